@@ -1,0 +1,1 @@
+//! Indexes coding agents' transcripts into SQLite and analyses their use of MCP servers.
