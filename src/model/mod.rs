@@ -1,0 +1,3 @@
+//! What every client's transcripts are turned into.
+
+pub mod size;
