@@ -1,0 +1,115 @@
+//! The files that belong to a project.
+
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+
+/// Other people's code, left out even where no `.gitignore` says so.
+const INSTALLED_FOLDERS: [&str; 4] = ["node_modules", "site-packages", "vendor", "__pycache__"];
+
+const SOURCE_EXTENSIONS: &[&str] = &[
+    "astro", "bash", "c", "cc", "cjs", "clj", "cpp", "cs", "css", "cts", "cxx", "dart", "erl",
+    "ex", "exs", "fs", "go", "graphql", "groovy", "h", "hpp", "hs", "html", "java", "jl", "js",
+    "jsx", "kt", "kts", "lua", "m", "mjs", "ml", "mm", "mts", "nix", "php", "pl", "prisma",
+    "proto", "ps1", "py", "pyi", "r", "rb", "rs", "scala", "scss", "sh", "sol", "sql", "svelte",
+    "swift", "tf", "ts", "tsx", "vue", "zig",
+];
+
+/// Every file under `root` that is not hidden, ignored or installed, sorted.
+///
+/// Links are not followed, and folders that cannot be read are passed over.
+pub fn files(root: &Path) -> Vec<PathBuf> {
+    // Ignore files above the root count only as far up as its repository reaches.
+    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+    let mut files: Vec<PathBuf> = WalkBuilder::new(root)
+        .require_git(in_repository)
+        .parents(in_repository)
+        .git_global(false)
+        .filter_entry(|entry| {
+            !INSTALLED_FOLDERS
+                .iter()
+                .any(|name| entry.file_name() == *name)
+        })
+        .build()
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        .map(ignore::DirEntry::into_path)
+        .collect();
+    files.sort();
+    files
+}
+
+/// Those of [`files`] that are code, in any common language.
+pub fn source_files(root: &Path) -> Vec<PathBuf> {
+    let mut files = files(root);
+    files.retain(|path| is_source(path));
+    files
+}
+
+/// Whether a file is code, going by its extension.
+pub fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|found| {
+        SOURCE_EXTENSIONS
+            .iter()
+            .any(|known| found.eq_ignore_ascii_case(known))
+    })
+}
+
+/// `path` as seen from `root`, with forward slashes on every system.
+pub fn relative_name(root: &Path, path: &Path) -> String {
+    let relative = path.strip_prefix(root).unwrap_or(path);
+    relative
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// A temporary project made of (path, text) pairs.
+#[cfg(test)]
+pub fn sample_project(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let root = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = root.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    root
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sources(root: &Path) -> Vec<String> {
+        source_files(root)
+            .iter()
+            .map(|path| relative_name(root, path))
+            .collect()
+    }
+
+    #[test]
+    fn ignored_hidden_and_installed_files_are_left_out() {
+        let project = sample_project(&[
+            (".gitignore", "dist/\r\n*.gen.ts\r\n"),
+            ("src/b é.ts", ""),
+            ("src/A.java", ""),
+            ("src/api.gen.ts", ""),
+            ("dist/out.js", ""),
+            (".venv/lib.py", ""),
+            ("web/node_modules/left-pad/index.js", ""),
+            ("README.md", ""),
+        ]);
+        assert_eq!(sources(project.path()), ["src/A.java", "src/b é.ts"]);
+    }
+
+    #[test]
+    fn an_ignore_file_above_the_project_counts_only_inside_its_repository() {
+        let home = sample_project(&[
+            (".gitignore", "*.py\n"),
+            ("repo/.git/HEAD", ""),
+            ("repo/.gitignore", "*.js\n"),
+            ("repo/app/main.py", ""),
+            ("repo/app/bundle.js", ""),
+        ]);
+        assert_eq!(sources(&home.path().join("repo/app")), ["main.py"]);
+    }
+}
