@@ -44,10 +44,9 @@ pub fn parse(text: &str) -> Result<Declared, SyntaxError> {
             (_, ["("]) => open_block = Some((directive, line)),
             (_, ["()"] | ["(", ")"]) => {}
             ("module", [name]) => declared.name = Some((*name).to_owned()),
+            ("require", [_, _]) if comment.trim_start().starts_with("indirect") => {}
             ("require", [name, version]) if version.starts_with('v') => {
-                if !comment.trim_start().starts_with("indirect") {
-                    declared.depend_on(name, false);
-                }
+                declared.depend_on(name, false)
             }
             ("require", _) => {
                 return Err(SyntaxError {
