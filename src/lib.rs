@@ -1,5 +1,7 @@
 //! Indexes coding agents' transcripts into SQLite and analyses their use of MCP servers.
 
+pub mod analysis;
 pub mod code;
+pub mod edit;
 pub mod model;
 pub mod text;

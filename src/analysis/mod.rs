@@ -1,0 +1,3 @@
+//! One function per question, each returning a serialisable answer.
+
+pub mod compression;

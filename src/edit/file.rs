@@ -1,0 +1,82 @@
+//! Reading and replacing files so that a crash or a concurrent writer loses nothing.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
+
+/// The path with every symbolic link resolved; its last components need not exist.
+pub fn resolve(path: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let existing = path
+        .ancestors()
+        .find(|ancestor| ancestor.symlink_metadata().is_ok());
+    let existing = existing.context("no part of the path exists")?;
+    let mut resolved = existing
+        .canonicalize()
+        .context("a link on the path leads nowhere")?;
+    resolved.extend(path.strip_prefix(existing)?);
+    Ok(resolved)
+}
+
+/// A file's bytes, or None if there is no such file.
+pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Atomically replaces a file that still holds `expected` (None: that is still missing).
+pub fn replace(path: &Path, expected: Option<&[u8]>, content: &[u8]) -> Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    let staged = stage(path, content)?;
+    // Compared after the slow part, to leave another writer the smallest possible gap.
+    ensure!(
+        read(path)?.as_deref() == expected,
+        "the file changed meanwhile; run the command again"
+    );
+    Ok(staged.commit()?)
+}
+
+/// Atomically writes a file of our own and waits for it to reach the disk.
+pub fn write(path: &Path, content: &[u8]) -> io::Result<()> {
+    stage(path, content)?.commit()
+}
+
+/// An existing file keeps its mode and owner; a new one is private.
+fn stage(path: &Path, content: &[u8]) -> io::Result<AtomicWriteFile> {
+    let options = &mut AtomicWriteFile::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    let mut staged = options.open(path)?;
+    staged.write_all(content)?;
+    staged.sync_all()?;
+    Ok(staged)
+}
+
+pub fn is_tracked(path: &Path) -> bool {
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+        return false;
+    };
+    // A repository's config can name a program as its file-system monitor.
+    Command::new("git")
+        .args([
+            "-c",
+            "core.fsmonitor=false",
+            "--literal-pathspecs",
+            "ls-files",
+            "--",
+        ])
+        .arg(name)
+        .current_dir(folder)
+        .output()
+        .is_ok_and(|listed| !listed.stdout.is_empty())
+}

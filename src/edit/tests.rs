@@ -1,0 +1,222 @@
+use std::{collections::BTreeMap, fs};
+
+use anyhow::bail;
+use serde_json::json;
+
+use super::*;
+
+const NOW: &str = "2026-10-02T10:00:00.000Z";
+const STATE: &str = "{\n  \"count\": 1\n}";
+const RULES: &[u8] = b"\xef\xbb\xbfsaid twice\r\ncaf\xe9\r\nalso twice\r\nlast";
+
+struct Scene {
+    folder: tempfile::TempDir,
+    backups: Backups,
+}
+
+impl Scene {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let scene = Self {
+            backups: Backups::at(folder.path().join("backups")),
+            folder,
+        };
+        fs::create_dir(scene.path("")).unwrap();
+        scene.write("state.json", STATE);
+        scene.write("rules.md", RULES);
+        scene
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join("home").join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        crate::text::read(&self.path(name)).unwrap()
+    }
+
+    /// Every file and folder, with the files' bytes.
+    fn snapshot(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+        let walk = ignore::WalkBuilder::new(self.path(""))
+            .standard_filters(false)
+            .build();
+        walk.map(|entry| entry.unwrap().into_path())
+            .map(|path| (path.clone(), fs::read(path).ok()))
+            .collect()
+    }
+
+    fn switch_off(&self, file: &str, name: &str) -> Edit {
+        let change = Change::Add(JsonEntry::element(&["off"], json!(name)));
+        Edit {
+            path: self.path(file),
+            change,
+        }
+    }
+
+    /// Edits one JSON file twice, creates another in a new folder, and deletes lines.
+    fn plan(&self) -> Plan {
+        let lines = [(1, "said twice"), (3, "also twice")];
+        let lines = lines.map(|(number, text)| Line {
+            number,
+            text: text.into(),
+        });
+        let mut plan = Plan::default();
+        plan.add("a", &self.switch_off("state.json", "a")).unwrap();
+        plan.add("b", &self.switch_off("state.json", "b")).unwrap();
+        plan.add("c", &self.switch_off("new/settings.json", "c"))
+            .unwrap();
+        let change = Change::DeleteLines(lines.into());
+        plan.add(
+            "d",
+            &Edit {
+                path: self.path("rules.md"),
+                change,
+            },
+        )
+        .unwrap();
+        plan
+    }
+
+    fn apply(&self, edit: &Edit) {
+        let mut plan = Plan::default();
+        plan.add("only", edit).unwrap();
+        plan.commit(&self.backups, NOW).unwrap();
+    }
+
+    fn roll_back(&self) -> Vec<Restored> {
+        let rollback = self.backups.roll_back(None, NOW).unwrap();
+        rollback
+            .files
+            .iter()
+            .rev()
+            .map(|file| file.status)
+            .collect()
+    }
+}
+
+#[test]
+fn an_apply_interrupted_at_any_step_rolls_back() {
+    let mut half_written = 0;
+    for stop_at in 1.. {
+        let scene = Scene::new();
+        scene.apply(&scene.switch_off("earlier.json", "stays"));
+        let before = scene.snapshot();
+        let mut step = 0;
+        let result = scene.plan().commit_pausing(&scene.backups, NOW, &mut || {
+            step += 1;
+            if step == stop_at {
+                bail!("interrupted")
+            } else {
+                Ok(())
+            }
+        });
+        half_written += usize::from(result.is_err() && scene.snapshot() != before);
+        scene.roll_back();
+        assert_eq!(scene.snapshot(), before, "stopped at step {stop_at}");
+        if result.is_ok() {
+            break;
+        }
+    }
+    assert_eq!(half_written, 3);
+}
+
+#[test]
+fn a_second_rollback_does_nothing_and_an_earlier_apply_needs_its_id() {
+    let scene = Scene::new();
+    scene.apply(&scene.switch_off("state.json", "first"));
+    let after_first = scene.snapshot();
+    scene.plan().commit(&scene.backups, NOW).unwrap();
+    assert_eq!(
+        scene.roll_back(),
+        [Restored::Restored, Restored::Removed, Restored::Restored]
+    );
+    assert_eq!(scene.roll_back(), []);
+    assert_eq!(scene.snapshot(), after_first);
+    scene.backups.roll_back(Some(1), NOW).unwrap();
+    assert_eq!(scene.read("state.json"), STATE);
+    assert!(scene.backups.roll_back(Some(9), NOW).is_err());
+}
+
+#[test]
+fn later_changes_survive_a_rollback() {
+    let scene = Scene::new();
+    scene.plan().commit(&scene.backups, NOW).unwrap();
+    assert_eq!(
+        fs::read(scene.path("rules.md")).unwrap(),
+        b"\xef\xbb\xbfcaf\xe9\r\nlast"
+    );
+    scene.write("state.json", scene.read("state.json").replace('1', "2"));
+    scene.write("new/settings.json", r#"{"off": ["c"], "mine": true}"#);
+    scene.write("rules.md", b"title\r\ncaf\xe9\r\nlast\r\nmore\r\n");
+    assert_eq!(scene.roll_back(), [Restored::EditUndone; 3]);
+    assert_eq!(scene.read("state.json"), STATE.replace('1', "2"));
+    assert_eq!(scene.read("new/settings.json"), r#"{"mine": true}"#);
+    let rules = b"title\r\nsaid twice\r\ncaf\xe9\r\nalso twice\r\nlast\r\nmore\r\n";
+    assert_eq!(fs::read(scene.path("rules.md")).unwrap(), rules);
+}
+
+#[test]
+fn a_refused_rollback_changes_nothing_and_can_be_repeated() {
+    let scene = Scene::new();
+    scene.plan().commit(&scene.backups, NOW).unwrap();
+    let applied = scene.read("state.json");
+    scene.write("state.json", "{\"cou");
+    scene.write("rules.md", "all new\n");
+    assert_eq!(
+        scene.roll_back(),
+        [Restored::Refused, Restored::Removed, Restored::Refused]
+    );
+    assert_eq!(scene.read("rules.md"), "all new\n");
+    scene.write("state.json", applied);
+    scene.write("rules.md", "said twice\nalso twice\nput back by hand\n");
+    assert_eq!(scene.roll_back(), [Restored::Restored, Restored::Unchanged]);
+}
+
+#[test]
+fn a_file_that_changed_after_planning_is_left_alone() {
+    let scene = Scene::new();
+    let plan = scene.plan();
+    scene.write("state.json", "{}");
+    let committed = plan.commit(&scene.backups, NOW).unwrap();
+    let refused: Vec<_> = committed.refused.iter().map(|(label, _)| label).collect();
+    assert_eq!(refused, ["a", "b"]);
+    assert_eq!(scene.read("state.json"), "{}");
+    assert_eq!(scene.roll_back(), [Restored::Removed, Restored::Restored]);
+}
+
+#[test]
+fn a_tracked_file_needs_permission() {
+    let scene = Scene::new();
+    for args in [&["init", "-q"][..], &["add", "state.json"]] {
+        let git = std::process::Command::new("git")
+            .args(args)
+            .current_dir(scene.path(""))
+            .status();
+        assert!(git.unwrap().success());
+    }
+    let edit = scene.switch_off("state.json", "a");
+    assert!(format!("{:#}", Plan::new(false).add("a", &edit).unwrap_err()).contains("Git tracks"));
+    Plan::new(true).add("a", &edit).unwrap();
+}
+
+#[cfg(unix)]
+#[test]
+fn links_and_modes_are_kept_and_backups_are_private() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let mode = |path: PathBuf| path.metadata().unwrap().permissions().mode() & 0o777;
+    let scene = Scene::new();
+    fs::set_permissions(scene.path("state.json"), PermissionsExt::from_mode(0o664)).unwrap();
+    symlink("state.json", scene.path("link.json")).unwrap();
+    scene.apply(&scene.switch_off("link.json", "a"));
+    assert!(scene.path("link.json").is_symlink() && scene.read("state.json").contains("off"));
+    assert_eq!(mode(scene.path("state.json")), 0o664);
+    assert_eq!(mode(scene.backups.path(1, "")), 0o700);
+    assert_eq!(mode(scene.backups.path(1, "0-state.json")), 0o600);
+    scene.roll_back();
+    assert!(scene.path("link.json").is_symlink());
+    assert_eq!(scene.read("link.json"), STATE);
+}
