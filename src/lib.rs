@@ -4,4 +4,8 @@ pub mod analysis;
 pub mod code;
 pub mod edit;
 pub mod model;
+pub mod pricing;
+pub mod settings;
+pub mod source;
 pub mod text;
+pub mod time;

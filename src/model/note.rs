@@ -1,0 +1,117 @@
+//! What a client adds to the context besides the conversation, as names and sizes.
+
+use super::{Key, Place, Record, names::NameKind};
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    pub key: Key,
+    pub place: Place,
+    /// Sorted, and unique by kind and name.
+    pub items: Vec<Item>,
+    /// A hash of the items. Most sessions get the same lists, which are stored once.
+    pub listing: Key,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Item {
+    pub kind: ItemKind,
+    pub name: String,
+    pub chars: u64,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ItemKind {
+    /// A server's instructions, by its raw name.
+    Instructions,
+    /// A tool listed by name only.
+    DeferredTool,
+    /// A tool sent with its description and schema.
+    ToolDefinition,
+    /// A server still connecting.
+    Pending,
+    NeedsAuth,
+    Failed,
+    Skill,
+    Agent,
+    Hook,
+    SystemPrompt,
+    InstructionFile,
+    /// A slash command that the user typed: a skill, or an MCP prompt (`mcp__server__prompt`).
+    Command,
+    /// Any other attachment, by its type.
+    Other,
+}
+
+impl Item {
+    pub fn new(kind: ItemKind, name: impl Into<String>, chars: u64) -> Self {
+        let name = name.into();
+        Self { kind, name, chars }
+    }
+}
+
+impl ItemKind {
+    pub fn name_kind(self) -> NameKind {
+        match self {
+            Self::Instructions | Self::Pending | Self::NeedsAuth | Self::Failed => NameKind::Server,
+            Self::DeferredTool | Self::ToolDefinition | Self::Command => NameKind::Tool,
+            _ => NameKind::Label,
+        }
+    }
+}
+
+impl Note {
+    pub fn new(key: Key, place: Place, mut items: Vec<Item>) -> Self {
+        items.sort_unstable();
+        items.dedup_by(|later, kept| {
+            let is_repeat = later.kind == kept.kind && later.name == kept.name;
+            kept.chars += if is_repeat { later.chars } else { 0 };
+            is_repeat
+        });
+        let listing = items.iter().fold(Key(0), |hash, item| {
+            let kind: &str = item.kind.into();
+            hash.with(kind)
+                .with(&item.name)
+                .with(item.chars.to_le_bytes())
+        });
+        Self {
+            key,
+            place,
+            items,
+            listing,
+        }
+    }
+}
+
+impl Record for Note {
+    fn key(&self) -> Key {
+        self.key
+    }
+
+    fn place(&self) -> &Place {
+        &self.place
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.place.merge(other.place);
+        if other.items > self.items {
+            (self.items, self.listing) = (other.items, other.listing);
+        }
+    }
+}

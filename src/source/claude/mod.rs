@@ -1,0 +1,11 @@
+//! Claude Code: `<config>/projects/<project>/<session>.jsonl`, and subagents' files below it.
+
+mod attachment;
+mod block;
+mod config;
+mod line;
+mod tools;
+mod transcript;
+
+pub use config::read_config;
+pub use transcript::Transcript;

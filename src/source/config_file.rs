@@ -1,0 +1,54 @@
+//! Reading clients' config files without letting a value out.
+
+use crate::{model::ConfigEntry, text};
+use serde_json::Value;
+use std::{io::ErrorKind, path::Path};
+
+/// What the config files say now.
+#[derive(Default)]
+pub struct Config {
+    pub entries: Vec<ConfigEntry>,
+    /// Files that exist but could not be read. Their last good entries stand.
+    pub unread: Vec<String>,
+    /// Whether the list of projects could not be read, so that none of their files were.
+    pub projects_unread: bool,
+    /// After how many days the client deletes transcripts, if that could be read.
+    pub retention_days: Option<i64>,
+    pub warnings: Vec<String>,
+}
+
+impl Config {
+    /// The JSON in `file`: null if there is no such file, and `None` if it cannot be read.
+    pub(super) fn load_json(&mut self, file: &Path) -> Option<Value> {
+        // Only the position is told: the parser's own message may quote the file.
+        self.load(file, |text| {
+            serde_json::from_str(text)
+                .map_err(|error| format!("not valid JSON at line {}", error.line()))
+        })
+    }
+
+    pub(super) fn load<T: Default>(
+        &mut self,
+        file: &Path,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Option<T> {
+        let cause = match text::read(file) {
+            Ok(text) => match parse(&text) {
+                Ok(value) => return Some(value),
+                Err(cause) => cause,
+            },
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Some(T::default());
+            }
+            Err(error) => error.to_string(),
+        };
+        let file = file.display().to_string();
+        self.warnings.push(format!(
+            "cannot read {file} ({cause}); its server names stay as they were last read"
+        ));
+        self.unread.push(file);
+        None
+    }
+}

@@ -1,0 +1,227 @@
+//! Instants, local days and windows. The only module that knows chrono.
+
+use chrono::{DateTime, Datelike, Days, Local, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
+use serde::{Deserialize, Serialize, Serializer};
+use std::{fmt, ops::Sub, time::SystemTime};
+
+pub const MINUTE_MS: i64 = 60_000;
+pub const HOUR_MS: i64 = 60 * MINUTE_MS;
+pub const DAY_MS: i64 = 24 * HOUR_MS;
+
+/// Milliseconds since the Unix epoch. Shown and serialised as ISO text in UTC.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(pub i64);
+
+impl Time {
+    pub const MIN: Self = Self(i64::MIN);
+    pub const MAX: Self = Self(i64::MAX);
+
+    /// Reads an RFC 3339 timestamp, as logs have them; one without a zone is UTC.
+    pub fn parse(text: &str) -> Option<Self> {
+        let moment = DateTime::parse_from_rfc3339(text)
+            .map(|moment| moment.to_utc())
+            .or_else(|_| text.parse::<NaiveDateTime>().map(|naive| naive.and_utc()));
+        moment.ok().map(|moment| Self(moment.timestamp_millis()))
+    }
+
+    pub fn plus_ms(self, ms: i64) -> Self {
+        Self(self.0.saturating_add(ms))
+    }
+
+    pub fn local_day(self) -> Day {
+        Day(self.utc().with_timezone(&Local).date_naive())
+    }
+
+    /// `2026-10-02 14:05`, in the local zone.
+    pub fn local_minute(self) -> String {
+        let local = self.utc().with_timezone(&Local);
+        local.format("%Y-%m-%d %H:%M").to_string()
+    }
+
+    fn utc(self) -> DateTime<Utc> {
+        DateTime::from_timestamp_millis(self.0).unwrap_or_default()
+    }
+}
+
+impl From<SystemTime> for Time {
+    fn from(time: SystemTime) -> Self {
+        let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH);
+        Self(since_epoch.map_or(0, |span| span.as_millis() as i64))
+    }
+}
+
+impl Sub for Time {
+    type Output = i64;
+
+    fn sub(self, earlier: Self) -> i64 {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.utc().to_rfc3339_opts(SecondsFormat::Millis, true))
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A calendar day in the local zone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Day(NaiveDate);
+
+impl Day {
+    pub fn start(self) -> Time {
+        // Where clocks skip midnight, the day starts with its first hour that exists.
+        let first = (0..24).find_map(|hour| {
+            let naive = self.0.and_hms_opt(hour, 0, 0)?;
+            naive.and_local_timezone(Local).earliest()
+        });
+        first.map_or_else(|| self.next().start(), |at| Time(at.timestamp_millis()))
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0 + Days::new(1))
+    }
+
+    pub fn days_since(self, earlier: Self) -> i64 {
+        (self.0 - earlier.0).num_days()
+    }
+
+    /// The first day of the day, week (from Monday) or month that holds this day.
+    pub fn floor(self, step: Step) -> Self {
+        let days_in = match step {
+            Step::Day => 0,
+            Step::Week => self.0.weekday().num_days_from_monday(),
+            Step::Month => self.0.day0(),
+        };
+        Self(self.0 - Days::new(days_in.into()))
+    }
+}
+
+impl fmt::Display for Day {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl Serialize for Day {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Step {
+    #[default]
+    Day,
+    Week,
+    Month,
+}
+
+/// A date or an instant, as a person types it.
+#[derive(Clone, Copy, Debug)]
+pub enum Bound {
+    Day(Day),
+    Instant(Time),
+}
+
+impl Bound {
+    pub fn start(self) -> Time {
+        match self {
+            Self::Day(day) => day.start(),
+            Self::Instant(time) => time,
+        }
+    }
+
+    /// A bare date includes that day.
+    pub fn end(self) -> Time {
+        match self {
+            Self::Day(day) => day.next().start(),
+            Self::Instant(time) => time,
+        }
+    }
+}
+
+impl std::str::FromStr for Bound {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let day = || {
+            let date = text.parse::<NaiveDate>().ok()?;
+            (1000..=9999).contains(&date.year()).then_some(Day(date))
+        };
+        let local = || {
+            let naive = text.parse::<NaiveDateTime>().ok()?;
+            let moment = naive.and_local_timezone(Local).earliest()?;
+            Some(Time(moment.timestamp_millis()))
+        };
+        day()
+            .map(Self::Day)
+            .or_else(|| local().or_else(|| Time::parse(text)).map(Self::Instant))
+            .ok_or("write a date like 2026-10-01 or a time like 2026-10-01T09:00:00Z")
+    }
+}
+
+/// The span `since <= t < until`; a missing end is open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Window {
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+}
+
+impl Window {
+    pub fn last_days(days: u32, now: Time) -> Self {
+        Self {
+            since: Some(now.plus_ms(-i64::from(days) * DAY_MS)),
+            until: None,
+        }
+    }
+
+    pub fn start(self) -> Time {
+        self.since.unwrap_or(Time::MIN)
+    }
+
+    pub fn end(self) -> Time {
+        self.until.unwrap_or(Time::MAX)
+    }
+
+    pub fn contains(self, time: Time) -> bool {
+        (self.start()..self.end()).contains(&time)
+    }
+
+    /// The window of the same length that ends where this one starts.
+    pub fn previous(self, now: Time) -> Option<Self> {
+        let since = self.since?;
+        Some(Self {
+            since: Some(since.plus_ms(since - self.until.unwrap_or(now))),
+            until: Some(since),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn timestamps_are_read_in_any_zone_and_shown_in_utc() {
+        for text in ["2026-10-02T12:00:00+02:00", "2026-10-02T10:00:00"] {
+            let shown = Time::parse(text).unwrap().to_string();
+            assert_eq!(shown, "2026-10-02T10:00:00.000Z");
+        }
+        assert_eq!(Time::parse("yesterday"), None);
+    }
+
+    #[test]
+    fn weeks_start_on_monday_and_months_on_the_first() {
+        let friday = Day("2026-10-02".parse().unwrap());
+        assert_eq!(friday.floor(Step::Week).to_string(), "2026-09-28");
+        assert_eq!(friday.floor(Step::Month).to_string(), "2026-10-01");
+    }
+}
