@@ -2,10 +2,12 @@
 
 pub mod analysis;
 pub mod code;
+pub mod db;
 pub mod edit;
 pub mod model;
 pub mod pricing;
 pub mod settings;
 pub mod source;
+pub mod sync;
 pub mod text;
 pub mod time;

@@ -1,0 +1,40 @@
+//! Single facts about the database.
+
+use crate::time::{DAY_MS, Time};
+use rusqlite::{Connection, OptionalExtension, Result, ToSql, types::FromSql};
+
+/// This database's machine, in `machines`.
+pub const MACHINE_ID: &str = "machine_id";
+/// The key of content hashes.
+pub const HASH_KEY: &str = "hash_key";
+/// Rises with each commit that changes anything, so that two readers can tell they see the same.
+pub const REVISION: &str = "revision";
+pub const LAST_SYNC: &str = "last_sync";
+/// After how many days Claude Code deletes transcripts.
+pub const RETENTION_DAYS: &str = "retention_days";
+/// The ends of the latest pause between syncs that came near that.
+pub const GAP_START: &str = "gap_start";
+pub const GAP_END: &str = "gap_end";
+
+pub fn get<T: FromSql>(conn: &Connection, key: &str) -> Result<Option<T>> {
+    let mut select = conn.prepare_cached("SELECT value FROM meta WHERE key = ?1")?;
+    select.query_row([key], |row| row.get(0)).optional()
+}
+
+/// Writes only a value that differs, so that an idle sync leaves the file alone.
+pub fn set(conn: &Connection, key: &str, value: impl ToSql) -> Result<()> {
+    let sql = "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value IS NOT ?2";
+    conn.prepare_cached(sql)?.execute((key, value)).map(drop)
+}
+
+pub(super) fn raise_revision(conn: &Connection) -> Result<()> {
+    set(conn, REVISION, get::<i64>(conn, REVISION)?.unwrap_or(0) + 1)
+}
+
+/// The last sync, if by `now` four fifths of the time that transcripts are kept have passed since.
+pub fn overdue_since(conn: &Connection, now: Time) -> Result<Option<Time>> {
+    let last_and_days = get::<Time>(conn, LAST_SYNC)?.zip(get::<i64>(conn, RETENTION_DAYS)?);
+    let overdue =
+        last_and_days.filter(|&(last, days)| now - last >= days.saturating_mul(DAY_MS / 5 * 4));
+    Ok(overdue.map(|(last, _)| last))
+}

@@ -1,0 +1,25 @@
+//! The SQLite database: opening it, and writing history into it.
+
+mod backup;
+mod catalog;
+mod config;
+mod convert;
+pub mod file_state;
+mod ids;
+pub mod meta;
+mod open;
+pub mod prune;
+mod records;
+mod sessions;
+mod writer;
+
+pub use backup::{BackedUp, backup};
+pub use catalog::Catalog;
+pub use config::store_config;
+pub use open::{Writable, check_integrity, explain, is_unwritable, open_empty, open_for_reading};
+pub use writer::{Origin, Writer};
+
+/// SQL for "the path `inner` is `outer` or lies below it".
+pub fn is_within(inner: &str, outer: &str) -> String {
+    format!("instr({inner} || '/', rtrim({outer}, '/') || '/') = 1")
+}

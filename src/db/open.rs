@@ -1,0 +1,260 @@
+//! Opening the database: refusing what is not ours, taking turns, and migrating.
+
+use super::{backup, meta};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction};
+use rusqlite_migration::{HookError, HookResult, M, Migrations};
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"mcpu");
+/// How long to wait for another program's write. Our own writers queue on the lock file instead.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+
+fn migrations() -> Vec<M<'static>> {
+    vec![M::up_with_hook(
+        include_str!("../../migrations/01-initial.sql"),
+        draw_identity,
+    )]
+}
+
+fn draw_identity(tx: &Transaction) -> HookResult {
+    let random = || getrandom::u64().map_err(|error| HookError::Hook(error.to_string()));
+    meta::set(tx, meta::MACHINE_ID, format!("{:016x}", random()?))?;
+    Ok(meta::set(tx, meta::HASH_KEY, random()? as i64)?)
+}
+
+/// A connection that has the database's one turn to write.
+pub struct Writable {
+    pub conn: Connection,
+    /// Declared last, so that it is released after the connection has closed.
+    _lock: File,
+}
+
+impl Writable {
+    /// Creates or migrates the database as needed. Waits while another sync has it.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, migrations())
+    }
+
+    fn open_with(path: &Path, migrations: Vec<M>) -> Result<Self> {
+        ensure_not_a_folder(path)?;
+        create_private(path).with_context(|| needs_writable(path))?;
+        let mut conn = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        // Checked before the lock file is made too, so that nothing appears beside a stranger's file.
+        schema_version(&conn, path, migrations.len())?;
+        let lock_path = with_suffix(&path.canonicalize()?, ".lock");
+        let lock = create_private(&lock_path)
+            .and_then(|()| File::options().write(true).open(&lock_path))
+            .with_context(|| needs_writable(&lock_path))?;
+        lock.lock()?;
+
+        let version = schema_version(&conn, path, migrations.len())?;
+        if version < migrations.len() {
+            if version > 0 {
+                let copy = with_suffix(path, &format!(".v{version}.backup"));
+                backup::replace_with_copy(&conn, &copy)?;
+            }
+            conn.pragma_update(None, "page_size", 16384)?;
+            Migrations::new(migrations).to_latest(&mut conn)?;
+        }
+        conn.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768",
+        )?;
+        Ok(Self { conn, _lock: lock })
+    }
+}
+
+/// Opens the database without waiting for a sync. `None` if it has not been set up yet.
+pub fn open_for_reading(path: &Path) -> Result<Option<Connection>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    ensure_not_a_folder(path)?;
+    let latest = migrations().len();
+    let open = |name: &Path, flags| -> Result<_> {
+        let conn = connect(name, flags)?;
+        Ok((schema_version(&conn, path, latest)?, conn))
+    };
+    // Read-write, so that the last connection to close can tidy the write-ahead log away.
+    let (version, conn) = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE).or_else(|error| {
+        // In a read-only folder SQLite cannot make the index of its log. Without a log, it needs none.
+        if !is_unwritable(&error) || with_suffix(path, "-wal").exists() {
+            return Err(error);
+        }
+        let escaped = path
+            .to_string_lossy()
+            .replace('%', "%25")
+            .replace('?', "%3f")
+            .replace('#', "%23");
+        let uri = PathBuf::from(format!("file:{escaped}?immutable=1"));
+        open(
+            &uri,
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+        )
+    })?;
+    if version == 0 {
+        return Ok(None);
+    }
+    if version < latest {
+        Writable::open(path)?;
+    }
+    conn.pragma_update(None, "query_only", true)?;
+    Ok(Some(conn))
+}
+
+/// A database with no history, for answering before the first sync.
+pub fn open_empty() -> Result<Connection> {
+    let mut conn = Connection::open_in_memory()?;
+    Migrations::new(migrations()).to_latest(&mut conn)?;
+    Ok(conn)
+}
+
+/// Reads every page, so it takes time in proportion to the database.
+pub fn check_integrity(conn: &Connection) -> Result<()> {
+    let verdict: String = conn.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    if verdict != "ok" {
+        let corrupt = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT);
+        bail!(rusqlite::Error::SqliteFailure(corrupt, Some(verdict)));
+    }
+    Ok(())
+}
+
+fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
+    let conn = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    conn.busy_timeout(BUSY_TIMEOUT)?;
+    conn.set_prepared_statement_cache_capacity(64);
+    Ok(conn)
+}
+
+/// 0 for an empty file. Refuses another program's database, and a newer release's.
+fn schema_version(conn: &Connection, path: &Path, latest: usize) -> Result<usize> {
+    let sql = "SELECT application_id, user_version, EXISTS (SELECT 1 FROM sqlite_schema)
+               FROM pragma_application_id, pragma_user_version";
+    let (application, version, has_tables): (i32, i64, bool) =
+        conn.query_row(sql, [], |row| row.try_into())?;
+    let is_empty = application == 0 && version == 0 && !has_tables;
+    let path = path.display();
+    ensure!(
+        is_empty || application == APPLICATION_ID,
+        "{path} is another program's SQLite database and was left untouched; name another file"
+    );
+    usize::try_from(version)
+        .ok()
+        .filter(|&version| version <= latest)
+        .with_context(|| {
+            format!(
+                "{path} was written by a newer mcp-usage and was left untouched; upgrade mcp-usage"
+            )
+        })
+}
+
+fn needs_writable(path: &Path) -> String {
+    format!(
+        "cannot write {}; keep the database in a folder that you can write to",
+        path.display()
+    )
+}
+
+fn ensure_not_a_folder(path: &Path) -> Result<()> {
+    let is_other = fs::metadata(path).is_ok_and(|status| !status.is_file());
+    ensure!(
+        !is_other,
+        "{} is not a file; name a database file, such as usage.db",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Makes the file, if it is missing, so that only its owner can read it.
+fn create_private(path: &Path) -> io::Result<()> {
+    // An existing database must not be opened here: closing it would drop SQLite's locks.
+    if path.exists() {
+        return Ok(());
+    }
+    let (mut folder, mut file) = (fs::DirBuilder::new(), File::options());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+        folder.mode(0o700);
+        file.mode(0o600);
+    }
+    if let Some(parent) = path.parent().filter(|parent| !parent.exists()) {
+        folder.recursive(true).create(parent)?;
+    }
+    file.append(true).create(true).open(path).map(drop)
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
+    let mut causes = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<rusqlite::Error>());
+    causes.find_map(rusqlite::Error::sqlite_error_code)
+}
+
+/// Whether `error` means that the database cannot be written, though it may well be read.
+pub fn is_unwritable(error: &anyhow::Error) -> bool {
+    use {ErrorCode as Sqlite, io::ErrorKind as Io};
+    let io = error.downcast_ref::<io::Error>().map(io::Error::kind);
+    matches!(
+        io,
+        Some(Io::PermissionDenied | Io::ReadOnlyFilesystem | Io::StorageFull | Io::QuotaExceeded)
+    ) || matches!(
+        sqlite_code(error),
+        Some(Sqlite::ReadOnly | Sqlite::CannotOpen | Sqlite::DiskFull | Sqlite::SystemIoFailure)
+    )
+}
+
+/// Puts SQLite's errors in terms of the file at `path` and what to do about it.
+pub fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
+    let path = path.display();
+    match sqlite_code(&error) {
+        Some(ErrorCode::NotADatabase) => {
+            anyhow!(
+                "{path} is damaged or not a database, and was left untouched; name another file or restore a backup"
+            )
+        }
+        Some(ErrorCode::DatabaseCorrupt) => anyhow!(
+            "{path} is corrupt and was left untouched; restore a backup, or salvage it with sqlite3's .recover"
+        ),
+        Some(ErrorCode::DatabaseBusy) => {
+            anyhow!("another program is writing to {path}; close it and try again")
+        }
+        Some(_) if is_unwritable(&error) => anyhow!(
+            "cannot write {path} ({}); free some space or fix its permissions, and the next sync will finish the job",
+            error.root_cause()
+        ),
+        _ => error,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_migration_backs_the_database_up_first() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("usage.db");
+        meta::set(&Writable::open(&path).unwrap().conn, "kept", 7).unwrap();
+
+        let later = [migrations(), vec![M::up("DELETE FROM meta")]].concat();
+        let migrated = Writable::open_with(&path, later).unwrap();
+
+        assert_eq!(meta::get::<i64>(&migrated.conn, "kept").unwrap(), None);
+        let copy = open_for_reading(&with_suffix(&path, ".v1.backup"))
+            .unwrap()
+            .unwrap();
+        assert_eq!(meta::get(&copy, "kept").unwrap(), Some(7));
+    }
+}

@@ -1,0 +1,97 @@
+//! The only way that history leaves the database.
+//!
+//! Pruning stores a marker and then enforces all markers. Every later commit enforces them again,
+//! so no sync or merge brings the rows back.
+
+use crate::time::Time;
+use anyhow::Result;
+use rusqlite::Connection;
+use serde::Serialize;
+
+const RECORD_TABLES: [&str; 3] = ["call_rows", "response_rows", "note_rows"];
+
+/// What a prune removes.
+#[derive(Default, Serialize)]
+pub struct Pruned {
+    pub project: Option<String>,
+    pub before: Time,
+    pub written: bool,
+    pub sessions: u64,
+    pub calls: u64,
+    pub responses: u64,
+}
+
+/// Removes what is earlier than `before`, in one project or all. Without `write`, only counts it.
+pub fn prune(
+    conn: &mut Connection,
+    project: Option<String>,
+    before: Time,
+    write: bool,
+) -> Result<Pruned> {
+    let tx = conn.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+    let count = || -> rusqlite::Result<(u64, u64, u64)> {
+        let sql = "SELECT (SELECT count(*) FROM session_rows), (SELECT count(*) FROM call_rows WHERE tool IS NOT NULL),
+                          (SELECT count(*) FROM response_rows)";
+        tx.query_row(sql, [], |row| row.try_into())
+    };
+    let had = count()?;
+    add_marker(&tx, project.as_deref().unwrap_or_default(), before)?;
+    enforce_markers(&tx)?;
+    let has = count()?;
+    if write {
+        super::meta::raise_revision(&tx)?;
+        tx.commit()?;
+        // Gives the space back, and leaves no trace of the rows in the file.
+        conn.execute_batch("VACUUM; PRAGMA wal_checkpoint(PASSIVE)")?;
+    }
+    Ok(Pruned {
+        project,
+        before,
+        written: write,
+        sessions: had.0 - has.0,
+        calls: had.1 - has.1,
+        responses: had.2 - has.2,
+    })
+}
+
+pub(super) fn add_marker(conn: &Connection, project: &str, before: Time) -> rusqlite::Result<()> {
+    let sql = "INSERT INTO prune_markers VALUES (?1, ?2) ON CONFLICT DO UPDATE SET before = max(before, ?2)";
+    conn.execute(sql, (project, before)).map(drop)
+}
+
+pub(super) fn enforce_markers(conn: &Connection) -> rusqlite::Result<()> {
+    let mut select = conn.prepare_cached(&format!(
+        "SELECT s.id, max(m.before) FROM prune_markers m CROSS JOIN session_rows s
+         WHERE (m.project = '' OR {}) AND s.started_at < m.before GROUP BY s.id",
+        super::is_within("s.project", "m.project")
+    ))?;
+    let marked: Vec<(i64, Time)> = select
+        .query_map([], |row| row.try_into())?
+        .collect::<Result<_, _>>()?;
+    let deletes = RECORD_TABLES.map(|table| {
+        format!("DELETE FROM {table} WHERE thread IN (SELECT id FROM threads WHERE session = ?1) AND at < ?2")
+    });
+    let tidying = [
+        "DELETE FROM threads WHERE session = ?1 AND last_at < ?2",
+        "DELETE FROM session_rows WHERE id = ?1 AND ended_at < ?2",
+        "UPDATE session_rows SET started_at = ?2 WHERE id = ?1",
+    ];
+    for &session_before in &marked {
+        for sql in deletes.iter().map(String::as_str).chain(tidying) {
+            conn.prepare_cached(sql)?.execute(session_before)?;
+        }
+    }
+    if !marked.is_empty() {
+        remove_leftovers(conn)?;
+    }
+    Ok(())
+}
+
+/// Removes the lists and file paths that no record needs any more.
+fn remove_leftovers(conn: &Connection) -> rusqlite::Result<()> {
+    conn.execute_batch(
+        "DELETE FROM listing_items WHERE listing NOT IN (SELECT listing FROM note_rows);
+         DELETE FROM names WHERE kind = 'label'
+             AND id NOT IN (SELECT target FROM call_rows WHERE target IS NOT NULL UNION SELECT name FROM listing_items);",
+    )
+}

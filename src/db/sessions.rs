@@ -1,0 +1,124 @@
+//! The rows of sessions and their threads.
+
+use super::Origin;
+use crate::{
+    model::{Place, Project, Session, Thread},
+    time::Time,
+};
+use foldhash::HashMap;
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+use std::sync::Arc;
+
+pub const SESSION_COLUMNS: &str =
+    "client, name, started_at, ended_at, project, project_by_subagent, project_at";
+
+pub fn session_from_row(row: &Row) -> Result<Session> {
+    let project = |path| {
+        Ok::<_, rusqlite::Error>(Project {
+            path,
+            by_subagent: row.get(5)?,
+            at: row.get(6)?,
+        })
+    };
+    Ok(Session {
+        client: row.get(0)?,
+        id: row.get(1)?,
+        started_at: row.get(2)?,
+        ended_at: row.get(3)?,
+        project: row.get::<_, Option<String>>(4)?.map(project).transpose()?,
+    })
+}
+
+pub fn store_session(conn: &Connection, session: &Session, origin: Origin) -> Result<()> {
+    let select =
+        format!("SELECT {SESSION_COLUMNS} FROM session_rows WHERE name = ?1 AND client = ?2");
+    let stored = conn
+        .prepare_cached(&select)?
+        .query_row((&session.id, session.client), session_from_row)
+        .optional()?;
+    let mut session = session.clone();
+    if let Some(stored) = stored {
+        session.merge(stored);
+    }
+    let project = session.project.as_ref();
+    let mut upsert = conn.prepare_cached(
+        "INSERT INTO session_rows (client, name, machine, is_local, started_at, ended_at, project, project_by_subagent, project_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+         ON CONFLICT DO UPDATE SET machine = min(machine, ?3), is_local = is_local OR ?4,
+             started_at = ?5, ended_at = ?6, project = ?7, project_by_subagent = ?8, project_at = ?9",
+    )?;
+    upsert.execute(params![
+        session.client,
+        session.id,
+        origin.machine,
+        origin.is_local,
+        session.started_at,
+        session.ended_at,
+        project.map(|project| &project.path),
+        project.map(|project| project.by_subagent),
+        project.map(|project| project.at),
+    ])?;
+    Ok(())
+}
+
+/// The threads that the current batch writes to, with the span of time that it adds to each.
+#[derive(Default)]
+pub struct Threads(HashMap<Arc<Thread>, Touched>);
+
+struct Touched {
+    id: i64,
+    first_at: Time,
+    last_at: Time,
+}
+
+impl Threads {
+    /// The row number of the thread at `place`, whose session must be stored already.
+    pub fn id(&mut self, conn: &Connection, place: &Place) -> Result<i64> {
+        if let Some(touched) = self.0.get_mut(&place.thread) {
+            touched.first_at = touched.first_at.min(place.at);
+            touched.last_at = touched.last_at.max(place.at);
+            return Ok(touched.id);
+        }
+        let Thread {
+            client,
+            session,
+            agent,
+            is_ordered,
+        } = &*place.thread;
+        let session: i64 = conn
+            .prepare_cached("SELECT id FROM session_rows WHERE name = ?1 AND client = ?2")?
+            .query_row((session, client), |row| row.get(0))?;
+        let stored = conn
+            .prepare_cached(
+                "SELECT id FROM threads WHERE session = ?1 AND agent = ?2 AND is_ordered = ?3",
+            )?
+            .query_row((session, agent, is_ordered), |row| row.get(0))
+            .optional()?;
+        let id = match stored {
+            Some(id) => id,
+            None => conn
+                .prepare_cached("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?4)")?
+                .insert((session, agent, is_ordered, place.at))?,
+        };
+        self.0.insert(
+            place.thread.clone(),
+            Touched {
+                id,
+                first_at: place.at,
+                last_at: place.at,
+            },
+        );
+        Ok(id)
+    }
+
+    pub fn store_spans(&mut self, conn: &Connection) -> Result<()> {
+        let mut widen = conn.prepare_cached(
+            "UPDATE threads SET first_at = min(first_at, ?2), last_at = max(last_at, ?3)
+             WHERE id = ?1 AND (first_at > ?2 OR last_at < ?3)",
+        )?;
+        for (_, touched) in self.0.drain() {
+            widen.execute((touched.id, touched.first_at, touched.last_at))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! What a sync records besides transcripts: the machine, its config, and when it ran.
+
+use crate::{
+    db::{self, meta},
+    model::{Client, ConfigEntry},
+    settings::Settings,
+    source,
+    time::{MINUTE_MS, Time},
+};
+use rusqlite::{Connection, Result};
+
+/// Stores the machine's name and its configured servers. Returns warnings about config files.
+pub fn record_setup(conn: &Connection, settings: &Settings, machine: &str) -> Result<Vec<String>> {
+    conn.execute(
+        "INSERT INTO machines VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET name = ?2, named_at = ?3 WHERE name <> ?2",
+        (machine, settings.machine_name(), settings.now()),
+    )?;
+    let config = source::config(settings);
+    if let Some(days) = config.retention_days {
+        meta::set(conn, meta::RETENTION_DAYS, days)?;
+    }
+    let was_not_read = |entry: &ConfigEntry| {
+        let is_of_a_project = entry.client == Client::ClaudeCode && !entry.project.is_empty();
+        config.unread.contains(&entry.file) || (config.projects_unread && is_of_a_project)
+    };
+    db::store_config(conn, machine, config.entries, was_not_read)?;
+    Ok(config.warnings)
+}
+
+pub fn record_sync(conn: &Connection, now: Time, has_read: bool) -> Result<()> {
+    let last: Option<Time> = meta::get(conn, meta::LAST_SYNC)?;
+    if let Some(start) = meta::overdue_since(conn, now)? {
+        meta::set(conn, meta::GAP_START, start)?;
+        meta::set(conn, meta::GAP_END, now)?;
+    }
+    // To the minute is enough, and spares a run of reports any write to disk.
+    if has_read || last.is_none_or(|last| (now - last).abs() >= MINUTE_MS) {
+        meta::set(conn, meta::LAST_SYNC, now)?;
+    }
+    Ok(())
+}

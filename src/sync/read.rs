@@ -1,0 +1,239 @@
+//! Reads what is new in one file, and sends it to the writer in batches.
+
+use super::{
+    chunks::{Chunk, Chunks},
+    discover::{self, Found},
+    edges::Edges,
+};
+use crate::{
+    db::file_state::FileState,
+    model::{Events, Key},
+    source::{self, ContentHasher, Parser, Unreadable},
+    text,
+};
+use std::{
+    fs::File,
+    io::{self, ErrorKind},
+    sync::mpsc::SyncSender,
+};
+
+/// Keeps memory flat however long a file is.
+const BATCH_ROWS: usize = 256;
+
+pub struct Job {
+    pub file: Found,
+    /// Where the last sync stopped, if the file may only have grown since.
+    pub resume: Option<FileState>,
+}
+
+pub enum Message {
+    Batch(Box<Batch>),
+    Unreadable(String),
+}
+
+/// Events with the state of their file after them. The two are committed together.
+pub struct Batch {
+    pub path: String,
+    pub events: Events,
+    pub state: FileState,
+    pub bytes_read: u64,
+    /// On a file's last batch, the lines that this sync skipped in it.
+    pub finished: Option<Skipped>,
+}
+
+#[derive(Default)]
+pub struct Skipped {
+    pub lines: u64,
+    first: Option<String>,
+}
+
+impl Skipped {
+    pub fn warning(&self, path: &str) -> Option<String> {
+        let first = self.first.as_ref()?;
+        Some(match self.lines {
+            1 => format!("skipped a line of {path} ({first})"),
+            lines => format!("skipped {lines} lines of {path} (the first is {first})"),
+        })
+    }
+}
+
+/// The writer has stopped.
+pub struct Closed;
+
+impl Job {
+    pub fn expected_bytes(&self) -> u64 {
+        self.file.size - self.resume.as_ref().map_or(0, |state| state.byte_offset)
+    }
+
+    pub fn run(
+        self,
+        hasher: ContentHasher,
+        buffer: &mut Vec<u8>,
+        sender: &SyncSender<Message>,
+    ) -> Result<(), Closed> {
+        let send = |batch| {
+            sender
+                .send(Message::Batch(Box::new(batch)))
+                .map_err(|_| ErrorKind::BrokenPipe.into())
+        };
+        match read_file(&self.file, self.resume, hasher, buffer, send).err() {
+            Some(error) if error.kind() == ErrorKind::BrokenPipe => Err(Closed),
+            error => error
+                .and_then(|error| discover::problem(&self.file.path, &error))
+                .map_or(Ok(()), |warning| {
+                    sender
+                        .send(Message::Unreadable(warning))
+                        .map_err(|_| Closed)
+                }),
+        }
+    }
+}
+
+fn read_file(
+    found: &Found,
+    resume: Option<FileState>,
+    hasher: ContentHasher,
+    buffer: &mut Vec<u8>,
+    send: impl Fn(Batch) -> io::Result<()>,
+) -> io::Result<()> {
+    let file = File::open(&found.path)?;
+    let mut reader = Reader::start(found, &file, resume, hasher)?;
+    let mut chunks = Chunks::new(&file, reader.state.byte_offset..found.size, buffer)?;
+    while let Some(chunk) = chunks.next()? {
+        if reader.events.rows() >= BATCH_ROWS {
+            send(reader.batch())?;
+        }
+        match chunk {
+            Chunk::Lines(lines) => reader.lines(lines),
+            Chunk::Unfinished(line) => reader.unfinished(line),
+            Chunk::TooLong(length) => reader.too_long(&file, length)?,
+        }
+    }
+    let mut last = reader.batch();
+    (last.state.size, last.state.stamp) = (found.size, Some(found.stamp));
+    last.finished = Some(reader.skipped);
+    send(last)
+}
+
+struct Reader<'a> {
+    found: &'a Found,
+    /// Keys the fingerprint to this database, this file and this parser.
+    seed: Key,
+    parser: Box<dyn Parser>,
+    edges: Edges,
+    state: FileState,
+    events: Events,
+    bytes_read: u64,
+    skipped: Skipped,
+}
+
+impl<'a> Reader<'a> {
+    /// Goes on from `resume` if the file still holds what was read then, and otherwise starts over.
+    fn start(
+        found: &'a Found,
+        file: &File,
+        resume: Option<FileState>,
+        hasher: ContentHasher,
+    ) -> io::Result<Self> {
+        let parser = |state: Option<&str>| source::parser(found.client, &found.path, hasher, state);
+        let mut reader = Self {
+            found,
+            seed: found.identity.with(hasher.0.to_le_bytes()),
+            parser: parser(None)?,
+            edges: Edges::default(),
+            state: FileState::default(),
+            events: Events::default(),
+            bytes_read: 0,
+            skipped: Skipped::default(),
+        };
+        if let Some(state) = resume {
+            let edges = Edges::read(file, state.byte_offset)?;
+            if edges.fingerprint(reader.seed) == state.fingerprint
+                && let Ok(resumed) = parser(Some(&state.parser_state))
+            {
+                (reader.parser, reader.edges, reader.state) = (resumed, edges, state);
+            }
+        }
+        Ok(reader)
+    }
+
+    fn lines(&mut self, lines: &[u8]) {
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', lines) {
+            self.state.lines += 1;
+            if let Err(cause) = self.parse(&lines[start..end]) {
+                self.skip(cause);
+            }
+            start = end + 1;
+        }
+        self.bytes_read += lines.len() as u64;
+        self.advance(lines);
+    }
+
+    /// It counts if it is whole already. If not, the next sync finds it finished.
+    fn unfinished(&mut self, line: &[u8]) {
+        self.bytes_read += line.len() as u64;
+        if !without_padding(line).is_empty() && self.parse(line).is_ok() {
+            self.advance(line);
+        }
+    }
+
+    fn too_long(&mut self, file: &File, length: u64) -> io::Result<()> {
+        self.state.lines += 1;
+        self.skip(Unreadable::TooLong);
+        self.bytes_read += length;
+        self.state.byte_offset += length;
+        self.edges = Edges::read(file, self.state.byte_offset)?;
+        Ok(())
+    }
+
+    fn parse(&mut self, line: &[u8]) -> Result<(), Unreadable> {
+        match without_padding(line) {
+            [] => Ok(()),
+            line => self.parser.read_line(line, &mut self.events),
+        }
+    }
+
+    fn advance(&mut self, bytes: &[u8]) {
+        self.state.byte_offset += bytes.len() as u64;
+        self.edges.extend(bytes);
+    }
+
+    fn skip(&mut self, cause: Unreadable) {
+        let line = self.state.lines;
+        self.state.lines_skipped += 1;
+        self.skipped.lines += 1;
+        for first in [&mut self.state.first_skipped, &mut self.skipped.first] {
+            first.get_or_insert_with(|| format!("line {line}: {cause}"));
+        }
+    }
+
+    fn batch(&mut self) -> Batch {
+        Batch {
+            path: self.found.path.to_string_lossy().into_owned(),
+            events: std::mem::take(&mut self.events),
+            state: FileState {
+                mtime: self.found.mtime,
+                size: self.state.byte_offset,
+                stamp: None,
+                unread_replies: self.parser.unread_replies(),
+                fingerprint: self.edges.fingerprint(self.seed),
+                parser_state: self.parser.state(),
+                ..self.state.clone()
+            },
+            bytes_read: std::mem::take(&mut self.bytes_read),
+            finished: None,
+        }
+    }
+}
+
+/// Crashes leave runs of NUL around lines, and editors a byte-order mark or CR.
+fn without_padding(line: &[u8]) -> &[u8] {
+    let is_content = |byte: &u8| *byte != 0 && !byte.is_ascii_whitespace();
+    let start = line.iter().position(is_content).unwrap_or(line.len());
+    let end = line
+        .iter()
+        .rposition(is_content)
+        .map_or(start, |last| last + 1);
+    text::without_bom(&line[start..end])
+}
