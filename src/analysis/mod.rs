@@ -1,3 +1,22 @@
 //! One function per question, each returning a serialisable answer.
 
+mod bill;
 pub mod compression;
+mod filter;
+pub mod health;
+mod history;
+pub mod ledger;
+pub mod perf;
+pub mod query;
+pub mod servers;
+pub mod session;
+mod stats;
+pub mod status;
+pub mod summary;
+mod tally;
+pub mod trends;
+
+pub use bill::Bill;
+pub use filter::{Filter, Period};
+pub use history::{History, ThreadInfo, ToolName};
+pub use tally::{ToolFigures, ToolUse};

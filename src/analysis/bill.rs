@@ -1,0 +1,129 @@
+//! What API responses were billed for.
+
+use super::{
+    Filter, History,
+    stats::{Usd, share},
+};
+use crate::time::{MINUTE_MS, Time};
+use anyhow::Result;
+use foldhash::HashMap;
+use serde::Serialize;
+use std::cmp::Ordering;
+
+/// Every time zone's days start on a quarter of an hour.
+pub(super) const SLICE_MS: i64 = 15 * MINUTE_MS;
+
+/// Measured: the API's own counts, under its own names.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct TokenUsage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_creation_input_tokens: u64,
+    pub cache_read_input_tokens: u64,
+}
+
+impl TokenUsage {
+    pub fn prompt_tokens(self) -> u64 {
+        self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
+    }
+
+    pub fn total(self) -> u64 {
+        self.prompt_tokens() + self.output_tokens
+    }
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Bill {
+    pub responses: u64,
+    pub usage: TokenUsage,
+    /// That of the priced responses, at API list prices; unknown if there are none.
+    pub cost_usd: Option<f64>,
+    /// The share of prompt tokens that were read from the cache.
+    pub cache_hit_rate: Option<f64>,
+    #[serde(skip)]
+    cost: Usd,
+}
+
+impl Bill {
+    /// Orders by cost, and unpriced bills by their tokens.
+    pub(super) fn by_cost(&self, other: &Self) -> Ordering {
+        (self.cost, self.usage.total()).cmp(&(other.cost, other.usage.total()))
+    }
+
+    pub(super) fn add(&mut self, slice: &Slice) {
+        let (sum, part) = (&mut self.usage, slice.usage);
+        sum.input_tokens += part.input_tokens;
+        sum.output_tokens += part.output_tokens;
+        sum.cache_creation_input_tokens += part.cache_creation_input_tokens;
+        sum.cache_read_input_tokens += part.cache_read_input_tokens;
+        self.responses += slice.responses;
+        self.cost.add(slice.cost_usd);
+        self.cost_usd = self.cost.get();
+        self.cache_hit_rate = share(sum.cache_read_input_tokens, sum.prompt_tokens());
+    }
+}
+
+/// One thread's responses from one model within a quarter of an hour: fine enough for any grouping.
+pub(super) struct Slice {
+    pub thread: i64,
+    pub session: i64,
+    pub model: i64,
+    pub at: Time,
+    responses: u64,
+    usage: TokenUsage,
+    cost_usd: Option<f64>,
+}
+
+pub(super) fn slices(history: &History, filter: &Filter) -> Result<Vec<Slice>> {
+    let sql = format!(
+        "SELECT thread, session, model, min(at), sum(NOT is_advisor), sum(input), sum(output),
+                sum(cache_write_5m + cache_write_1h), sum(cache_read), sum(cost_usd)
+         FROM replies GROUP BY thread, model, at / {SLICE_MS}"
+    );
+    history.select(filter, &sql, |row| {
+        Ok(Slice {
+            thread: row.get(0)?,
+            session: row.get(1)?,
+            model: row.get(2)?,
+            at: row.get(3)?,
+            responses: row.get(4)?,
+            usage: TokenUsage {
+                input_tokens: row.get(5)?,
+                output_tokens: row.get(6)?,
+                cache_creation_input_tokens: row.get(7)?,
+                cache_read_input_tokens: row.get(8)?,
+            },
+            cost_usd: row.get(9)?,
+        })
+    })
+}
+
+pub(super) fn total<'a>(slices: impl IntoIterator<Item = &'a Slice>) -> Bill {
+    let mut bill = Bill::default();
+    slices.into_iter().for_each(|slice| bill.add(slice));
+    bill
+}
+
+/// Each model's name as logged, by row number.
+pub(super) fn model_names(history: &History) -> Result<HashMap<i64, String>> {
+    let mut select = history
+        .conn()
+        .prepare_cached("SELECT id, name FROM models")?;
+    Ok(select
+        .query_map([], |row| row.try_into())?
+        .collect::<Result<_, _>>()?)
+}
+
+/// The models of responses in the window that have no price.
+pub(super) fn unpriced_models(history: &History, filter: &Filter) -> Result<Vec<String>> {
+    // Usually every model and speed ever used has a price, and the responses need not be read.
+    let any = "SELECT EXISTS (SELECT 1 FROM models WHERE priced_as IS NULL)
+                   OR EXISTS (SELECT 1 FROM response_rows WHERE is_fast AND model NOT IN (SELECT model FROM prices WHERE is_fast))";
+    if !history.conn().query_row(any, [], |row| row.get(0))? {
+        return Ok(Vec::new());
+    }
+    let sql = "SELECT DISTINCT m.name || iif(m.priced_as IS NULL, '', ' (fast)')
+               FROM replies r CROSS JOIN models m ON m.id = r.model
+               WHERE m.priced_as IS NULL OR (r.is_fast AND r.cost_usd IS NULL) ORDER BY 1";
+    history.select(filter, sql, |row| row.get(0))
+}

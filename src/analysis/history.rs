@@ -1,0 +1,231 @@
+//! One snapshot of the database, and queries over the part of it that a filter picks.
+
+use super::Filter;
+use crate::{db, model::Client};
+use anyhow::Result;
+use foldhash::HashMap;
+use rusqlite::{CachedStatement, Connection, Row, ToSql};
+use std::{
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+/// Stands before every query, so that the filter is written once. Each name is a table:
+///
+/// - `scope`: the filter's threads, with their session's columns
+/// - `calls`, `replies`, `notes`: their `sized_calls`, `priced_responses` and `note_rows` in the window
+/// - `mcp`: the MCP calls among `calls`, with `server` and `tool_name`
+/// - `config`: the `config_rows` that bear on the filter
+static FILTERED: LazyLock<String> = LazyLock::new(|| {
+    let machine = "(SELECT id FROM machines WHERE :machine IN (id, name))";
+    let in_window = |table: &str| {
+        format!(
+            "SELECT r.*, scope.session, scope.agent, scope.project FROM scope CROSS JOIN {table} r
+             ON r.thread = scope.thread WHERE r.at >= :since AND r.at < :until"
+        )
+    };
+    format!(
+        "WITH scope AS NOT MATERIALIZED (
+            SELECT t.id AS thread, t.session, t.agent, t.is_ordered, s.name AS session_name, s.client, s.project
+            FROM threads t CROSS JOIN session_rows s ON s.id = t.session
+            WHERE t.last_at >= :since AND t.first_at < :until
+                AND (:session IS NULL OR t.session = :session)
+                AND (:project IS NULL OR {in_project})
+                AND (:client IS NULL OR s.client = :client)
+                AND (:machine IS NULL OR s.machine IN {machine})
+                AND (s.is_local OR NOT :local_only)),
+        calls AS NOT MATERIALIZED ({calls}),
+        replies AS NOT MATERIALIZED ({replies}),
+        notes AS NOT MATERIALIZED ({notes}),
+        mcp AS NOT MATERIALIZED (
+            SELECT c.*, n.server, n.tool AS tool_name FROM calls c CROSS JOIN names n ON n.id = c.tool WHERE c.is_mcp),
+        config AS NOT MATERIALIZED (
+            SELECT c.* FROM config_rows c
+            WHERE (:project IS NULL OR c.project = '' OR {config_in_project})
+                AND (:client IS NULL OR c.client = :client)
+                AND (:machine IS NULL OR c.machine IN {machine})
+                AND (NOT :local_only OR c.machine = (SELECT value FROM meta WHERE key = 'machine_id')))",
+        in_project = db::is_within("s.project", ":project"),
+        config_in_project = db::is_within("c.project", ":project"),
+        calls = in_window("sized_calls"),
+        replies = in_window("priced_responses"),
+        notes = in_window("note_rows"),
+    )
+});
+
+pub struct History {
+    conn: Connection,
+    path: PathBuf,
+}
+
+/// A thread that a filter picks.
+pub struct ThreadInfo {
+    pub session: i64,
+    /// The client's id for the session.
+    pub session_name: String,
+    /// Empty for the main line.
+    pub agent: String,
+    pub client: Client,
+    pub project: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+pub struct ToolName {
+    /// `None` for a built-in tool.
+    pub server: Option<String>,
+    pub tool: String,
+}
+
+impl History {
+    /// Never waits for a sync. Before the first one, history is empty.
+    pub fn open(path: &Path) -> Result<Self> {
+        let conn = db::open_for_reading(path)?.map_or_else(db::open_empty, Ok)?;
+        conn.execute_batch("BEGIN")?;
+        Ok(Self {
+            conn,
+            path: path.to_owned(),
+        })
+    }
+
+    pub fn conn(&self) -> &Connection {
+        &self.conn
+    }
+
+    pub(super) fn into_conn(self) -> Connection {
+        self.conn
+    }
+
+    /// Runs a `SELECT` over the filter's tables. To add tables of its own, `sql` starts with a comma.
+    pub fn select<T>(
+        &self,
+        filter: &Filter,
+        sql: &str,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut statement = self.prepare(filter, sql)?;
+        Ok(statement
+            .raw_query()
+            .mapped(read)
+            .collect::<Result<_, _>>()?)
+    }
+
+    /// As `select`, for a query that gives exactly one row.
+    pub fn select_one<T>(
+        &self,
+        filter: &Filter,
+        sql: &str,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let row = self.select(filter, sql, read)?.pop();
+        Ok(row.ok_or(rusqlite::Error::QueryReturnedNoRows)?)
+    }
+
+    fn prepare(&self, filter: &Filter, sql: &str) -> Result<CachedStatement<'_>> {
+        let mut statement = self.conn.prepare_cached(&format!("{} {sql}", *FILTERED))?;
+        let values: [(&str, &dyn ToSql); 8] = [
+            (":since", &filter.window.start()),
+            (":until", &filter.window.end()),
+            (":session", &filter.session),
+            (":project", &filter.project),
+            (":server", &filter.server),
+            (":client", &filter.client),
+            (":machine", &filter.machine),
+            (":local_only", &filter.local_only),
+        ];
+        for (name, value) in values {
+            if let Some(index) = statement.parameter_index(name)? {
+                statement.raw_bind_parameter(index, value)?;
+            }
+        }
+        Ok(statement)
+    }
+
+    /// Runs two analyses at once, the second on a connection of its own to the same snapshot.
+    pub fn both<A, B: Send>(
+        &self,
+        first: impl FnOnce(&Self) -> Result<A>,
+        second: impl Fn(&Self) -> Result<B> + Sync,
+    ) -> Result<(A, B)> {
+        let (path, revision) = (&self.path, self.revision()?);
+        std::thread::scope(|scope| {
+            let helper = scope.spawn(|| {
+                let twin = Self::open(path)?;
+                (twin.revision()? == revision)
+                    .then(|| second(&twin))
+                    .transpose()
+            });
+            let first = first(self)?;
+            let second = match helper
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?
+            {
+                Some(answer) => answer,
+                // A sync has committed in between, and only this connection still sees the snapshot.
+                None => second(self)?,
+            };
+            Ok((first, second))
+        })
+    }
+
+    fn revision(&self) -> Result<Option<i64>> {
+        Ok(db::meta::get(&self.conn, db::meta::REVISION)?)
+    }
+
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(!self
+            .conn
+            .prepare("SELECT 1 FROM session_rows")?
+            .exists([])?)
+    }
+
+    /// The filter's threads, by row number.
+    pub fn threads(&self, filter: &Filter) -> Result<HashMap<i64, ThreadInfo>> {
+        let sql = "SELECT thread, session, session_name, agent, client, project FROM scope";
+        let threads = self.select(filter, sql, |row| {
+            let (thread, session, session_name, agent, client, project) = row.try_into()?;
+            Ok((
+                thread,
+                ThreadInfo {
+                    session,
+                    session_name,
+                    agent,
+                    client,
+                    project,
+                },
+            ))
+        })?;
+        Ok(threads.into_iter().collect())
+    }
+
+    /// Every tool's name, by row number. With aliases, several numbers may have one name.
+    pub fn tools(&self) -> Result<HashMap<i64, ToolName>> {
+        let mut select = self
+            .conn
+            .prepare_cached("SELECT id, server, tool FROM names WHERE kind = 'tool'")?;
+        let tools = select.query_map([], |row| {
+            Ok((
+                row.get(0)?,
+                ToolName {
+                    server: row.get(1)?,
+                    tool: row.get(2)?,
+                },
+            ))
+        })?;
+        Ok(tools.collect::<Result<_, _>>()?)
+    }
+
+    /// Sessions with a call or a response in the window.
+    pub fn active_sessions(&self, filter: &Filter) -> Result<u64> {
+        let any = |table| {
+            format!(
+                "EXISTS (SELECT 1 FROM {table} WHERE thread = scope.thread AND at >= :since AND at < :until)"
+            )
+        };
+        let sql = format!(
+            "SELECT count(DISTINCT session) FROM scope WHERE {} OR {}",
+            any("response_rows"),
+            any("sized_calls")
+        );
+        self.select_one(filter, &sql, |row| row.get(0))
+    }
+}

@@ -1,0 +1,66 @@
+//! Slow and failing tools.
+
+use super::{
+    Filter, History, ToolName, ToolUse,
+    ledger::{self, Calls},
+    stats::share,
+    tally::{Breakdown, ranked_tools},
+};
+use crate::{model::names::MCP_PREFIX, time::Window};
+use anyhow::Result;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Perf {
+    #[serde(flatten)]
+    pub window: Window,
+    /// Slowest first, by `p95_ms`.
+    pub tools: Vec<ToolPerf>,
+}
+
+/// Times are from call to result, so they include any wait for permission.
+#[derive(Serialize)]
+pub struct ToolPerf {
+    #[serde(flatten)]
+    pub name: ToolName,
+    pub calls: u64,
+    pub errors: u64,
+    pub denied: u64,
+    pub error_rate: Option<f64>,
+    pub p50_ms: Option<u64>,
+    pub p95_ms: Option<u64>,
+    pub max_ms: Option<u64>,
+}
+
+/// `only` is a tool's name, with or without its `mcp__server__`.
+pub fn perf(history: &History, filter: &Filter, only: Option<&str>) -> Result<Perf> {
+    let mut names = history.tools()?;
+    names.retain(|_, name| only.is_none_or(|only| is_named(name, only)));
+    let mut uses = Breakdown::new(&names);
+    ledger::each_call(history, filter, Calls::All, |call| uses.add(&call, filter))?;
+    let mut tools: Vec<_> = (ranked_tools(uses.tools).into_iter())
+        .map(|ToolUse { name, figures }| ToolPerf {
+            name,
+            calls: figures.calls,
+            errors: figures.errors,
+            denied: figures.denied,
+            error_rate: share(figures.errors, figures.calls),
+            p50_ms: figures.p50_ms,
+            p95_ms: figures.p95_ms,
+            max_ms: figures.max_ms,
+        })
+        .collect();
+    tools.sort_by_key(|tool| std::cmp::Reverse(tool.p95_ms));
+    Ok(Perf {
+        window: filter.window,
+        tools,
+    })
+}
+
+fn is_named(name: &ToolName, wanted: &str) -> bool {
+    let full = name
+        .server
+        .as_ref()
+        .map(|server| format!("{MCP_PREFIX}{server}__{}", name.tool));
+    name.tool == wanted || full.as_deref() == Some(wanted)
+}

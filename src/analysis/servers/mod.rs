@@ -1,0 +1,268 @@
+//! The report: which MCP servers and tools are used, what they cost, and which are never called.
+
+mod presence;
+
+pub use presence::{Config, Origin, Presence, presence};
+
+use super::{
+    Filter, History, ToolFigures, ToolName, bill,
+    ledger::{self, Calls},
+    stats::share,
+    tally::Breakdown,
+};
+use crate::time::{Time, Window};
+use anyhow::{Context, Result};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub window: Window,
+    pub sessions: u64,
+    /// All tool calls, built-in ones too.
+    pub total_calls: u64,
+    pub total_tokens_est: u64,
+    /// The calls of all the records together.
+    pub mcp: ToolFigures,
+    /// By server, its own record first, then by tool.
+    pub records: Vec<Record>,
+    /// Servers known only from failing to connect or asking for sign-in.
+    pub unavailable: Vec<Unavailable>,
+    pub unpriced_models: Vec<String>,
+    /// The window that `previous` figures are from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compared_with: Option<Window>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Server,
+    Tool,
+}
+
+#[derive(Default, Serialize)]
+pub struct Record {
+    pub kind: Kind,
+    pub server: String,
+    pub tool: Option<String>,
+    #[serde(flatten)]
+    pub figures: ToolFigures,
+    pub input_tokens_est: u64,
+    pub result_tokens_est: u64,
+    pub sessions: u64,
+    pub first: Option<Time>,
+    pub last: Option<Time>,
+    pub context_share: f64,
+    // The rest is on server records only.
+    pub config: Option<Config>,
+    pub loaded_sessions: Option<u64>,
+    pub never_called: Option<bool>,
+    /// As configured, where that is known.
+    pub name: Option<String>,
+    pub origin: Option<Origin>,
+    pub disabled_projects: Option<u64>,
+    pub disabled_everywhere: Option<bool>,
+    pub tools_called: Option<u64>,
+    pub tools_offered: Option<u64>,
+    pub failed_sessions: Option<u64>,
+    pub needs_auth_sessions: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<Previous>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Previous {
+    pub calls: u64,
+    pub context_share: f64,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Unavailable {
+    pub server: String,
+    pub name: Option<String>,
+    pub failed_sessions: u64,
+    pub needs_auth_sessions: u64,
+}
+
+type Records = BTreeMap<(String, Option<String>), Record>;
+
+pub fn report(history: &History, filter: &Filter) -> Result<Report> {
+    let tools = history.tools()?;
+    let (mut report, costs) = history.both(
+        |history| counts(history, filter),
+        |history| {
+            let mut costs = Breakdown::new(&tools);
+            ledger::each_call(history, filter, Calls::Mcp, |call| costs.add(&call, filter))?;
+            Ok(costs)
+        },
+    )?;
+    let Breakdown {
+        all,
+        servers,
+        mut tools,
+        ..
+    } = costs;
+    let mut servers: BTreeMap<_, _> = servers
+        .into_iter()
+        .filter_map(|(server, tally)| Some((server?, tally)))
+        .collect();
+    report.mcp = all.finish();
+    for record in &mut report.records {
+        let server = Some(record.server.clone());
+        let tally = match record.tool.clone() {
+            Some(tool) => tools.remove(&ToolName { server, tool }),
+            None => servers.remove(&*record.server),
+        };
+        record.figures = tally.unwrap_or_default().finish();
+    }
+    Ok(report)
+}
+
+/// The report, with each record's figures from the window before.
+pub fn compared_report(history: &History, filter: &Filter) -> Result<Report> {
+    let window = filter.window.previous(filter.now);
+    let window =
+        window.context("there is no window before all history; compare with --days or --since")?;
+    let earlier = report(
+        history,
+        &Filter {
+            window,
+            ..filter.clone()
+        },
+    )?;
+    let earlier: BTreeMap<_, _> = earlier
+        .records
+        .iter()
+        .map(|record| ((&record.server, &record.tool), record))
+        .collect();
+    let mut current = report(history, filter)?;
+    for record in &mut current.records {
+        let before = earlier.get(&(&record.server, &record.tool));
+        record.previous = Some(Previous {
+            calls: before.map_or(0, |before| before.figures.calls),
+            context_share: before.map_or(0.0, |before| before.context_share),
+            cost_usd: before.map_or(Some(0.0), |before| before.figures.cost_usd),
+        });
+    }
+    current.compared_with = Some(window);
+    Ok(current)
+}
+
+/// Everything that SQL can add up by itself.
+fn counts(history: &History, filter: &Filter) -> Result<Report> {
+    let totals = "SELECT count(*), ifnull(sum(input_tokens_est + result_tokens_est), 0) FROM calls";
+    let (total_calls, total_tokens_est) =
+        history.select_one(filter, totals, |row| row.try_into())?;
+    let mut records = called(history, filter, total_tokens_est)?;
+    let mut unavailable = Vec::new();
+    // Without any history, config alone is no evidence that a server goes unused.
+    let known = if history.is_empty()? {
+        BTreeMap::new()
+    } else {
+        presence(history, filter)?
+    };
+    for (server, presence) in &known {
+        if presence.is_available() {
+            let record = || Record {
+                server: server.clone(),
+                ..Record::default()
+            };
+            records.entry((server.clone(), None)).or_insert_with(record);
+        } else if presence.has_had_trouble() && !records.contains_key(&(server.clone(), None)) {
+            unavailable.push(Unavailable {
+                server: server.clone(),
+                name: presence.name.clone(),
+                failed_sessions: presence.failed_sessions,
+                needs_auth_sessions: presence.needs_auth_sessions,
+            });
+        }
+    }
+    let mut records: Vec<_> = records.into_values().collect();
+    for group in records.chunk_by_mut(|a, b| a.server == b.server) {
+        if let [server, tools @ ..] = group {
+            server.describe(
+                known.get(&server.server).unwrap_or(&Presence::default()),
+                tools,
+            );
+        }
+    }
+    Ok(Report {
+        window: filter.window,
+        sessions: history.active_sessions(filter)?,
+        total_calls,
+        total_tokens_est,
+        mcp: ToolFigures::default(),
+        records,
+        unavailable,
+        unpriced_models: bill::unpriced_models(history, filter)?,
+        compared_with: None,
+    })
+}
+
+fn called(history: &History, filter: &Filter, total_tokens_est: u64) -> Result<Records> {
+    let figures =
+        "sum(input_tokens_est), sum(result_tokens_est), count(DISTINCT session), min(at), max(at)";
+    let sql = format!(
+        ", picked AS MATERIALIZED (
+            SELECT server, tool_name, input_tokens_est, result_tokens_est, session, at
+            FROM mcp WHERE :server IS NULL OR server = :server)
+         SELECT server, NULL, {figures} FROM picked GROUP BY server
+         UNION ALL SELECT server, tool_name, {figures} FROM picked GROUP BY server, tool_name"
+    );
+    let records = history.select(filter, &sql, |row| {
+        let (server, tool, input_tokens_est, result_tokens_est, sessions, first, last) =
+            row.try_into()?;
+        let mut record = Record {
+            server,
+            tool,
+            input_tokens_est,
+            result_tokens_est,
+            sessions,
+            first,
+            last,
+            ..Record::default()
+        };
+        record.kind = if record.tool.is_some() {
+            Kind::Tool
+        } else {
+            Kind::Server
+        };
+        record.context_share = share(record.tokens_est(), total_tokens_est).unwrap_or(0.0);
+        Ok(((record.server.clone(), record.tool.clone()), record))
+    })?;
+    Ok(records.into_iter().collect())
+}
+
+impl Record {
+    pub fn tokens_est(&self) -> u64 {
+        self.input_tokens_est + self.result_tokens_est
+    }
+
+    /// The name to show: as configured, if known.
+    pub fn label(&self) -> &str {
+        self.name.as_ref().unwrap_or(&self.server)
+    }
+
+    fn describe(&mut self, presence: &Presence, tools: &[Self]) {
+        let called = tools.iter().filter_map(|record| record.tool.as_ref());
+        let unlisted = called
+            .filter(|tool| !presence.tools.contains(*tool))
+            .count();
+        self.config = Some(presence.config());
+        self.loaded_sessions = Some(presence.loaded_sessions);
+        self.never_called = Some(tools.is_empty());
+        self.name.clone_from(&presence.name);
+        self.origin = presence.origin(&self.server);
+        self.disabled_projects = Some(presence.disabled_projects.len() as u64);
+        self.disabled_everywhere = Some(presence.disabled_everywhere);
+        self.tools_called = Some(tools.len() as u64);
+        self.tools_offered =
+            (!presence.tools.is_empty()).then_some((presence.tools.len() + unlisted) as u64);
+        self.failed_sessions = Some(presence.failed_sessions);
+        self.needs_auth_sessions = Some(presence.needs_auth_sessions);
+    }
+}

@@ -1,0 +1,131 @@
+//! Where each server is configured, and in how many sessions it was there to be called.
+
+use crate::{
+    analysis::{Filter, History},
+    model::{ConfigScope, names},
+};
+use anyhow::Result;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Config {
+    Enabled,
+    /// In at least one project.
+    Disabled,
+    None,
+}
+
+/// Where a server comes from, which decides how it is switched off.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Origin {
+    User,
+    Project,
+    #[serde(rename = ".mcp.json")]
+    #[strum(to_string = ".mcp.json")]
+    McpJson,
+    Plugin,
+    Connector,
+}
+
+#[derive(Default)]
+pub struct Presence {
+    /// As configured: `claude.ai Gmail`. It cannot be guessed back from a tool's name.
+    pub name: Option<String>,
+    /// The widest scope that defines it.
+    pub scope: Option<ConfigScope>,
+    pub disabled_projects: BTreeSet<String>,
+    pub disabled_everywhere: bool,
+    pub loaded_sessions: u64,
+    pub failed_sessions: u64,
+    pub needs_auth_sessions: u64,
+    /// The tools that sessions listed for it.
+    pub tools: BTreeSet<String>,
+}
+
+impl Presence {
+    pub fn config(&self) -> Config {
+        if self.disabled_everywhere || !self.disabled_projects.is_empty() {
+            Config::Disabled
+        } else if self.scope.is_some() {
+            Config::Enabled
+        } else {
+            Config::None
+        }
+    }
+
+    /// Unknown for a server that is built into the client, given by a flag, or no longer configured.
+    pub fn origin(&self, server: &str) -> Option<Origin> {
+        let name = self.name.as_deref().unwrap_or(server);
+        let starts = |prefix: &str| {
+            name.starts_with(prefix) || server.starts_with(&prefix.replace(['.', ' ', ':'], "_"))
+        };
+        match self.scope {
+            Some(ConfigScope::User) => Some(Origin::User),
+            Some(ConfigScope::Project) => Some(Origin::Project),
+            Some(ConfigScope::McpJson) => Some(Origin::McpJson),
+            None if starts(names::CONNECTOR_PREFIX) => Some(Origin::Connector),
+            None => starts("plugin:").then_some(Origin::Plugin),
+        }
+    }
+
+    pub(super) fn is_available(&self) -> bool {
+        self.loaded_sessions > 0 || self.config() != Config::None
+    }
+
+    pub(super) fn has_had_trouble(&self) -> bool {
+        self.failed_sessions + self.needs_auth_sessions > 0
+    }
+}
+
+/// By server, under its reported name.
+pub fn presence(history: &History, filter: &Filter) -> Result<BTreeMap<String, Presence>> {
+    let mut servers: BTreeMap<String, Presence> = BTreeMap::new();
+
+    let configured = "SELECT n.server, n.name, c.scope, c.project, c.disabled FROM config c JOIN names n ON n.id = c.server ORDER BY n.name";
+    history.select(filter, configured, |row| {
+        let presence = servers.entry(row.get(0)?).or_default();
+        presence.name.get_or_insert(row.get(1)?);
+        let (scope, project): (ConfigScope, String) = (row.get(2)?, row.get(3)?);
+        match row.get(4)? {
+            false => {
+                presence.scope = Some(presence.scope.map_or(scope, |widest| widest.min(scope)))
+            }
+            true if project.is_empty() => presence.disabled_everywhere = true,
+            true => _ = presence.disabled_projects.insert(project),
+        }
+        Ok(())
+    })?;
+
+    // Most sessions share their listings, so each is looked into once.
+    let listed = ", seen AS MATERIALIZED (SELECT DISTINCT listing, session FROM notes),
+        items AS MATERIALIZED (SELECT listing, server, tool, state FROM listed_servers WHERE listing IN (SELECT listing FROM seen))
+        SELECT server, state, count(DISTINCT session), NULL
+        FROM (SELECT DISTINCT listing, server, state FROM items) JOIN seen USING (listing) GROUP BY server, state
+        UNION ALL SELECT DISTINCT server, 'offered', 0, tool FROM items WHERE tool IS NOT NULL";
+    history.select(filter, listed, |row| {
+        let presence = servers.entry(row.get(0)?).or_default();
+        match row.get_ref(1)?.as_str()? {
+            "loaded" => presence.loaded_sessions = row.get(2)?,
+            "failed" => presence.failed_sessions = row.get(2)?,
+            "needs_auth" => presence.needs_auth_sessions = row.get(2)?,
+            "offered" => _ = presence.tools.insert(row.get(3)?),
+            _ => {}
+        }
+        Ok(())
+    })?;
+
+    let raw_names =
+        "SELECT server, name FROM names WHERE kind = 'server' ORDER BY name = server, name";
+    history.select(filter, raw_names, |row| {
+        let presence = servers.entry(row.get(0)?).or_default();
+        presence.name.get_or_insert(row.get(1)?);
+        Ok(())
+    })?;
+    servers.retain(|server, _| filter.picks(Some(server)));
+    Ok(servers)
+}

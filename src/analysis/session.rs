@@ -1,0 +1,151 @@
+//! One session: what it has cost so far, and why.
+
+use super::{
+    Bill, Filter, History, ToolFigures, ToolName, ToolUse, bill,
+    ledger::{self, CallCost, Calls},
+    stats::six_places,
+    tally::{Breakdown, ranked_tools},
+};
+use crate::{
+    model::Client,
+    time::{Time, Window},
+};
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+const COSTLIEST_RESULTS: usize = 10;
+
+#[derive(Serialize)]
+pub struct SessionAnswer {
+    /// Absent if there are no sessions.
+    #[serde(flatten)]
+    pub session: Option<SessionStats>,
+}
+
+#[derive(Serialize)]
+pub struct SessionStats {
+    pub id: String,
+    pub client: Client,
+    pub project: Option<String>,
+    pub started_at: Time,
+    pub ended_at: Time,
+    pub calls: u64,
+    pub subagents: u64,
+    #[serde(flatten)]
+    pub bill: Bill,
+    /// The size of the main line's latest prompt.
+    pub context_tokens: Option<u64>,
+    pub unpriced_models: Vec<String>,
+    pub all_tools: ToolFigures,
+    pub tools: Vec<ToolUse>,
+    pub costliest_results: Vec<CostlyResult>,
+}
+
+#[derive(Serialize)]
+pub struct CostlyResult {
+    #[serde(flatten)]
+    pub name: ToolName,
+    /// The file, skill or subagent type.
+    pub target: Option<String>,
+    pub called_at: Time,
+    pub result_tokens: u64,
+    pub is_measured: bool,
+    pub carried_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+/// Narrows `filter` to all of one session: the one whose id starts with `id`, or else its newest.
+pub fn pick(history: &History, filter: &Filter, id: Option<&str>) -> Result<Option<Filter>> {
+    let sql = "SELECT id, name FROM session_rows WHERE id IN (SELECT session FROM scope) ORDER BY ended_at DESC, name";
+    let mut sessions: Vec<(i64, String)> = history.select(filter, sql, |row| row.try_into())?;
+    if let Some(id) = id {
+        let is_exact = sessions.iter().any(|(_, name)| name == id);
+        sessions.retain(|(_, name)| {
+            if is_exact {
+                name == id
+            } else {
+                name.starts_with(id)
+            }
+        });
+        match sessions.len() {
+            0 => bail!("no session's id starts with `{id}`; leave it out for the newest session"),
+            count if count > 1 && !is_exact => {
+                bail!("{count} sessions' ids start with `{id}`; give more of it")
+            }
+            _ => {}
+        }
+    }
+    Ok(sessions.first().map(|&(row, _)| Filter {
+        session: Some(row),
+        window: Window::default(),
+        ..filter.clone()
+    }))
+}
+
+pub fn session(history: &History, filter: &Filter, id: Option<&str>) -> Result<SessionAnswer> {
+    let session = pick(history, filter, id)?
+        .map(|filter| stats(history, &filter))
+        .transpose()?;
+    Ok(SessionAnswer { session })
+}
+
+fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
+    let sql = "SELECT name, client, project, started_at, ended_at,
+                   (SELECT count(DISTINCT agent) FROM threads WHERE session = :session AND agent <> ''),
+                   (SELECT prompt FROM replies WHERE agent = '' AND NOT is_advisor AND prompt > 0 ORDER BY position DESC)
+               FROM session_rows WHERE id = :session";
+    let (id, client, project, started_at, ended_at, subagents, context_tokens) =
+        history.select_one(filter, sql, |row| row.try_into())?;
+    let names = history.tools()?;
+    let (mut uses, mut calls) = (Breakdown::new(&names), Vec::new());
+    ledger::each_call(history, filter, Calls::All, |call| {
+        uses.add(&call, filter);
+        calls.extend(
+            names
+                .get(&call.tool)
+                .filter(|name| filter.picks(name.server.as_deref()))
+                .map(|name| (name, call)),
+        );
+    })?;
+    let weight = |call: &CallCost| (call.cost_usd.unwrap_or(0.0), call.result_tokens, call.key);
+    calls.sort_by(|(_, a), (_, b)| {
+        weight(b)
+            .partial_cmp(&weight(a))
+            .unwrap_or(std::cmp::Ordering::Equal)
+    });
+    let costliest = calls
+        .iter()
+        .take(COSTLIEST_RESULTS)
+        .map(|(name, call)| costly_result(history, name, call));
+    Ok(SessionStats {
+        id,
+        client,
+        project,
+        started_at,
+        ended_at,
+        calls: calls.len() as u64,
+        subagents,
+        bill: bill::total(&bill::slices(history, filter)?),
+        context_tokens,
+        unpriced_models: bill::unpriced_models(history, filter)?,
+        all_tools: uses.all.finish(),
+        tools: ranked_tools(uses.tools),
+        costliest_results: costliest.collect::<Result<_>>()?,
+    })
+}
+
+fn costly_result(history: &History, name: &ToolName, call: &CallCost) -> Result<CostlyResult> {
+    let sql = "SELECT (SELECT name FROM names WHERE id = target) FROM call_rows WHERE key = ?1";
+    Ok(CostlyResult {
+        name: name.clone(),
+        target: history
+            .conn()
+            .prepare_cached(sql)?
+            .query_row([call.key], |row| row.get(0))?,
+        called_at: call.at,
+        result_tokens: call.result_tokens,
+        is_measured: call.is_measured,
+        carried_tokens: call.carried_tokens,
+        cost_usd: call.cost_usd.map(six_places),
+    })
+}

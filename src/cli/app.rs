@@ -1,0 +1,88 @@
+//! The flags that every command takes, and printing an answer.
+
+use super::progress::Progress;
+use crate::{
+    analysis::History,
+    index::Index,
+    render::{self, Format, View},
+    settings::{self, Overrides, Settings},
+};
+use anyhow::Result;
+use std::{io::Write, path::PathBuf};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct GlobalArgs {
+    /// How to print the answer
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+    /// Answer from the database as it is, without a sync first
+    #[arg(long, global = true)]
+    no_sync: bool,
+    /// The database [default: MCP_USAGE_DB, else usage.db in your data folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    db: Option<PathBuf>,
+    /// Read only this folder of transcripts, into a temporary database unless one is named (repeatable)
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Vec<PathBuf>,
+    /// Claude Code's config file [default: ~/.claude.json]
+    #[arg(long, global = true, value_name = "FILE")]
+    claude_json: Option<PathBuf>,
+}
+
+pub struct App {
+    pub settings: Settings,
+    pub format: Format,
+    no_sync: bool,
+}
+
+impl App {
+    pub fn new(args: GlobalArgs) -> Result<Self> {
+        let overrides = Overrides {
+            db: args.db,
+            roots: args.root,
+            claude_json: args.claude_json,
+        };
+        Ok(Self {
+            settings: Settings::resolve(overrides)?,
+            format: args.format,
+            no_sync: args.no_sync,
+        })
+    }
+
+    /// The database, after a sync unless that is turned off.
+    pub fn index(&self) -> Result<Index> {
+        let progress = Progress::default();
+        let report = |done, total| progress.show(done, total);
+        Index::open(&self.settings, (!self.no_sync).then_some(&report))
+    }
+
+    /// Syncs, analyses and prints.
+    pub fn answer<V: View>(&self, analyse: impl FnOnce(&History) -> Result<V>) -> Result<()> {
+        let index = self.index()?;
+        self.print(&analyse(&index.history)?, index.warnings)
+    }
+
+    pub fn print(&self, view: &impl View, mut warnings: Vec<String>) -> Result<()> {
+        warnings.extend(view.warnings());
+        let output = render::render(
+            view,
+            &warnings,
+            self.format,
+            self.settings.now(),
+            settings::output_width(),
+        )?;
+        anstream::stdout().lock().write_all(output.as_bytes())?;
+        // JSON holds its warnings. Otherwise they come last, where they are seen.
+        if self.format != Format::Json {
+            warn(&warnings);
+        }
+        Ok(())
+    }
+}
+
+pub fn warn(warnings: &[String]) {
+    for warning in warnings {
+        anstream::eprintln!("warning: {}", render::plain(warning));
+    }
+}

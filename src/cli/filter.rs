@@ -1,0 +1,80 @@
+//! The flags that pick a part of history, declared once for every analysis.
+
+use super::{App, WrongUsage};
+use crate::{
+    analysis::{Filter, Period},
+    model::Client,
+    time::{Bound, Window},
+};
+use anyhow::{Result, bail};
+use std::path::PathBuf;
+
+/// A century, which is more history than anyone has.
+const MAX_DAYS: i64 = 36_500;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Window and filters")]
+pub struct FilterArgs {
+    /// The last N days [default: 7; for trends, startup and dashboard, 30]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_DAYS), conflicts_with_all = ["since", "period"])]
+    days: Option<u32>,
+    /// From the start of this local day, or from this time
+    #[arg(long, value_name = "DATE", conflicts_with = "period")]
+    since: Option<Bound>,
+    /// To the end of this local day, or up to this time
+    #[arg(long, value_name = "DATE", conflicts_with = "period")]
+    until: Option<Bound>,
+    /// Since midnight, 7 days, 30 days, or all history
+    #[arg(long, value_enum)]
+    period: Option<Period>,
+    /// Only this project and those below it
+    #[arg(long, value_name = "PATH")]
+    project: Option<PathBuf>,
+    /// Only this MCP server
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+    /// Only this coding agent
+    #[arg(long, value_enum)]
+    client: Option<Client>,
+    /// Only this machine, by name or id
+    #[arg(long, value_name = "NAME")]
+    machine: Option<String>,
+}
+
+impl FilterArgs {
+    /// `default` is the window when no flag names one.
+    pub fn resolve(self, app: &App, default: Period) -> Result<Filter> {
+        let now = app.settings.now();
+        let until = self.until.map(Bound::end);
+        let window = match (self.days, self.since) {
+            (Some(days), _) => Window {
+                until,
+                ..Window::last_days(days, until.unwrap_or(now))
+            },
+            (None, None) if until.is_none() => self.period.unwrap_or(default).window(now),
+            (None, since) => Window {
+                since: since.map(Bound::start),
+                until,
+            },
+        };
+        if window.start() >= window.end() {
+            bail!(WrongUsage(
+                "--since is not before --until; swap or correct them".to_owned()
+            ));
+        }
+        Ok(Filter {
+            now,
+            window,
+            project: self
+                .project
+                .map(|path| app.settings.project_named(&path))
+                .transpose()?,
+            server: self
+                .server
+                .map(|name| app.settings.config.aliases.canonical(&name)),
+            client: self.client,
+            machine: self.machine,
+            ..Filter::default()
+        })
+    }
+}

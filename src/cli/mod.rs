@@ -1,0 +1,130 @@
+//! Arguments and exit codes, with a short file per command.
+
+mod app;
+mod backup;
+mod filter;
+mod perf;
+mod progress;
+mod prune;
+mod query;
+mod report;
+mod session;
+mod status;
+mod summary;
+mod sync;
+mod trends;
+
+use crate::{db, render};
+use anyhow::Result;
+use app::{App, GlobalArgs};
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
+use std::{ffi::OsString, io, process::ExitCode};
+
+/// Which MCP servers and tools your coding agents use, what each costs, and what to switch off.
+#[derive(Parser)]
+#[command(name = "mcp-usage", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: GlobalArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Report(report::Args),
+    Summary(summary::Args),
+    Trends(trends::Args),
+    Session(session::Args),
+    Perf(perf::Args),
+    Sync(sync::Args),
+    Status(status::Args),
+    Query(query::Args),
+    Backup(backup::Args),
+    Prune(prune::Args),
+}
+
+impl Command {
+    fn run(self, app: &App) -> Result<()> {
+        match self {
+            Self::Report(args) => args.run(app),
+            Self::Summary(args) => args.run(app),
+            Self::Trends(args) => args.run(app),
+            Self::Session(args) => args.run(app),
+            Self::Perf(args) => args.run(app),
+            Self::Sync(args) => args.run(app),
+            Self::Status(args) => args.run(app),
+            Self::Query(args) => args.run(app),
+            Self::Backup(args) => args.run(app),
+            Self::Prune(args) => args.run(app),
+        }
+    }
+}
+
+/// A mistake in the arguments that only shows once they are put together.
+#[derive(Debug)]
+struct WrongUsage(String);
+
+impl std::fmt::Display for WrongUsage {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Err(error) = run() else {
+        return ExitCode::SUCCESS;
+    };
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    anstream::eprintln!("error: {}", render::plain(&format!("{error:#}")));
+    ExitCode::from(if error.is::<WrongUsage>() { 2 } else { 1 })
+}
+
+fn run() -> Result<()> {
+    let cli = parse(std::env::args_os().collect())?;
+    let app = App::new(cli.global)?;
+    cli.command
+        .run(&app)
+        .map_err(|error| db::explain(error, &app.settings.db))
+}
+
+/// Without a command, the arguments are the report's.
+fn parse(mut args: Vec<OsString>) -> Result<Cli> {
+    let error = match Cli::try_parse_from(&args) {
+        Ok(cli) => return Ok(cli),
+        Err(error) if !error.use_stderr() => error.exit(),
+        Err(error) => error,
+    };
+    let definition = Cli::command();
+    let command = args
+        .iter()
+        .skip(1)
+        .find_map(|arg| definition.find_subcommand(arg));
+    if command.is_none() && error.kind() != ErrorKind::InvalidSubcommand {
+        args.insert(args.len().min(1), "report".into());
+        return parse(args);
+    }
+    let command = command.map(|command| format!("{} ", command.get_name()));
+    let usage = format!(
+        "{}; see `mcp-usage {}--help`",
+        one_line(&error),
+        command.unwrap_or_default()
+    );
+    Err(anyhow::Error::msg(WrongUsage(usage)))
+}
+
+/// clap's message and tips, without its usage block.
+fn one_line(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let lines = text.trim_start_matches("error: ").lines().map(str::trim);
+    let message = lines.take_while(|line| {
+        !line.starts_with("Usage:") && !line.starts_with("For more information")
+    });
+    let message: Vec<_> = message.filter(|line| !line.is_empty()).collect();
+    message.join(" ").replace(" tip: ", "; ")
+}

@@ -1,0 +1,24 @@
+//! A bar on stderr for a long sync. indicatif draws nothing without a terminal.
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::cell::OnceCell;
+
+const TEMPLATE: &str =
+    "Reading transcripts {wide_bar:.cyan} {decimal_bytes} of {decimal_total_bytes}";
+
+/// Appears with the first bytes read, and clears itself when dropped.
+#[derive(Default)]
+pub struct Progress(OnceCell<ProgressBar>);
+
+impl Progress {
+    pub fn show(&self, done: u64, total: u64) {
+        let bar = self.0.get_or_init(|| {
+            let style = ProgressStyle::with_template(TEMPLATE)
+                .unwrap_or_else(|_| ProgressStyle::default_bar());
+            ProgressBar::new(total)
+                .with_style(style)
+                .with_finish(ProgressFinish::AndClear)
+        });
+        bar.set_position(done);
+    }
+}

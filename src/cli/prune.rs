@@ -1,0 +1,37 @@
+use super::App;
+use crate::{
+    db::{Writable, prune::prune},
+    time::Bound,
+};
+use std::path::PathBuf;
+
+/// Forget old history, or a project's; a dry run unless --write
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  mcp-usage prune --before 2026-01-01")]
+pub struct Args {
+    /// What happened before this local day or time [default: now]
+    #[arg(long, value_name = "DATE", required_unless_present = "project")]
+    before: Option<Bound>,
+    /// Only this project and those below it
+    #[arg(long, value_name = "PATH")]
+    project: Option<PathBuf>,
+    /// Remove the rows for good
+    #[arg(long)]
+    write: bool,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> anyhow::Result<()> {
+        let project = self
+            .project
+            .map(|path| app.settings.project_named(&path))
+            .transpose()?;
+        // A marker in the future would swallow sessions that have not happened yet.
+        let now = app.settings.now();
+        let before = self.before.map_or(now, Bound::start).min(now);
+        // The marker also covers what no sync has read yet, so that must be counted too.
+        let warnings = app.index()?.warnings;
+        let mut db = Writable::open(&app.settings.db)?;
+        app.print(&prune(&mut db.conn, project, before, self.write)?, warnings)
+    }
+}

@@ -1,0 +1,19 @@
+use super::App;
+use crate::analysis::query::query;
+
+/// Run read-only SQL on the database
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  mcp-usage query \"SELECT server, count(*) FROM tool_calls GROUP BY 1\""
+)]
+pub struct Args {
+    /// One SELECT over tool_calls, responses, sessions, server_loads or configured_servers
+    sql: String,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> anyhow::Result<()> {
+        let index = app.index()?;
+        app.print(&query(index.history, &self.sql, None)?, index.warnings)
+    }
+}

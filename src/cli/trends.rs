@@ -1,0 +1,23 @@
+use super::{App, filter::FilterArgs};
+use crate::{
+    analysis::{Period, trends::trends},
+    time::Step,
+};
+
+/// Sessions, calls, tokens and cost by day, week or month
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  mcp-usage trends --days 90 --by week --server github")]
+pub struct Args {
+    /// The length of each row
+    #[arg(long, value_enum, default_value_t)]
+    by: Step,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> anyhow::Result<()> {
+        let filter = self.filter.resolve(app, Period::Month)?;
+        app.answer(|history| trends(history, &filter, self.by))
+    }
+}

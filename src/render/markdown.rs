@@ -1,0 +1,68 @@
+//! A page as Markdown, with every column and exact figures.
+
+use super::{
+    escape::{self, markdown},
+    page::{Block, Content, Page, Table, Weight},
+};
+
+pub fn render(page: &Page) -> String {
+    let title = (!page.title.is_empty()).then(|| format!("# {}\n", markdown(&page.title)));
+    let blocks: Vec<_> = title
+        .into_iter()
+        .chain(page.blocks.iter().map(block))
+        .collect();
+    blocks.join("\n")
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Heading(text) => format!("## {}\n", markdown(text)),
+        Block::Paragraph(text) | Block::Note(text) => format!("{}\n", markdown(text)),
+        Block::Facts(facts) => (facts.iter())
+            .map(|(label, value)| format!("- **{label}:** {}\n", markdown(&value.exact)))
+            .collect(),
+        Block::Table(content) => table(content),
+        Block::Code(text) => {
+            // A fence longer than any run of backticks inside cannot be closed early.
+            let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+            let fence = "`".repeat(longest.max(2) + 1);
+            format!("{fence}\n{}\n{fence}\n", escape::lines(text.trim_end()))
+        }
+    }
+}
+
+fn table(table: &Table) -> String {
+    let shown = || {
+        table
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| column.content != Content::Bar)
+    };
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let mut text = line(shown().map(|(_, column)| markdown(&column.title)).collect());
+    let alignment = |content| {
+        if content == Content::Number {
+            "---:"
+        } else {
+            "---"
+        }
+    };
+    text += &line(
+        shown()
+            .map(|(_, column)| alignment(column.content).to_owned())
+            .collect(),
+    );
+    for (weight, cells) in &table.rows {
+        let cell = |(at, _): (usize, _)| {
+            let text = markdown(&cells[at].exact);
+            match (at, weight) {
+                (0, Weight::Strong) => format!("**{text}**"),
+                (0, Weight::Nested) => format!("↳ {text}"),
+                _ => text,
+            }
+        };
+        text += &line(shown().map(cell).collect());
+    }
+    text
+}

@@ -1,0 +1,205 @@
+//! Figures in words, the same in every command. What is unknown is a dash.
+
+use super::page::Cell;
+use crate::{
+    analysis::ToolName,
+    time::{DAY_MS, MINUTE_MS, Time, Window},
+};
+
+const UNKNOWN: &str = "-";
+
+fn known<T>(value: impl Into<Option<T>>, show: impl FnOnce(T) -> Cell) -> Cell {
+    value.into().map_or_else(|| UNKNOWN.into(), show)
+}
+
+pub fn text(text: Option<impl ToString>) -> Cell {
+    text.map_or_else(|| UNKNOWN.into(), |text| text.to_string().into())
+}
+
+fn grouped(digits: &str) -> String {
+    let groups = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}
+
+/// `18,340`
+pub fn count(count: impl Into<Option<u64>>) -> Cell {
+    known(count, |count: u64| grouped(&count.to_string()).into())
+}
+
+/// `1 session`, `212 sessions`
+pub fn counted(number: u64, noun: &str) -> String {
+    format!(
+        "{} {noun}{}",
+        count(number),
+        if number == 1 { "" } else { "s" }
+    )
+}
+
+/// Three digits at most: `2.1M`, `310k`.
+fn scaled(number: u64, units: &[&str]) -> String {
+    let (mut value, mut unit) = (number as f64, 0);
+    while value >= 999.5 && unit + 1 < units.len() {
+        (value, unit) = (value / 1000.0, unit + 1);
+    }
+    let places = usize::from(unit > 0 && value < 99.95);
+    format!("{value:.places$}{}", units[unit])
+}
+
+pub fn tokens(tokens: impl Into<Option<u64>>) -> Cell {
+    known(tokens, |tokens: u64| {
+        Cell::new(
+            scaled(tokens, &["", "k", "M", "B", "T"]),
+            count(tokens).exact,
+        )
+    })
+}
+
+pub fn bytes(bytes: u64) -> Cell {
+    scaled(bytes, &[" B", " kB", " MB", " GB", " TB"]).into()
+}
+
+pub fn usd(usd: impl Into<Option<f64>>) -> Cell {
+    known(usd, |usd: f64| {
+        let written = |places: usize| {
+            let digits = format!("{:.places$}", usd.abs());
+            let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
+            format!(
+                "{}${}.{fraction}",
+                if usd < 0.0 { "-" } else { "" },
+                grouped(whole)
+            )
+        };
+        let short = if usd > 0.0 && usd < 0.005 {
+            "<$0.01".to_owned()
+        } else {
+            written(2)
+        };
+        Cell::new(short, written(4))
+    })
+}
+
+/// A fraction of 1.
+pub fn percent(share: impl Into<Option<f64>>) -> Cell {
+    known(share, |share: f64| {
+        let percent = share * 100.0;
+        let short = if percent > 0.0 && percent < 0.05 {
+            "<0.1%".to_owned()
+        } else {
+            format!("{percent:.1}%")
+        };
+        Cell::new(short, format!("{percent:.4}%"))
+    })
+}
+
+pub fn duration(ms: impl Into<Option<u64>>) -> Cell {
+    known(ms, |ms: u64| {
+        let short = match ms {
+            0..1000 => format!("{ms}ms"),
+            1000..59_950 => format!("{:.1}s", ms as f64 / 1e3),
+            59_950..3_597_000 => format!("{:.1}m", ms as f64 / 6e4),
+            _ => format!("{:.1}h", ms as f64 / 3.6e6),
+        };
+        Cell::new(short, format!("{} ms", count(ms)))
+    })
+}
+
+/// `today`, `2 days ago`, or the date.
+pub fn day(time: impl Into<Option<Time>>, now: Time) -> Cell {
+    known(time, |time: Time| {
+        let short = match now.local_day().days_since(time.local_day()) {
+            0 => "today".to_owned(),
+            1 => "yesterday".to_owned(),
+            days @ 2..10 => format!("{days} days ago"),
+            _ => time.local_day().to_string(),
+        };
+        Cell::new(short, time.to_string())
+    })
+}
+
+pub fn minute(time: impl Into<Option<Time>>) -> Cell {
+    known(time, |time: Time| {
+        Cell::new(time.local_minute(), time.to_string())
+    })
+}
+
+/// `last 30 days`, `2026-04-01 to 2026-06-06`
+pub fn window(window: Window, now: Time) -> String {
+    let is_midnight = |time: Time| time.local_day().start() == time;
+    let start = |time: Time| {
+        if is_midnight(time) {
+            time.local_day().to_string()
+        } else {
+            time.local_minute()
+        }
+    };
+    let end = |time: Time| {
+        if is_midnight(time) {
+            time.plus_ms(-1).local_day().to_string()
+        } else {
+            time.local_minute()
+        }
+    };
+    match (window.since, window.until) {
+        (None, None) => "all history".to_owned(),
+        (None, Some(until)) => format!("until {}", end(until)),
+        (Some(since), Some(until)) => format!("{} to {}", start(since), end(until)),
+        (Some(since), None) if since == now.local_day().start() => "today".to_owned(),
+        (Some(since), None) => match ((now - since) / DAY_MS, (now - since) % DAY_MS) {
+            (1, 0..MINUTE_MS) => "last 24 hours".to_owned(),
+            (days @ 2.., 0..MINUTE_MS) => format!("last {days} days"),
+            _ => format!("since {}", start(since)),
+        },
+    }
+}
+
+/// `value` against the largest in its table, beside other figures.
+pub fn bar(value: f64, largest: f64) -> Cell {
+    bar_of(5.0, value, largest)
+}
+
+/// As `bar`, where the bars are the point of the table.
+pub fn long_bar(value: f64, largest: f64) -> Cell {
+    bar_of(28.0, value, largest)
+}
+
+fn bar_of(cells: f64, value: f64, largest: f64) -> Cell {
+    let eighths = if largest > 0.0 {
+        (value / largest * cells * 8.0).ceil() as usize
+    } else {
+        0
+    };
+    let partial = " ▏▎▍▌▋▊▉"
+        .chars()
+        .nth(eighths % 8)
+        .filter(|_| !eighths.is_multiple_of(8));
+    std::iter::repeat_n('█', eighths / 8)
+        .chain(partial)
+        .collect::<String>()
+        .into()
+}
+
+/// `Bash`, `github: search`
+pub fn tool(name: &ToolName) -> Cell {
+    match &name.server {
+        Some(server) => format!("{server}: {}", name.tool).into(),
+        None => name.tool.as_str().into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_are_short_and_never_round_to_nothing() {
+        let shown = [999, 1000, 99_949, 310_000, 999_500].map(|number| tokens(number).short);
+        assert_eq!(shown, ["999", "1.0k", "99.9k", "310k", "1.0M"]);
+        let shown = [Some(1234.5), Some(0.004), Some(0.0), Some(-2.0), None]
+            .map(|amount| usd(amount).short);
+        assert_eq!(shown, ["$1,234.50", "<$0.01", "$0.00", "-$2.00", "-"]);
+    }
+}

@@ -1,0 +1,71 @@
+//! How each answer is laid out: a file per command.
+
+mod index;
+mod perf;
+mod query;
+pub mod report;
+mod session;
+mod status;
+mod summary;
+mod trends;
+
+use super::{
+    page::{Cell, Column, Page, Table},
+    units,
+};
+use crate::analysis::ToolFigures;
+
+/// What every command says when its window is empty.
+const NO_SESSIONS: &str = "No sessions in this window. Try a longer one, such as --period all.";
+const NO_CALLS: &str = "No matching calls in this window. Try a longer one, such as --period all.";
+
+/// Says what the page's dollars are, and what they leave out.
+fn price_notes(page: &mut Page, unpriced_models: &[String]) {
+    page.note("Dollars are API list prices, not what a subscription costs.");
+    if !unpriced_models.is_empty() {
+        page.paragraph(format!(
+            "Unpriced, so left out of all costs: {}. Add prices in config.toml.",
+            unpriced_models.join(", ")
+        ));
+    }
+}
+
+/// Says how the token and cost figures of tools came about.
+fn tool_notes(page: &mut Page, all: &ToolFigures) {
+    if let Some(measured) = all.measured_share {
+        page.note(format!(
+            "Tokens: {} of results measured, the rest estimated. Cost is modelled: a call is written once, then \
+             carried with its result by later requests.",
+            units::percent(measured)
+        ));
+    }
+    if all.calls_without_cost > 0 {
+        page.note(format!(
+            "Cost leaves out {} whose requests are unlogged or unpriced.",
+            units::counted(all.calls_without_cost, "call")
+        ));
+    }
+}
+
+/// The figures of tools or servers, under the name column `title`.
+fn tool_table<'a>(title: &str, rows: impl IntoIterator<Item = (Cell, &'a ToolFigures)>) -> Table {
+    let mut table = Table::new([
+        Column::name(title),
+        Column::number("CALLS"),
+        Column::number("ERRORS").optional(1),
+        Column::number("TOKENS"),
+        Column::number("CARRIED").optional(2),
+        Column::number("COST"),
+    ]);
+    for (name, figures) in rows {
+        table.row([
+            name,
+            units::count(figures.calls),
+            units::count(figures.errors),
+            units::tokens(figures.tokens()),
+            units::tokens(figures.carried_tokens),
+            units::usd(figures.cost_usd),
+        ]);
+    }
+    table
+}

@@ -1,0 +1,304 @@
+use super::{NO_SESSIONS, price_notes, tool_notes};
+use crate::{
+    analysis::servers::{Previous, Record, Report},
+    render::{
+        Rows, View,
+        page::{Cell, Column, Page, Table},
+        units,
+    },
+    time::Time,
+};
+use anyhow::Result;
+use serde::Serialize;
+use std::cmp::Ordering;
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Sort {
+    #[default]
+    Share,
+    Cost,
+    Tokens,
+    Calls,
+    Errors,
+    Last,
+    Name,
+}
+
+/// The order is for people. JSON and CSV keep the records' own.
+#[derive(Serialize)]
+pub struct SortedReport {
+    #[serde(flatten)]
+    pub report: Report,
+    #[serde(skip)]
+    pub sort: Sort,
+}
+
+impl View for SortedReport {
+    fn page(&self, now: Time) -> Page {
+        let report = &self.report;
+        let mut page = Page::new(format!(
+            "MCP usage, {}: {}, {}, {} to MCP servers",
+            units::window(report.window, now),
+            units::counted(report.sessions, "session"),
+            units::counted(report.total_calls, "tool call"),
+            units::count(report.mcp.calls),
+        ));
+        let was_loaded = report
+            .records
+            .iter()
+            .any(|record| record.loaded_sessions > Some(0));
+        if report.sessions == 0 && !was_loaded {
+            page.paragraph(NO_SESSIONS);
+            return page;
+        }
+        if report.mcp.calls > 0 {
+            page.table(self.called(now));
+            let compared = report
+                .compared_with
+                .map(|window| format!(" Changes are from {}.", units::window(window, now)));
+            page.note(format!(
+                "Share is of all tool context, at four characters a token.{}",
+                compared.unwrap_or_default()
+            ));
+            tool_notes(&mut page, &report.mcp);
+            price_notes(&mut page, &report.unpriced_models);
+        } else {
+            page.paragraph("No MCP tool was called in this window.");
+        }
+        page.section("Could not connect", unavailable(report));
+        let idle = never_called(report);
+        page.section(
+            format!("Never called ({})", idle.len()),
+            never_called_table(&idle),
+        );
+        page
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Rows::of(&self.report.records)?.or_header_of(Record::default())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let lacks_evidence = self.report.sessions == 0 && !self.report.records.is_empty();
+        Vec::from_iter(
+            lacks_evidence
+                .then(|| "no sessions in this window, so nothing is shown to be unused".to_owned()),
+        )
+    }
+}
+
+impl SortedReport {
+    fn called(&self, now: Time) -> Table {
+        let records = &self.report.records;
+        let is_compared = self.report.compared_with.is_some();
+        let changes = [
+            Column::number("±CALLS"),
+            Column::number("±SHARE").optional(1),
+            Column::number("±COST"),
+        ];
+        let columns = [
+            Column::name("SERVER / TOOL"),
+            Column::number("CALLS"),
+            Column::number("ERRORS").optional(2),
+            Column::number("TOKENS").optional(1),
+            Column::number("SHARE"),
+            Column::bar().optional(4),
+            Column::number("COST"),
+        ];
+        let details = [
+            Column::number("CARRIED").optional(5),
+            Column::number("P50").optional(7),
+            Column::number("P95").optional(7),
+            Column::number("SESSIONS").optional(5),
+            Column::number("LOADED").optional(8),
+            Column::number("TOOLS").optional(6),
+            Column::number("DENIED").optional(9),
+            Column::number("OVERSIZED").optional(9),
+            Column::number("INPUT EST").optional(10),
+            Column::number("RESULT EST").optional(10),
+            Column::text("CONFIG").optional(10),
+            Column::text("FIRST USED").optional(10),
+            Column::text("LAST USED").optional(3),
+        ];
+        let mut table = Table::new(
+            columns
+                .into_iter()
+                .chain(changes.into_iter().filter(|_| is_compared))
+                .chain(details),
+        );
+
+        let largest = records
+            .iter()
+            .map(|record| record.context_share)
+            .fold(0.0, f64::max);
+        let mut groups: Vec<_> = records
+            .chunk_by(|a, b| a.server == b.server)
+            .filter(|group| group.len() > 1)
+            .collect();
+        groups.sort_by(|a, b| self.sort.compare(&a[0], &b[0]));
+        for group in groups {
+            table.strong_row(cells(&group[0], largest, now));
+            let mut tools: Vec<_> = group[1..].iter().collect();
+            tools.sort_by(|a, b| self.sort.compare(a, b));
+            tools
+                .into_iter()
+                .for_each(|tool| table.nested_row(cells(tool, largest, now)));
+        }
+        table
+    }
+}
+
+impl Sort {
+    /// The largest first. Records come sorted by name, and ties stay so.
+    fn compare(self, a: &Record, b: &Record) -> Ordering {
+        let key = |record: &Record| match self {
+            Self::Share => record.tokens_est() as f64,
+            Self::Cost => record.figures.cost_usd.unwrap_or(-1.0),
+            Self::Tokens => record.figures.tokens() as f64,
+            Self::Calls => record.figures.calls as f64,
+            Self::Errors => record.figures.errors as f64,
+            Self::Last => record.last.unwrap_or_default().0 as f64,
+            Self::Name => 0.0,
+        };
+        key(b).total_cmp(&key(a))
+    }
+}
+
+fn cells(record: &Record, largest_share: f64, now: Time) -> Vec<Cell> {
+    let figures = &record.figures;
+    let of_server = |cell: Cell| {
+        if record.tool.is_some() {
+            Cell::default()
+        } else {
+            cell
+        }
+    };
+    let mut cells = vec![
+        record.tool.as_deref().unwrap_or(&record.server).into(),
+        units::count(figures.calls),
+        units::count(figures.errors),
+        units::tokens(figures.tokens()),
+        units::percent(record.context_share),
+        units::bar(record.context_share, largest_share),
+        units::usd(figures.cost_usd),
+    ];
+    cells.extend(
+        record
+            .previous
+            .into_iter()
+            .flat_map(|previous| changes(record, previous)),
+    );
+    cells.extend([
+        units::tokens(figures.carried_tokens),
+        units::duration(figures.p50_ms),
+        units::duration(figures.p95_ms),
+        units::count(record.sessions),
+        of_server(units::count(record.loaded_sessions)),
+        of_server(match record.tools_offered {
+            Some(offered) => format!("{}/{offered}", units::count(record.tools_called)).into(),
+            None => units::count(record.tools_called),
+        }),
+        units::count(figures.denied),
+        units::count(figures.oversized),
+        units::tokens(record.input_tokens_est),
+        units::tokens(record.result_tokens_est),
+        of_server(units::text(record.config)),
+        units::day(record.first, now),
+        units::day(record.last, now),
+    ]);
+    cells
+}
+
+fn changes(record: &Record, previous: Previous) -> [Cell; 3] {
+    let signed = |change: f64, size: Cell| match change.partial_cmp(&0.0) {
+        Some(Ordering::Greater) => format!("+{size}").into(),
+        Some(Ordering::Less) => format!("-{size}").into(),
+        _ => size,
+    };
+    let (calls, share) = (
+        record.figures.calls,
+        record.context_share - previous.context_share,
+    );
+    let cost = record
+        .figures
+        .cost_usd
+        .zip(previous.cost_usd)
+        .map(|(now, before)| now - before);
+    [
+        signed(
+            calls as f64 - previous.calls as f64,
+            units::count(calls.abs_diff(previous.calls)),
+        ),
+        signed(share, units::percent(share.abs())),
+        signed(cost.unwrap_or(0.0), units::usd(cost.map(f64::abs))),
+    ]
+}
+
+fn unavailable(report: &Report) -> Table {
+    let mut table = Table::new([Column::name("SERVER"), Column::text("TROUBLE")]);
+    let known = report.records.iter().filter_map(|record| {
+        Some((
+            record.label(),
+            record.failed_sessions?,
+            record.needs_auth_sessions?,
+        ))
+    });
+    let others = (report.unavailable.iter()).map(|server| {
+        (
+            &**server.name.as_ref().unwrap_or(&server.server),
+            server.failed_sessions,
+            server.needs_auth_sessions,
+        )
+    });
+    for (name, failed, needs_auth) in known.chain(others) {
+        let troubles: Vec<_> = [("failed", failed), ("needed sign-in", needs_auth)]
+            .into_iter()
+            .filter(|&(_, sessions)| sessions > 0)
+            .map(|(trouble, sessions)| {
+                format!("{trouble} in {}", units::counted(sessions, "session"))
+            })
+            .collect();
+        if !troubles.is_empty() {
+            table.row([name.into(), troubles.join(", ").into()]);
+        }
+    }
+    table
+}
+
+/// The most often loaded first.
+fn never_called(report: &Report) -> Vec<&Record> {
+    let mut idle: Vec<_> = report
+        .records
+        .iter()
+        .filter(|record| record.never_called == Some(true))
+        .collect();
+    idle.sort_by_key(|record| std::cmp::Reverse(record.loaded_sessions));
+    idle
+}
+
+fn never_called_table(idle: &[&Record]) -> Table {
+    let mut table = Table::new([
+        Column::name("SERVER"),
+        Column::text("FROM"),
+        Column::number("LOADED IN"),
+        Column::text("CONFIG"),
+    ]);
+    for record in idle {
+        let config = match record.disabled_projects.unwrap_or(0) {
+            _ if record.disabled_everywhere == Some(true) => "disabled everywhere".into(),
+            0 => units::text(record.config),
+            projects => format!("disabled in {}", units::counted(projects, "project")).into(),
+        };
+        let loaded = match record.loaded_sessions.unwrap_or(0) {
+            0 => "not seen".to_owned(),
+            sessions => units::counted(sessions, "session"),
+        };
+        table.row([
+            record.label().into(),
+            units::text(record.origin),
+            loaded.into(),
+            config,
+        ]);
+    }
+    table
+}

@@ -1,0 +1,192 @@
+//! A scratch home, and the binary running in it with no other environment.
+
+use serde_json::Value;
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+use tempfile::TempDir;
+
+/// The clock of every test: the evening of the day that `lines::AT` is on.
+pub const NOW: &str = "2026-10-02T20:00:00Z";
+
+pub struct Home {
+    _folder: TempDir,
+    pub path: PathBuf,
+    pub env: BTreeMap<&'static str, OsString>,
+}
+
+pub struct Output {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Home {
+    pub fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().canonicalize().unwrap();
+        let env = BTreeMap::from([
+            ("HOME", path.clone().into()),
+            ("MCP_USAGE_DB", path.join("usage.db").into()),
+            ("MCP_USAGE_NOW", NOW.into()),
+            ("TZ", "UTC".into()),
+            ("COLUMNS", "80".into()),
+        ]);
+        Self {
+            _folder: folder,
+            path,
+            env,
+        }
+    }
+
+    /// A copy of `fixtures/<name>`.
+    pub fn from_fixture(name: &str) -> Self {
+        let home = Self::new();
+        copy_tree(
+            &Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("fixtures")
+                .join(name),
+            &home.path,
+        );
+        home
+    }
+
+    pub fn db(&self) -> PathBuf {
+        self.path.join("usage.db")
+    }
+
+    /// Writes a file under the home.
+    pub fn put(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Writes mcp-usage's own `config.toml`.
+    pub fn configure(&self, content: impl AsRef<[u8]>) {
+        let folder = if cfg!(target_os = "macos") {
+            "Library/Application Support"
+        } else {
+            ".config"
+        };
+        self.put(&format!("{folder}/mcp-usage/config.toml"), content);
+    }
+
+    /// Writes a Claude Code transcript.
+    pub fn log(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        self.put(&log_name(name), content)
+    }
+
+    pub fn append(&self, name: &str, content: impl AsRef<[u8]>) {
+        let mut file = fs::File::options()
+            .append(true)
+            .open(self.path.join(log_name(name)))
+            .unwrap();
+        file.write_all(content.as_ref()).unwrap();
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        self.command_of(env!("CARGO_BIN_EXE_mcp-usage"), args)
+    }
+
+    pub fn command_of(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command
+            .args(args)
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.path)
+            .stdin(Stdio::null());
+        command
+    }
+
+    pub fn output(&self, args: &[&str]) -> Output {
+        Output::of(&mut self.command(args))
+    }
+
+    /// What a run that must succeed prints, with the home's path as `~`.
+    pub fn run(&self, args: &[&str]) -> String {
+        let output = self.output(args);
+        assert_eq!(output.code, Some(0), "{args:?}: {}", output.stderr);
+        output.stdout.replace(self.path.to_str().unwrap(), "~")
+    }
+
+    pub fn json(&self, args: &[&str]) -> Value {
+        serde_json::from_str(&self.run(&[args, &["--format", "json"]].concat())).unwrap()
+    }
+
+    /// The one line that a run prints as it fails with `code`.
+    pub fn error(&self, args: &[&str], code: i32) -> String {
+        let output = self.output(args);
+        assert_eq!(output.code, Some(code), "{args:?}: {}", output.stderr);
+        assert_eq!(output.stderr.lines().count(), 1, "{}", output.stderr);
+        output.stderr.replace(self.path.to_str().unwrap(), "~")
+    }
+
+    /// The report of all history.
+    pub fn report(&self) -> Value {
+        self.json(&["report", "--period", "all"])
+    }
+
+    /// A server's record in the report of all history; null if it has none.
+    pub fn server(&self, name: &str) -> Value {
+        let report = self.report();
+        let mut records = report["records"].as_array().unwrap().iter();
+        records
+            .find(|record| record["server"] == name)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    pub fn query(&self, sql: &str) -> Value {
+        self.json(&["query", sql])["rows"].take()
+    }
+}
+
+impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+}
+
+fn log_name(name: &str) -> String {
+    format!(".claude/projects/app/{name}.jsonl")
+}
+
+fn copy_tree(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        if entry.path().is_dir() {
+            copy_tree(&entry.path(), &to.join(entry.file_name()));
+        } else {
+            fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
+        }
+    }
+}
+
+/// Asserts that `actual` has each of `expected`'s keys, with that value.
+#[track_caller]
+pub fn assert_has(actual: &Value, expected: Value) {
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(actual.get(key), Some(value), "`{key}` of {actual:#}");
+    }
+}
+
+/// Asserts that one of the answer's warnings holds `text`.
+#[track_caller]
+pub fn assert_warns(answer: &Value, text: &str) {
+    let warnings = answer["warnings"].as_array().unwrap();
+    let says_it = |warning: &Value| warning.as_str().unwrap().contains(text);
+    assert!(warnings.iter().any(says_it), "no `{text}` in {warnings:?}");
+}

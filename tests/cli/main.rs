@@ -1,0 +1,11 @@
+//! The binary, run as people run it, in scratch homes.
+
+// On Windows the data and config folders come from the system, so a home cannot be faked.
+#![cfg(unix)]
+
+mod costs;
+mod durability;
+mod home;
+mod lines;
+mod records;
+mod safety;
