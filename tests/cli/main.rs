@@ -5,6 +5,7 @@
 
 mod costs;
 mod durability;
+mod history;
 mod home;
 mod lines;
 mod records;

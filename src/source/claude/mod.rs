@@ -1,5 +1,7 @@
 //! Claude Code: `<config>/projects/<project>/<session>.jsonl`, and subagents' files below it.
 
+#[cfg(test)]
+mod agreement;
 mod attachment;
 mod block;
 mod config;
