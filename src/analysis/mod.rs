@@ -2,6 +2,7 @@
 
 mod bill;
 pub mod compression;
+pub mod config_audit;
 mod filter;
 pub mod health;
 mod history;
@@ -10,6 +11,7 @@ pub mod perf;
 pub mod query;
 pub mod servers;
 pub mod session;
+pub mod startup;
 mod stats;
 pub mod status;
 pub mod summary;

@@ -1,6 +1,8 @@
 //! Arguments and exit codes, with a short file per command.
 
 mod app;
+mod apply;
+mod audit_config;
 mod backup;
 mod filter;
 mod perf;
@@ -8,7 +10,9 @@ mod progress;
 mod prune;
 mod query;
 mod report;
+mod rollback;
 mod session;
+mod startup;
 mod status;
 mod summary;
 mod sync;
@@ -37,6 +41,10 @@ enum Command {
     Trends(trends::Args),
     Session(session::Args),
     Perf(perf::Args),
+    Startup(startup::Args),
+    Apply(apply::Args),
+    Rollback(rollback::Args),
+    AuditConfig(audit_config::Args),
     Sync(sync::Args),
     Status(status::Args),
     Query(query::Args),
@@ -52,6 +60,10 @@ impl Command {
             Self::Trends(args) => args.run(app),
             Self::Session(args) => args.run(app),
             Self::Perf(args) => args.run(app),
+            Self::Startup(args) => args.run(app),
+            Self::Apply(args) => args.run(app),
+            Self::Rollback(args) => args.run(app),
+            Self::AuditConfig(args) => args.run(app),
             Self::Sync(args) => args.run(app),
             Self::Status(args) => args.run(app),
             Self::Query(args) => args.run(app),

@@ -1,6 +1,7 @@
 //! The backups folder: one private, numbered folder per apply, never deleted automatically.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, DirBuilder, File},
     io,
     path::{Path, PathBuf},
@@ -19,12 +20,12 @@ pub struct Backups {
 
 /// The record of one apply.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Backup {
+pub(super) struct Backup {
     pub id: u32,
     /// None if the apply was interrupted while backing up, before it changed anything.
     pub applied_at: Option<String>,
     pub rolled_back_at: Option<String>,
-    pub(super) files: Vec<SavedFile>,
+    pub files: Vec<SavedFile>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -41,17 +42,21 @@ pub(super) struct SavedFile {
     pub undone: bool,
 }
 
-impl Backup {
-    pub fn labels(&self) -> impl Iterator<Item = &str> {
-        self.files
-            .iter()
-            .flat_map(|saved| &saved.edits)
-            .map(|(label, _)| label.as_str())
-    }
+#[derive(Serialize)]
+pub struct BackupList {
+    pub folder: PathBuf,
+    /// Oldest first.
+    pub backups: Vec<BackupSummary>,
+}
 
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().map(|saved| saved.path.as_path())
-    }
+#[derive(Serialize)]
+pub struct BackupSummary {
+    pub id: u32,
+    pub applied_at: Option<String>,
+    pub rolled_back_at: Option<String>,
+    /// The labels of its edits.
+    pub applied: BTreeSet<String>,
+    pub files: Vec<PathBuf>,
 }
 
 pub(super) fn fingerprint(content: &[u8]) -> String {
@@ -63,9 +68,33 @@ impl Backups {
         Self { folder }
     }
 
-    /// Every apply, oldest first.
-    pub fn list(&self) -> Result<Vec<Backup>> {
-        self.ids()?.into_iter().map(|id| self.load(id)).collect()
+    pub fn list(&self) -> Result<BackupList> {
+        let mut backups = Vec::new();
+        for id in self.ids()? {
+            let Backup {
+                applied_at,
+                rolled_back_at,
+                files,
+                ..
+            } = self.load(id)?;
+            let applied = files
+                .iter()
+                .flat_map(|saved| &saved.edits)
+                .map(|(label, _)| label.clone())
+                .collect();
+            let files = files.into_iter().map(|saved| saved.path).collect();
+            backups.push(BackupSummary {
+                id,
+                applied_at,
+                rolled_back_at,
+                applied,
+                files,
+            });
+        }
+        Ok(BackupList {
+            folder: self.folder.clone(),
+            backups,
+        })
     }
 
     pub(super) fn ids(&self) -> Result<Vec<u32>> {

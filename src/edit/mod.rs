@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use backup::{Backup, Backups};
+pub use backup::{BackupList, Backups};
 pub use json::JsonEntry;
 pub use lines::Line;
 pub use rollback::{FileRollback, Restored, Rollback};
@@ -47,6 +47,7 @@ pub struct Plan {
     allow_tracked: bool,
 }
 
+#[derive(Clone)]
 struct PlannedFile {
     /// With symbolic links resolved, so that writing replaces the target and keeps the link.
     path: PathBuf,
@@ -77,13 +78,17 @@ impl Plan {
         }
     }
 
-    /// Adds an edit, or says why it cannot be made and leaves the plan as it was.
-    pub fn add(&mut self, label: &str, edit: &Edit) -> Result<()> {
-        self.try_add(label, edit)
-            .with_context(|| edit.path.display().to_string())
+    /// Adds all the edits, or says why one cannot be made and leaves the plan as it was.
+    pub fn add_all(&mut self, label: &str, edits: &[Edit]) -> Result<()> {
+        let untouched = self.files.clone();
+        let added = edits.iter().try_for_each(|edit| {
+            self.add(label, edit)
+                .with_context(|| edit.path.display().to_string())
+        });
+        added.inspect_err(|_| self.files = untouched)
     }
 
-    fn try_add(&mut self, label: &str, edit: &Edit) -> Result<()> {
+    fn add(&mut self, label: &str, edit: &Edit) -> Result<()> {
         let path = file::resolve(&edit.path)?;
         if let Some(planned) = self.files.iter_mut().find(|planned| planned.path == path) {
             let (after, undo) = edit.change.made_to(Some(&planned.after))?;

@@ -55,6 +55,8 @@ pub enum ItemKind {
     InstructionFile,
     /// A slash command that the user typed: a skill, or an MCP prompt (`mcp__server__prompt`).
     Command,
+    /// A resource that the user attached with `@`, by its server's raw name.
+    Resource,
     /// Any other attachment, by its type.
     Other,
 }
@@ -69,7 +71,11 @@ impl Item {
 impl ItemKind {
     pub fn name_kind(self) -> NameKind {
         match self {
-            Self::Instructions | Self::Pending | Self::NeedsAuth | Self::Failed => NameKind::Server,
+            Self::Instructions
+            | Self::Pending
+            | Self::NeedsAuth
+            | Self::Failed
+            | Self::Resource => NameKind::Server,
             Self::DeferredTool | Self::ToolDefinition | Self::Command => NameKind::Tool,
             _ => NameKind::Label,
         }

@@ -138,6 +138,22 @@ impl Settings {
         db.into_iter().chain(roots).chain(claude_json)
     }
 
+    /// Where `apply` keeps the files that it changes.
+    pub fn backups_dir(&self) -> PathBuf {
+        self.data_dir.join("backups")
+    }
+
+    /// The source tree that `--project` names.
+    pub fn folder_named(&self, path: &Path) -> Result<PathBuf> {
+        let folder = existing(path, &self.home, "--project")?;
+        ensure!(
+            folder.is_dir(),
+            "{} is not a folder; check the path after --project",
+            folder.display()
+        );
+        Ok(folder)
+    }
+
     pub fn machine_name(&self) -> String {
         let host = || gethostname::gethostname().to_string_lossy().into_owned();
         self.config.machine_name.clone().unwrap_or_else(host)

@@ -1,5 +1,6 @@
 //! Each client's files, turned into the events of `model`. Only this module knows their formats.
 
+pub mod agent_files;
 pub mod claude;
 mod config_file;
 mod json;

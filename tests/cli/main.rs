@@ -3,6 +3,7 @@
 // On Windows the data and config folders come from the system, so a home cannot be faked.
 #![cfg(unix)]
 
+mod apply;
 mod costs;
 mod durability;
 mod history;
@@ -10,3 +11,4 @@ mod home;
 mod lines;
 mod records;
 mod safety;
+mod startup;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::words::Words;
+use crate::text::LineIndex;
 
 /// A sentence this short ("Required.") means nothing away from its heading.
 const FRAGMENT: usize = 3;
@@ -54,7 +55,6 @@ struct Container {
 #[derive(Default)]
 struct Reader {
     document: Document,
-    line_starts: Vec<usize>,
     tokens: Vec<Token>,
     token_is_open: bool,
     containers: Vec<Container>,
@@ -64,11 +64,8 @@ struct Reader {
 
 impl Document {
     pub fn parse(text: &str) -> Self {
-        let line_starts = [0]
-            .into_iter()
-            .chain(text.match_indices('\n').map(|(at, _)| at + 1));
+        let index = LineIndex::new(text);
         let mut reader = Reader {
-            line_starts: line_starts.collect(),
             containers: vec![Container::default()],
             ..Reader::default()
         };
@@ -79,8 +76,8 @@ impl Document {
                 continue;
             }
             let end = bytes.start + text[bytes.clone()].trim_end().len();
-            let lines = reader.line_at(bytes.start)
-                ..reader.line_at(end.saturating_sub(1).max(bytes.start)) + 1;
+            let lines = index.line_at(bytes.start)
+                ..index.line_at(end.saturating_sub(1).max(bytes.start)) + 1;
             if let Event::Start(
                 Tag::CodeBlock(_)
                 | Tag::Table(_)
@@ -102,10 +99,6 @@ impl Document {
 }
 
 impl Reader {
-    fn line_at(&self, offset: usize) -> usize {
-        self.line_starts.partition_point(|&start| start <= offset) - 1
-    }
-
     fn container(&mut self) -> &mut Container {
         self.containers
             .last_mut()

@@ -7,11 +7,14 @@ mod evidence;
 mod tests;
 mod words;
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use crate::model::size::estimate_tokens;
 use document::{Document, Sentence};
 pub use evidence::{Citation, Evidence};
+pub use words::is_negated;
 
 pub const INVARIANT: &str = "A line is proposed for removal only when every sentence on it is still \
     delivered by another source in the same startup block; each sentence cites that source. A \
@@ -80,18 +83,15 @@ pub fn propose(name: &str, text: &str, blocks: &[&Evidence]) -> Proposal {
     keep_structure(&document, &lines, &mut deleted);
     delete_stranded_blanks(&lines, &mut deleted);
 
-    let tokens = |keep: &dyn Fn(usize) -> bool| {
-        let kept = lines.iter().enumerate().filter(|&(index, _)| keep(index));
-        estimate_tokens(kept.map(|(_, line)| line.chars().count() as u64 + 1).sum())
-    };
+    let kept = lines.iter().zip(&deleted).filter(|(_, deleted)| !**deleted);
     let removals = citations
         .into_iter()
         .enumerate()
         .filter(|&(index, _)| deleted[index]);
     let (diff, diff_truncated) = diff::deletions(name, &lines, &deleted);
     Proposal {
-        tokens_before: tokens(&|_| true),
-        tokens_after: tokens(&|index| !deleted[index]),
+        tokens_before: tokens_of(text.lines()),
+        tokens_after: tokens_of(kept.map(|(line, _)| *line)),
         removals: removals
             .map(|(index, citations)| Removal {
                 line: index + 1,
@@ -103,6 +103,17 @@ pub fn propose(name: &str, text: &str, blocks: &[&Evidence]) -> Proposal {
         diff,
         diff_truncated,
     }
+}
+
+/// The estimated size of some lines, whichever way they end.
+pub fn tokens_of<'a>(lines: impl Iterator<Item = &'a str>) -> u64 {
+    estimate_tokens(lines.map(|line| line.chars().count() as u64 + 1).sum())
+}
+
+/// The line indexes of each section of a Markdown text, its heading included.
+pub fn sections(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let headings = Document::parse(text).headings.into_iter();
+    headings.map(|heading| heading.lines.start..heading.needs.end)
 }
 
 fn delivered(sentence: &Sentence, blocks: &[&Evidence]) -> Option<Citation> {
@@ -119,7 +130,7 @@ fn delivered(sentence: &Sentence, blocks: &[&Evidence]) -> Option<Citation> {
 
 /// Keeps whatever a surviving line depends on, then drops the headings left with no body.
 fn keep_structure(document: &Document, lines: &[&str], deleted: &mut [bool]) {
-    let all_gone = |range: &std::ops::Range<usize>, deleted: &[bool]| {
+    let all_gone = |range: &Range<usize>, deleted: &[bool]| {
         range
             .clone()
             .all(|index| deleted[index] || is_blank(lines[index]))

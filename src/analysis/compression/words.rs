@@ -27,6 +27,12 @@ fn among(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
+/// Whether a line forbids something, or sets one thing against another.
+pub fn is_negated(line: &str) -> bool {
+    let words = Words::of(line.split([' ', '*']));
+    words.0.iter().any(|word| among(NEGATIONS, &word.text))
+}
+
 impl Word {
     fn qualifies(&self) -> bool {
         among(NEGATIONS, &self.text) || among(CONDITIONS, &self.text)

@@ -4,14 +4,23 @@
 //! are given stretches of each prompt that do not overlap, and pay what those stretches cost. So
 //! however wrong a size is, all calls together never cost more than the requests did.
 
-use crate::{analysis::stats::add_known, model::Usage, pricing::Rates};
+use crate::{
+    analysis::stats::add_known,
+    model::{Changes, Usage},
+    pricing::Rates,
+    time::Time,
+};
 use std::ops::Range;
 
 pub struct Request {
     pub position: i64,
     pub usage: Usage,
     pub rates: Option<Rates>,
-    pub follows_compaction: bool,
+    pub at: Time,
+    /// A row number.
+    pub model: i64,
+    /// Since the request before.
+    pub changes: Changes,
 }
 
 /// What a call adds to the context.
@@ -105,7 +114,7 @@ fn fates(requests: &[Request], added: &[u64]) -> Vec<Fate> {
     let (mut held, mut previous_prompt) = (0, 0);
     for (request, &new) in requests.iter().zip(added) {
         let prompt = request.usage.prompt();
-        if request.follows_compaction || prompt * 10 < previous_prompt * 9 {
+        if request.changes.has(Changes::COMPACTION) || prompt * 10 < previous_prompt * 9 {
             prices.push(None);
             held = 0;
         } else {
@@ -144,7 +153,7 @@ fn fates(requests: &[Request], added: &[u64]) -> Vec<Fate> {
 }
 
 /// What a request paid for a stretch of its prompt, in USD.
-fn cost_of(request: &Request, stretch: Range<u64>) -> Option<f64> {
+pub fn cost_of(request: &Request, stretch: Range<u64>) -> Option<f64> {
     let (usage, rates) = (request.usage, request.rates?);
     let parts = [
         (usage.cache_read, rates.cache_read),
@@ -188,7 +197,9 @@ mod tests {
             position,
             usage,
             rates: Some(RATES),
-            follows_compaction: false,
+            at: Time(position),
+            model: 0,
+            changes: Changes::default(),
         }
     }
 

@@ -2,6 +2,8 @@
 
 mod carry;
 
+pub(super) use carry::{Request, cost_of};
+
 use super::{Filter, History};
 use crate::{
     model::{Changes, Key, Outcome, Usage},
@@ -9,7 +11,7 @@ use crate::{
     time::Time,
 };
 use anyhow::Result;
-use carry::{Load, Request};
+use carry::Load;
 use foldhash::HashMap;
 use rusqlite::{Connection, Row};
 
@@ -114,12 +116,13 @@ fn unpriced_call(row: &Row, thread: i64, session: i64, load: Load) -> rusqlite::
     })
 }
 
-fn requests(conn: &Connection, thread: i64, tariffs: &Tariffs) -> Result<Vec<Request>> {
+/// A thread's requests, in order.
+pub(super) fn requests(conn: &Connection, thread: i64, tariffs: &Tariffs) -> Result<Vec<Request>> {
     let mut select = conn.prepare_cached(
-        "SELECT position, input, output, cache_read, cache_write_5m, cache_write_1h, changes, model, is_fast, is_us_only
+        "SELECT position, input, output, cache_read, cache_write_5m, cache_write_1h, changes, model, is_fast, is_us_only, at
          FROM response_rows WHERE thread = ?1 AND NOT is_advisor ORDER BY position, key",
     )?;
-    let (mut requests, mut is_compacted) = (Vec::new(), false);
+    let (mut requests, mut changes) = (Vec::new(), Changes::default());
     let mut rows = select.query([thread])?;
     while let Some(row) = rows.next()? {
         let usage = Usage {
@@ -132,15 +135,17 @@ fn requests(conn: &Connection, thread: i64, tariffs: &Tariffs) -> Result<Vec<Req
             is_fast: row.get(8)?,
             is_us_only: row.get(9)?,
         };
-        is_compacted |= row.get::<_, Changes>(6)?.has(Changes::COMPACTION);
+        changes.add(row.get(6)?);
         // An empty prompt means that the usage was not reported.
         if usage.prompt() > 0 {
-            let (position, rates) = (row.get(0)?, tariffs.rates(row.get(7)?, &usage));
+            let model = row.get(7)?;
             requests.push(Request {
-                position,
+                position: row.get(0)?,
                 usage,
-                rates,
-                follows_compaction: std::mem::take(&mut is_compacted),
+                rates: tariffs.rates(model, &usage),
+                at: row.get(10)?,
+                model,
+                changes: std::mem::take(&mut changes),
             });
         }
     }

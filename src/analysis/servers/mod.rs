@@ -7,6 +7,7 @@ pub use presence::{Config, Origin, Presence, presence};
 use super::{
     Filter, History, ToolFigures, ToolName, bill,
     ledger::{self, Calls},
+    startup,
     stats::share,
     tally::Breakdown,
 };
@@ -69,6 +70,10 @@ pub struct Record {
     pub tools_offered: Option<u64>,
     pub failed_sessions: Option<u64>,
     pub needs_auth_sessions: Option<u64>,
+    /// Estimated: what the server adds to each fresh session that loads it.
+    pub startup_tokens: Option<u64>,
+    /// Modelled: what the window's requests paid for those tokens.
+    pub startup_cost_usd: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<Previous>,
 }
@@ -92,12 +97,12 @@ type Records = BTreeMap<(String, Option<String>), Record>;
 
 pub fn report(history: &History, filter: &Filter) -> Result<Report> {
     let tools = history.tools()?;
-    let (mut report, costs) = history.both(
+    let (mut report, (costs, at_startup)) = history.both(
         |history| counts(history, filter),
         |history| {
             let mut costs = Breakdown::new(&tools);
             ledger::each_call(history, filter, Calls::Mcp, |call| costs.add(&call, filter))?;
-            Ok(costs)
+            Ok((costs, startup::server_costs(history, filter)?))
         },
     )?;
     let Breakdown {
@@ -112,6 +117,12 @@ pub fn report(history: &History, filter: &Filter) -> Result<Report> {
         .collect();
     report.mcp = all.finish();
     for record in &mut report.records {
+        if let Some(&costs) = at_startup
+            .get(&record.server)
+            .filter(|_| record.tool.is_none())
+        {
+            (record.startup_tokens, record.startup_cost_usd) = costs;
+        }
         let server = Some(record.server.clone());
         let tally = match record.tool.clone() {
             Some(tool) => tools.remove(&ToolName { server, tool }),

@@ -32,6 +32,20 @@ pub enum Origin {
     Connector,
 }
 
+impl Origin {
+    /// Unknown for a server that is built into the client, given by a flag, or no longer configured.
+    pub fn of(scope: Option<ConfigScope>, name: &str) -> Option<Self> {
+        let name = names::normalise_server(name);
+        match scope {
+            Some(ConfigScope::User) => Some(Self::User),
+            Some(ConfigScope::Project) => Some(Self::Project),
+            Some(ConfigScope::McpJson) => Some(Self::McpJson),
+            None if name.starts_with("claude_ai_") => Some(Self::Connector),
+            None => name.starts_with("plugin_").then_some(Self::Plugin),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Presence {
     /// As configured: `claude.ai Gmail`. It cannot be guessed back from a tool's name.
@@ -58,19 +72,8 @@ impl Presence {
         }
     }
 
-    /// Unknown for a server that is built into the client, given by a flag, or no longer configured.
     pub fn origin(&self, server: &str) -> Option<Origin> {
-        let name = self.name.as_deref().unwrap_or(server);
-        let starts = |prefix: &str| {
-            name.starts_with(prefix) || server.starts_with(&prefix.replace(['.', ' ', ':'], "_"))
-        };
-        match self.scope {
-            Some(ConfigScope::User) => Some(Origin::User),
-            Some(ConfigScope::Project) => Some(Origin::Project),
-            Some(ConfigScope::McpJson) => Some(Origin::McpJson),
-            None if starts(names::CONNECTOR_PREFIX) => Some(Origin::Connector),
-            None => starts("plugin:").then_some(Origin::Plugin),
-        }
+        Origin::of(self.scope, self.name.as_deref().unwrap_or(server))
     }
 
     pub(super) fn is_available(&self) -> bool {

@@ -1,10 +1,13 @@
 //! How each answer is laid out: a file per command.
 
+mod apply;
+mod config_audit;
 mod index;
 mod perf;
 mod query;
 pub mod report;
 mod session;
+mod startup;
 mod status;
 mod summary;
 mod trends;

@@ -71,6 +71,9 @@ impl View for SortedReport {
             format!("Never called ({})", idle.len()),
             never_called_table(&idle),
         );
+        if idle.iter().any(|record| record.startup_tokens.is_some()) {
+            page.note("An idle server's cost is its modelled share of the startup block: see `mcp-usage startup`.");
+        }
         page
     }
 
@@ -281,6 +284,8 @@ fn never_called_table(idle: &[&Record]) -> Table {
         Column::name("SERVER"),
         Column::text("FROM"),
         Column::number("LOADED IN"),
+        Column::number("TOKENS/START").optional(1),
+        Column::number("COST"),
         Column::text("CONFIG"),
     ]);
     for record in idle {
@@ -297,6 +302,8 @@ fn never_called_table(idle: &[&Record]) -> Table {
             record.label().into(),
             units::text(record.origin),
             loaded.into(),
+            units::tokens(record.startup_tokens),
+            units::usd(record.startup_cost_usd),
             config,
         ]);
     }

@@ -1,9 +1,11 @@
 //! What the client adds to the context: listings, hook output, instructions and definitions.
 
+use super::Delivered;
 use crate::{
     model::{Changes, Item, ItemKind, size},
     source::json::{Json, Parsed, Text, each_field},
 };
+use std::{borrow::Cow, ops::Range};
 
 #[derive(Default)]
 pub struct Attachment {
@@ -22,6 +24,7 @@ struct Fields<'a> {
     names: Vec<Text<'a>>,
     texts: Vec<Text<'a>>,
     hook: Option<Text<'a>>,
+    server: Option<Text<'a>>,
     path: Option<Text<'a>>,
     content: Option<&'a [u8]>,
     /// Items that need no other field to be understood.
@@ -52,11 +55,12 @@ impl Attachment {
                 attachment.changes = Changes::LISTING;
             }
             "skill_listing" => {
-                let listing = fields.content.and_then(Text::from_value);
-                items.extend(skills(
-                    &listing.map(Text::get).unwrap_or_default(),
-                    &fields.names,
-                ));
+                let listing = fields.content_text();
+                let skills = skills(&listing, &fields.names).into_iter();
+                items.extend(
+                    skills
+                        .map(|(name, entry)| Item::new(ItemKind::Skill, name, size::chars(entry))),
+                );
                 attachment.changes = Changes::LISTING;
             }
             "instructions" => items.append(&mut fields.items),
@@ -78,6 +82,11 @@ impl Attachment {
                     (at_startup && chars > 0).then(|| Item::new(ItemKind::Hook, hook, chars)),
                 );
             }
+            "mcp_resource" => items.extend(
+                fields
+                    .server
+                    .map(|server| Item::new(ItemKind::Resource, server.get(), 0)),
+            ),
             _ if !at_startup => {}
             "nested_memory" => {
                 let path = fields.path.map(Text::get).unwrap_or_default();
@@ -96,6 +105,48 @@ impl Attachment {
     }
 }
 
+/// The text that a server, a skill or a session's starting hook gives the model in an attachment.
+pub fn delivered(payload: &[u8]) -> Parsed<Vec<Delivered>> {
+    let fields = Fields::read(&mut Json::new(payload))?;
+    let delivered = |kind, name: &str, text: &str| Delivered {
+        kind,
+        name: name.to_owned(),
+        text: text.to_owned(),
+    };
+    let (hook, content) = (
+        fields.hook.map(Text::get).unwrap_or_default(),
+        fields.content_text(),
+    );
+    Ok(match &*fields.kind.map(Text::get).unwrap_or_default() {
+        "mcp_instructions_delta" => {
+            let blocks = fields.names.iter().zip(&fields.texts);
+            blocks
+                .map(|(name, block)| delivered(ItemKind::Instructions, &name.get(), &block.get()))
+                .collect()
+        }
+        "skill_listing" => {
+            let skills = skills(&content, &fields.names).into_iter();
+            let described =
+                skills.filter_map(|(name, entry)| Some((name, entry.split_once(": ")?.1)));
+            described
+                .map(|(name, description)| delivered(ItemKind::Skill, name, description))
+                .collect()
+        }
+        "hook_success" | "hook_additional_context" if hook.starts_with("SessionStart") => {
+            let list = fields
+                .content
+                .map(|content| Json::new(content).texts())
+                .transpose()?;
+            let texts = list.into_iter().flatten().map(Text::get).chain([content]);
+            texts
+                .filter(|text| !text.is_empty())
+                .map(|text| delivered(ItemKind::Hook, &hook, &text))
+                .collect()
+        }
+        _ => Vec::new(),
+    })
+}
+
 impl<'a> Fields<'a> {
     fn read(json: &mut Json<'a>) -> Parsed<Self> {
         let mut fields = Self::default();
@@ -105,6 +156,7 @@ impl<'a> Fields<'a> {
             "addedNames" | "addedTypes" | "names" => fields.names = json.texts()?,
             "addedLines" | "addedBlocks" => fields.texts = json.texts()?,
             "hookName" => fields.hook = json.text()?,
+            "server" => fields.server = json.text()?,
             "path" => fields.path = json.text()?,
             "content" => fields.content = Some(json.raw()?),
             "pendingMcpServers" => servers(json, ItemKind::Pending, items)?,
@@ -112,7 +164,8 @@ impl<'a> Fields<'a> {
             "failedMcpServers" => servers(json, ItemKind::Failed, items)?,
             "files" => json.each_item(|json| instruction_file(json).map(|file| items.extend(file)))?,
             "systemPrompt" | "system" => items.push(system_prompt(json)?),
-            "tools" | "entries" => json.each_item(|json| definition(json).map(|tool| items.extend(tool)))?,
+            "tools" => json.each_item(|json| definition(json, false).map(|tool| items.extend(tool)))?,
+            "entries" => json.each_item(|json| definition(json, true).map(|tool| items.extend(tool)))?,
         });
         Ok(fields)
     }
@@ -123,6 +176,13 @@ impl<'a> Fields<'a> {
             let text = self.texts.get(index).unwrap_or(name);
             Item::new(kind, name.get(), text.chars())
         })
+    }
+
+    fn content_text(&self) -> Cow<'a, str> {
+        self.content
+            .and_then(Text::from_value)
+            .map(Text::get)
+            .unwrap_or_default()
     }
 
     fn content_chars(&self) -> Parsed<u64> {
@@ -165,15 +225,20 @@ fn system_prompt(json: &mut Json) -> Parsed<Item> {
 }
 
 /// A deferred tool costs its name; any other, its name, description and schema.
-fn definition(json: &mut Json) -> Parsed<Option<Item>> {
-    let (mut name, mut is_deferred) = (None, false);
+fn definition(json: &mut Json, mut is_deferred: bool) -> Parsed<Option<Item>> {
+    let mut name = None;
     let (mut description, mut input_schema, mut whole) = (0, 0, None);
     each_field!(json {
         "name" => name = json.text()?,
         "description" => description = json.string_chars()?,
         "input_schema" => input_schema = json.written_chars()?,
         // This form holds the description again.
-        "schema" => whole = Some(json.written_chars()?),
+        "schema" => {
+            let (chars, schema) = json.spanned(Json::written_chars)?;
+            let mut schema = Json::new(schema);
+            each_field!(schema { "defer_loading" => is_deferred |= schema.is_true()?, });
+            whole = Some(chars);
+        },
         "defer_loading" => is_deferred = json.is_true()?,
     });
     Ok(name.map(|name| {
@@ -187,9 +252,10 @@ fn definition(json: &mut Json) -> Parsed<Option<Item>> {
 
 /// Entries are `- name: text` or `- name`, and run to the next one. A description may hold a
 /// bulleted list of its own, so the client's list of names decides where there is one.
-fn skills(listing: &str, known: &[Text]) -> Vec<Item> {
+fn skills<'a>(listing: &'a str, known: &[Text]) -> Vec<(&'a str, &'a str)> {
     let known: foldhash::HashSet<_> = known.iter().map(|name| name.get()).collect();
-    let mut skills: Vec<Item> = Vec::new();
+    let mut skills: Vec<(&str, Range<usize>)> = Vec::new();
+    let mut end = 0;
     for line in listing.split_inclusive('\n') {
         let entry = line.strip_prefix("- ").map(str::trim_end);
         let name = entry.map(|entry| entry.split_once(": ").map_or(entry, |(name, _)| name));
@@ -198,11 +264,15 @@ fn skills(listing: &str, known: &[Text]) -> Vec<Item> {
             false => known.contains(*name),
         };
         if let Some(name) = name.filter(is_skill) {
-            skills.push(Item::new(ItemKind::Skill, name, 0));
+            skills.push((name, end..end));
         }
-        if let Some(skill) = skills.last_mut() {
-            skill.chars += size::chars(line);
+        end += line.len();
+        if let Some((_, entry)) = skills.last_mut() {
+            entry.end = end;
         }
     }
     skills
+        .into_iter()
+        .map(|(name, entry)| (name, &listing[entry]))
+        .collect()
 }

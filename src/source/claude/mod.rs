@@ -6,8 +6,14 @@ mod attachment;
 mod block;
 mod config;
 mod line;
+mod startup;
+mod switches;
 mod tools;
 mod transcript;
+mod wiring;
 
 pub use config::read_config;
+pub use startup::{Delivered, delivered_at_startup, instruction_files, project_root};
+pub use switches::Switch;
 pub use transcript::Transcript;
+pub use wiring::Wiring;

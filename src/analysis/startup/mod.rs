@@ -1,0 +1,283 @@
+//! The startup audit: what each session pays before the first word, and what of it goes unused.
+
+mod advice;
+pub mod apply;
+mod blocks;
+mod instructions;
+mod sources;
+mod spend;
+mod switches;
+mod uses;
+
+pub use advice::{Kind, MIN_DAYS, MIN_STARTS, Recommendation};
+pub use instructions::{InstructionFile, TextCompression};
+pub use sources::{Source, SourceKind};
+pub use spend::{Cause, Cost, Rebuilds};
+pub use switches::{SwitchOff, switch_off};
+
+use super::{Filter, History, Period, bill, stats::percentile};
+use crate::{
+    model::{Client, ItemKind},
+    settings::Settings,
+    source::claude::{Delivered, project_root},
+    time::Window,
+};
+use anyhow::Result;
+use blocks::{Blocks, Start};
+use foldhash::HashMap;
+use serde::Serialize;
+use std::{cmp::Reverse, path::Path};
+use switches::Setup;
+use uses::Uses;
+
+pub const DEFAULT_PERIOD: Period = Period::Month;
+
+pub const NOTES: [&str; 3] = [
+    "The block is measured: a fresh session's first prompt, less what you typed. Its parts are estimated at four characters a token.",
+    "Older clients do not log the system prompt, tool schemas or instruction files, so these fall in the residual.",
+    "Costs are modelled: each request of a main thread pays for the block at the rates of the front of its prompt.",
+];
+
+#[derive(Serialize)]
+pub struct Startup {
+    #[serde(flatten)]
+    pub window: Window,
+    pub fresh_sessions: u64,
+    pub size: Size,
+    pub sources: Vec<Source>,
+    pub cost: Cost,
+    pub cache_rebuilds: Vec<Rebuilds>,
+    pub servers: Vec<ServerAtStartup>,
+    pub instruction_files: Vec<InstructionFile>,
+    pub recommendations: Vec<Recommendation>,
+    pub text_compression: TextCompression,
+    pub unpriced_models: Vec<String>,
+    pub notes: [&'static str; 3],
+}
+
+/// In tokens, over fresh sessions.
+#[derive(Serialize)]
+pub struct Size {
+    pub p10: Option<u64>,
+    pub median: Option<u64>,
+    pub p90: Option<u64>,
+    pub max: Option<u64>,
+    pub mean: Option<u64>,
+}
+
+#[derive(Serialize)]
+pub struct ServerAtStartup {
+    pub server: String,
+    pub startups: u64,
+    pub calls: u64,
+    /// Estimated: its instructions, the names of its deferred tools and the schemas of the others.
+    pub tokens_per_start: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+/// What the audit and its advice are both made from.
+struct Findings {
+    /// This machine's Claude Code history in the window, whatever else the filter says.
+    own: Filter,
+    /// Those of every project and machine.
+    blocks: Blocks,
+    uses: Uses,
+    setups: HashMap<String, Setup>,
+}
+
+impl Findings {
+    fn gather(history: &History, filter: &Filter, settings: &Settings) -> Result<Self> {
+        let all = Filter {
+            now: filter.now,
+            window: filter.window,
+            client: Some(Client::ClaudeCode),
+            ..Filter::default()
+        };
+        let own = Filter {
+            local_only: true,
+            ..all.clone()
+        };
+        let (blocks, (uses, setups)) = history.both(
+            |history| {
+                let mut blocks = Blocks::load(history, &all)?;
+                spend::price(history, all.window, blocks.starts.iter_mut())?;
+                Ok(blocks)
+            },
+            |history| {
+                Ok((
+                    Uses::gather(history, &own, settings)?,
+                    Setup::of_all(history, &own)?,
+                ))
+            },
+        )?;
+        Ok(Self {
+            own,
+            blocks,
+            uses,
+            setups,
+        })
+    }
+
+    fn advice(&self, settings: &Settings) -> Vec<Recommendation> {
+        advice::advise(&self.own, &self.blocks, &self.uses, &self.setups, settings)
+    }
+
+    fn is_off(&self, text: &Delivered, project: &str, settings: &Settings) -> bool {
+        match text.kind {
+            ItemKind::Instructions => {
+                let setup = self
+                    .setups
+                    .get(&settings.config.aliases.canonical(&text.name));
+                setup.is_some_and(|setup| setup.is_disabled(Some(project)))
+            }
+            kind => kind == ItemKind::Skill && self.uses.has_settled(&text.name),
+        }
+    }
+}
+
+fn recommendations(
+    history: &History,
+    filter: &Filter,
+    settings: &Settings,
+) -> Result<Vec<Recommendation>> {
+    Ok(Findings::gather(history, filter, settings)?.advice(settings))
+}
+
+/// Instruction files are those of the filter's project, or else of the current directory.
+pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Result<Startup> {
+    let findings = Findings::gather(history, filter, settings)?;
+    let (blocks, threads) = (&findings.blocks, history.threads(filter)?);
+    let paying: Vec<&Start> = blocks
+        .starts
+        .iter()
+        .filter(|start| threads.contains_key(&start.thread))
+        .collect();
+    let fresh: Vec<&Start> = paying
+        .iter()
+        .copied()
+        .filter(|start| start.is_in_window)
+        .collect();
+    let filter = &Filter {
+        client: filter.client.or(Some(Client::ClaudeCode)),
+        ..filter.clone()
+    };
+    let size = Size::of(&fresh);
+
+    let (rest, (cost, cache_rebuilds)) = history.both(
+        |history| {
+            let advice = findings.advice(settings);
+            let project = filter
+                .project
+                .clone()
+                .map_or_else(|| settings.project_named(&settings.current_dir), Ok)?;
+            let is_off =
+                &|text: &Delivered, project: &str| findings.is_off(text, project, settings);
+            let compressor = instructions::Compressor {
+                history,
+                own: &findings.own,
+                advice: &advice,
+                is_off,
+                settings,
+            };
+            Ok((
+                compressor.run(&project)?,
+                advice,
+                servers(history, filter, blocks, &paying)?,
+            ))
+        },
+        |history| spend::spend(history, filter, &paying),
+    )?;
+    let ((instruction_files, text_compression), mut recommendations, servers) = rest;
+    let has_own_sessions = fresh.iter().any(|start| start.is_local);
+    recommendations.retain(|one| has_own_sessions && is_picked(one, filter, &servers));
+    Ok(Startup {
+        window: filter.window,
+        fresh_sessions: fresh.len() as u64,
+        sources: size
+            .mean
+            .map_or_else(Vec::new, |mean| sources::decompose(blocks, &fresh, mean)),
+        size,
+        cost,
+        cache_rebuilds,
+        servers,
+        instruction_files,
+        recommendations,
+        text_compression,
+        unpriced_models: bill::unpriced_models(history, filter)?,
+        notes: NOTES,
+    })
+}
+
+/// The filter chooses among the advice; it never narrows the evidence behind it.
+fn is_picked(advice: &Recommendation, filter: &Filter, servers: &[ServerAtStartup]) -> bool {
+    let is_in_project = filter.project.as_ref().zip(advice.project.as_ref());
+    let is_in_project = is_in_project.is_none_or(|(picked, root)| {
+        Path::new(root).starts_with(picked) || project_root(picked) == *root
+    });
+    is_in_project
+        && match advice.kind {
+            Kind::UnusedMcpServer => servers.iter().any(|listed| listed.server == advice.target),
+            _ => filter.server.is_none(),
+        }
+}
+
+impl Size {
+    fn of(starts: &[&Start]) -> Self {
+        let mut sizes: Vec<u64> = starts.iter().map(|start| start.tokens).collect();
+        sizes.sort_unstable();
+        let count = sizes.len() as u64;
+        Self {
+            p10: percentile(&sizes, 10),
+            median: percentile(&sizes, 50),
+            p90: percentile(&sizes, 90),
+            max: sizes.last().copied(),
+            mean: (sizes.iter().sum::<u64>() + count / 2).checked_div(count),
+        }
+    }
+}
+
+fn servers(
+    history: &History,
+    filter: &Filter,
+    blocks: &Blocks,
+    starts: &[&Start],
+) -> Result<Vec<ServerAtStartup>> {
+    let calls = history.select(
+        filter,
+        "SELECT server, count(*) FROM mcp GROUP BY server",
+        |row| row.try_into(),
+    )?;
+    let calls: HashMap<String, u64> = calls.into_iter().collect();
+    let tallies = blocks.tally(starts.iter().copied(), |part| {
+        part.server.filter(|&server| filter.picks(Some(server)))
+    });
+    let mut tallies = Vec::from_iter(tallies);
+    tallies.sort_by_key(|&(server, tally)| (Reverse((tally.cost, tally.tokens as u64)), server));
+    let servers = tallies.into_iter().map(|(server, tally)| ServerAtStartup {
+        server: server.to_owned(),
+        startups: tally.starts,
+        calls: calls.get(server).copied().unwrap_or(0),
+        tokens_per_start: tally.tokens_per_start(),
+        cost_usd: tally.cost.get(),
+    });
+    Ok(servers.collect())
+}
+
+/// A server's tokens in each start, and what they cost in the window.
+type ServerCost = (Option<u64>, Option<f64>);
+
+/// For the report: the figures of `Startup::servers`, without the rest of the audit.
+pub fn server_costs(history: &History, filter: &Filter) -> Result<HashMap<String, ServerCost>> {
+    let mut blocks = Blocks::load(history, filter)?;
+    blocks.keep_starts_with_servers();
+    spend::price(history, filter.window, blocks.starts.iter_mut())?;
+    let tallies = blocks.tally(&blocks.starts, |part| part.server).into_iter();
+    Ok(tallies
+        .map(|(server, tally)| {
+            (
+                server.to_owned(),
+                (tally.tokens_per_start(), tally.cost.get()),
+            )
+        })
+        .collect())
+}

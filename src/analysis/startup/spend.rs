@@ -1,0 +1,200 @@
+//! What requests paid for the startup block, and for caches that had to be written again.
+
+use super::blocks::Start;
+use crate::{
+    analysis::{
+        Filter, History,
+        ledger::{self, Request, Tariffs, cost_of},
+        stats::{Usd, add_known, percentile, six_places},
+    },
+    model::Changes,
+    time::{MINUTE_MS, Window},
+};
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The API caches nothing shorter.
+const SMALLEST_REBUILD: u64 = 1_024;
+
+/// Modelled: each request pays for the block at the rates of the front of its prompt.
+#[derive(Default, Serialize)]
+pub struct Cost {
+    /// The block, over the requests of main threads.
+    pub startup_usd: Option<f64>,
+    /// Input, cache writes and cache reads of all requests, subagents' too.
+    pub input_side_usd: Option<f64>,
+    pub share: Option<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Cause {
+    Compact,
+    TtlExpiry,
+    ModelSwitch,
+    ToolsChanged,
+    ListingChanged,
+    Unexplained,
+}
+
+#[derive(Serialize)]
+pub struct Rebuilds {
+    pub cause: Cause,
+    pub count: u64,
+    /// Context that the request before had cached, and that was written again.
+    pub tokens: u64,
+    /// The price of writing those tokens, less that of reading them.
+    pub extra_cost_usd: Option<f64>,
+}
+
+/// What the window's requests paid for the first `tokens` of their prompts.
+fn cost_of_front(requests: &[Request], window: Window, tokens: u64) -> Option<f64> {
+    let in_window = requests
+        .iter()
+        .filter(|request| window.contains(request.at));
+    in_window
+        .map(|request| cost_of(request, 0..tokens))
+        .fold(None, add_known)
+}
+
+pub fn price<'a>(
+    history: &History,
+    window: Window,
+    starts: impl Iterator<Item = &'a mut Start>,
+) -> Result<()> {
+    let tariffs = Tariffs::load(history.conn())?;
+    for start in starts {
+        let requests = ledger::requests(history.conn(), start.thread, &tariffs)?;
+        start.cost_usd = cost_of_front(&requests, window, start.tokens);
+    }
+    Ok(())
+}
+
+/// The bill and the rebuilds of the filter's threads, whose fresh starts are `starts`.
+pub fn spend(
+    history: &History,
+    filter: &Filter,
+    starts: &[&Start],
+) -> Result<(Cost, Vec<Rebuilds>)> {
+    let tariffs = Tariffs::load(history.conn())?;
+    let fresh: HashSet<i64> = starts.iter().map(|start| start.thread).collect();
+    let typical = TypicalBlocks::of(starts);
+    let (mut startup, mut input_side) = (Usd::default(), Usd::default());
+    starts.iter().for_each(|start| startup.add(start.cost_usd));
+    let mut by_cause: BTreeMap<Cause, (u64, u64, Usd)> = BTreeMap::new();
+    let sql = "SELECT thread, agent = '' AND is_ordered, project FROM scope";
+    for (thread, is_main, project) in history.select(filter, sql, |row| {
+        <(i64, bool, Option<String>)>::try_from(row)
+    })? {
+        let requests = ledger::requests(history.conn(), thread, &tariffs)?;
+        input_side.add(cost_of_front(&requests, filter.window, u64::MAX));
+        if !is_main {
+            continue;
+        }
+        if let Some(tokens) = typical
+            .of_project(&project)
+            .filter(|_| !fresh.contains(&thread))
+        {
+            startup.add(cost_of_front(&requests, filter.window, tokens));
+        }
+        for (cause, tokens, usd) in rebuilds(&requests, filter.window) {
+            let (count, total_tokens, total_usd) = by_cause.entry(cause).or_default();
+            *count += 1;
+            *total_tokens += tokens;
+            total_usd.add(usd);
+        }
+    }
+    let (startup_usd, input_side_usd) = (startup.get(), input_side.get());
+    let share = startup_usd
+        .zip(input_side_usd.filter(|&usd| usd > 0.0))
+        .map(|(part, whole)| six_places(part / whole));
+    let mut rebuilds: Vec<_> = by_cause.into_iter().collect();
+    rebuilds.sort_by_key(|&(_, (_, tokens, usd))| std::cmp::Reverse((usd, tokens)));
+    let rebuilds = rebuilds
+        .into_iter()
+        .map(|(cause, (count, tokens, usd))| Rebuilds {
+            cause,
+            count,
+            tokens,
+            extra_cost_usd: usd.get(),
+        });
+    Ok((
+        Cost {
+            startup_usd,
+            input_side_usd,
+            share,
+        },
+        rebuilds.collect(),
+    ))
+}
+
+/// A resumed session pays for a block too, but shows none: it is given its project's median.
+struct TypicalBlocks<'a>(HashMap<Option<&'a str>, Vec<u64>>);
+
+impl<'a> TypicalBlocks<'a> {
+    fn of(starts: &[&'a Start]) -> Self {
+        let mut sizes: HashMap<_, Vec<_>> = HashMap::default();
+        for start in starts {
+            for project in start.project.as_deref().map(Some).into_iter().chain([None]) {
+                sizes.entry(project).or_default().push(start.tokens);
+            }
+        }
+        sizes.values_mut().for_each(|sizes| sizes.sort_unstable());
+        Self(sizes)
+    }
+
+    fn of_project(&self, project: &Option<String>) -> Option<u64> {
+        percentile(self.0.get(&project.as_deref()).or(self.0.get(&None))?, 50)
+    }
+}
+
+/// A large result is also a large write. Only a request that fails to read a fifth or more of
+/// what the one before had cached is a rebuild.
+fn rebuilds(
+    requests: &[Request],
+    window: Window,
+) -> impl Iterator<Item = (Cause, u64, Option<f64>)> {
+    let mut lifetime_minutes = 5;
+    requests.windows(2).filter_map(move |pair| {
+        let (before, request) = (&pair[0], &pair[1]);
+        if before.usage.cache_write_1h + before.usage.cache_write_5m > 0 {
+            lifetime_minutes = if before.usage.cache_write_1h > 0 {
+                60
+            } else {
+                5
+            };
+        }
+        let cached = |request: &Request| request.usage.prompt() - request.usage.input;
+        let read = request.usage.cache_read;
+        let lost = cached(before).min(cached(request)).saturating_sub(read);
+        if read * 5 > cached(before) * 4 || lost < SMALLEST_REBUILD || !window.contains(request.at)
+        {
+            return None;
+        }
+        let causes = [
+            (Cause::Compact, request.changes.has(Changes::COMPACTION)),
+            (
+                Cause::TtlExpiry,
+                request.at - before.at > lifetime_minutes * MINUTE_MS,
+            ),
+            (
+                Cause::ModelSwitch,
+                (request.model, request.usage.is_fast) != (before.model, before.usage.is_fast),
+            ),
+            (Cause::ToolsChanged, request.changes.has(Changes::TOOLS)),
+            (Cause::ListingChanged, request.changes.has(Changes::LISTING)),
+        ];
+        let cause = causes
+            .into_iter()
+            .find(|&(_, fits)| fits)
+            .map_or(Cause::Unexplained, |(cause, _)| cause);
+        let extra = cost_of(request, read..read + lost).zip(request.rates);
+        Some((
+            cause,
+            lost,
+            extra.map(|(paid, rates)| paid - lost as f64 * rates.cache_read / 1e6),
+        ))
+    })
+}

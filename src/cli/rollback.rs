@@ -1,0 +1,34 @@
+use super::App;
+use crate::edit::{Backups, Restored};
+use anyhow::ensure;
+
+/// Undo one `apply`, the latest by default
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  mcp-usage rollback --list")]
+pub struct Args {
+    /// The apply to undo, as --list numbers it
+    id: Option<u32>,
+    /// Show every apply instead
+    #[arg(long, conflicts_with = "id")]
+    list: bool,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> anyhow::Result<()> {
+        let backups = Backups::at(app.settings.backups_dir());
+        if self.list {
+            return app.print(&backups.list()?, Vec::new());
+        }
+        let rollback = backups.roll_back(self.id, &app.settings.now().to_string())?;
+        app.print(&rollback, Vec::new())?;
+        let is_complete = rollback
+            .files
+            .iter()
+            .all(|file| file.status != Restored::Refused);
+        ensure!(
+            is_complete,
+            "the rollback is incomplete; mend the refused file and run it again"
+        );
+        Ok(())
+    }
+}

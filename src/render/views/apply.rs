@@ -1,0 +1,124 @@
+//! The results of `apply` and `rollback`.
+
+use crate::{
+    analysis::startup::apply::{Applied, Status},
+    edit::{BackupList, Restored, Rollback},
+    render::{
+        Rows, View,
+        page::{Column, Page, Table},
+        units,
+    },
+    time::Time,
+};
+use anyhow::Result;
+
+const NOTHING_APPLIED: &str = "Nothing has been applied, so there is nothing to roll back.";
+
+impl View for Applied {
+    fn page(&self, _: Time) -> Page {
+        let mut page = Page::new("");
+        for outcome in &self.outcomes {
+            let verb = match outcome.status {
+                Status::WouldApply => "Would apply",
+                Status::Applied => "Applied",
+                Status::Skipped => "Skipped",
+            };
+            page.heading(format!("{verb} {}", outcome.request));
+            let edit = &outcome.edit;
+            let (Some(file), Some(effect)) = (&edit.file, &edit.effect) else {
+                page.paragraph(outcome.reason.clone().unwrap_or_default());
+                continue;
+            };
+            page.paragraph(format!(
+                "Saves about {} tokens a start. {effect}",
+                units::tokens(edit.tokens_per_start)
+            ));
+            page.code(edit.diff.clone().unwrap_or_else(|| {
+                let entries = edit.adds.iter().map(|entry| format!("\n+ {entry}"));
+                format!("{}{}", file.display(), entries.collect::<String>())
+            }));
+        }
+        let would_apply = self
+            .outcomes
+            .iter()
+            .any(|outcome| outcome.status == Status::WouldApply);
+        page.paragraph(match self.backup_id {
+            Some(id) => {
+                format!("New sessions will show the change. To undo it: mcp-usage rollback {id}")
+            }
+            None if would_apply => {
+                "Nothing has changed: add --write to make these edits.".to_owned()
+            }
+            None => "Nothing has changed.".to_owned(),
+        });
+        page
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Rows::of(&self.outcomes)
+    }
+}
+
+impl View for Rollback {
+    fn page(&self, _: Time) -> Page {
+        let Some(id) = self.backup_id else {
+            return Page::line(NOTHING_APPLIED);
+        };
+        if self.files.is_empty() {
+            return Page::line(format!(
+                "Apply {id} has nothing left to undo. For an earlier one, see `mcp-usage rollback --list`."
+            ));
+        }
+        let mut page = Page::new(format!("Rollback of apply {id}"));
+        page.facts(self.files.iter().map(|file| {
+            let (label, detail) = match file.status {
+                Restored::Restored => ("Restored", String::new()),
+                Restored::Removed => ("Removed", ", which the apply had created".to_owned()),
+                Restored::EditUndone => ("Undone", ", keeping the changes made since".to_owned()),
+                Restored::Unchanged => ("Left", ", which does not hold the edit".to_owned()),
+                Restored::Refused => (
+                    "Refused",
+                    format!(": {}", file.reason.as_deref().unwrap_or_default()),
+                ),
+            };
+            (label, format!("{}{detail}", file.path.display()).into())
+        }));
+        page
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Rows::of(&self.files)
+    }
+}
+
+impl View for BackupList {
+    fn page(&self, _: Time) -> Page {
+        if self.backups.is_empty() {
+            return Page::line(NOTHING_APPLIED);
+        }
+        let mut table = Table::new([
+            Column::number("ID"),
+            Column::text("APPLIED"),
+            Column::text("ROLLED BACK"),
+            Column::name("WHAT"),
+        ]);
+        let minute = |time: &Option<String>| units::minute(time.as_deref().and_then(Time::parse));
+        for backup in &self.backups {
+            table.row([
+                backup.id.to_string().into(),
+                minute(&backup.applied_at),
+                minute(&backup.rolled_back_at),
+                Vec::from_iter(backup.applied.iter().cloned())
+                    .join(", ")
+                    .into(),
+            ]);
+        }
+        let mut page = Page::new(format!("Backups in {}", self.folder.display()));
+        page.table(table);
+        page
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Rows::of(&self.backups)
+    }
+}

@@ -1,0 +1,323 @@
+use super::price_notes;
+use crate::{
+    analysis::startup::{
+        Cause, Kind, MIN_DAYS, MIN_STARTS, Recommendation, Source, SourceKind, Startup,
+        TextCompression,
+    },
+    render::{
+        Rows, View,
+        page::{Cell, Column, Page, Table},
+        units,
+    },
+    time::Time,
+};
+use anyhow::Result;
+
+/// Longer lists are cut to this many rows; JSON has them all.
+const SHOWN_PARTS: usize = 4;
+const SHOWN_ROWS: usize = 15;
+
+impl View for Startup {
+    fn page(&self, now: Time) -> Page {
+        let mut page = Page::new(format!(
+            "Startup context, {}: {}",
+            units::window(self.window, now),
+            units::counted(self.fresh_sessions, "fresh session")
+        ));
+        if self.fresh_sessions == 0 {
+            page.paragraph("No Claude Code session started in this window. Try a longer one, such as --period all.");
+        } else {
+            page.facts(self.facts());
+            page.table(self.sources());
+            page.section(
+                "Cache rebuilds: context written again in mid-session",
+                self.rebuilds(),
+            );
+            page.section("MCP servers at startup", self.servers());
+            advice(&mut page, &self.recommendations);
+        }
+        let mut files = Table::new([Column::name("FILE"), Column::number("TOKENS")]);
+        for file in &self.instruction_files {
+            files.row([
+                file.path.display().to_string().into(),
+                units::tokens(file.tokens_est),
+            ]);
+        }
+        page.section("Instruction files on disk", files);
+        compression(&mut page, &self.text_compression);
+        if self.fresh_sessions > 0 {
+            self.notes.into_iter().for_each(|note| page.note(note));
+            price_notes(&mut page, &self.unpriced_models);
+        }
+        page
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Rows::of(&self.sources)?.or_header_of(Source::default())
+    }
+}
+
+impl Startup {
+    fn facts(&self) -> [(&'static str, Cell); 2] {
+        let [p10, median, p90, max] = [
+            self.size.p10,
+            self.size.median,
+            self.size.p90,
+            self.size.max,
+        ]
+        .map(units::tokens);
+        let (cost, share, bill) = (
+            units::usd(self.cost.startup_usd),
+            units::percent(self.cost.share),
+            units::usd(self.cost.input_side_usd),
+        );
+        let cost = self
+            .cost
+            .share
+            .map(|_| format!("{cost}, or {share} of the {bill} spent on input"));
+        [
+            (
+                "Block",
+                format!("median {median} tokens (p10 {p10}, p90 {p90}, max {max})").into(),
+            ),
+            ("Cost", units::text(cost)),
+        ]
+    }
+
+    fn sources(&self) -> Table {
+        let mut table = Table::new([
+            Column::name("SOURCE"),
+            Column::number("MEAN TOKENS"),
+            Column::number("SHARE"),
+            Column::bar().optional(2),
+            Column::number("SESSIONS").optional(1),
+        ]);
+        let mean = self.size.mean.unwrap_or(0);
+        let cells = |name: &str, tokens: u64, sessions: Cell| {
+            let share = tokens as f64 / mean as f64;
+            [
+                name.into(),
+                units::count(tokens),
+                units::percent(share),
+                units::bar(share, 1.0),
+                sessions,
+            ]
+        };
+        for source in &self.sources {
+            table.row(cells(
+                source_label(source.source),
+                source.mean_tokens,
+                units::count(source.sessions),
+            ));
+            let (shown, rest) = cut(&source.parts, SHOWN_PARTS);
+            for part in shown {
+                table.nested_row(cells(
+                    &part.name,
+                    part.mean_tokens,
+                    units::count(part.sessions),
+                ));
+            }
+            if !rest.is_empty() {
+                table.nested_row(cells(
+                    &more(rest),
+                    rest.iter().map(|part| part.mean_tokens).sum(),
+                    Cell::default(),
+                ));
+            }
+        }
+        table.strong_row(["Mean block".into(), units::count(mean)]);
+        table
+    }
+
+    fn rebuilds(&self) -> Table {
+        let mut table = Table::new([
+            Column::text("CAUSE"),
+            Column::number("COUNT"),
+            Column::number("TOKENS"),
+            Column::number("EXTRA COST"),
+        ]);
+        for rebuilds in &self.cache_rebuilds {
+            let cause = match rebuilds.cause {
+                Cause::Compact => "compaction",
+                Cause::TtlExpiry => "cache expired while idle",
+                Cause::ModelSwitch => "model switched",
+                Cause::ToolsChanged => "tools changed",
+                Cause::ListingChanged => "skills or agents changed",
+                Cause::Unexplained => "unexplained",
+            };
+            table.row([
+                cause.into(),
+                units::count(rebuilds.count),
+                units::tokens(rebuilds.tokens),
+                units::usd(rebuilds.extra_cost_usd),
+            ]);
+        }
+        table
+    }
+
+    fn servers(&self) -> Table {
+        let mut table = Table::new([
+            Column::name("SERVER"),
+            Column::number("STARTUPS"),
+            Column::number("CALLS"),
+            Column::number("TOKENS/START"),
+            Column::number("COST"),
+        ]);
+        let (shown, rest) = cut(&self.servers, SHOWN_ROWS);
+        for server in shown {
+            let (startups, calls) = (units::count(server.startups), units::count(server.calls));
+            table.row([
+                server.server.as_str().into(),
+                startups,
+                calls,
+                units::tokens(server.tokens_per_start),
+                units::usd(server.cost_usd),
+            ]);
+        }
+        if !rest.is_empty() {
+            table.row([format!("{} in --format json", more(rest)).into()]);
+        }
+        table
+    }
+}
+
+/// A single further row takes no more room than saying that it is left out.
+fn cut<T>(list: &[T], shown: usize) -> (&[T], &[T]) {
+    list.split_at(if list.len() > shown + 1 {
+        shown
+    } else {
+        list.len()
+    })
+}
+
+fn more<T>(rest: &[T]) -> String {
+    format!("{} more", rest.len())
+}
+
+fn source_label(source: SourceKind) -> &'static str {
+    match source {
+        SourceKind::SystemPrompt => "System prompt",
+        SourceKind::BuiltInTools => "Built-in tools",
+        SourceKind::InstructionFiles => "Instruction files",
+        SourceKind::McpServers => "MCP servers",
+        SourceKind::Skills => "Skill listing",
+        SourceKind::Agents => "Agent listing",
+        SourceKind::Hooks => "Hooks",
+        SourceKind::Other => "Other attachments",
+        SourceKind::Residual => "Residual (not logged)",
+    }
+}
+
+fn advice(page: &mut Page, advice: &[Recommendation]) {
+    page.heading(format!("Recommendations ({})", advice.len()));
+    if advice.is_empty() {
+        page.paragraph(format!("Nothing has gone unused through {MIN_STARTS} startups over {MIN_DAYS} days on this machine."));
+    }
+    let (skills, others): (Vec<_>, Vec<_>) =
+        advice.iter().partition(|one| one.kind == Kind::UnusedSkill);
+    for one in others {
+        let project = one
+            .project
+            .as_ref()
+            .filter(|_| one.kind == Kind::UnusedMcpServer);
+        let place = project
+            .map(|project| format!(" in {project}"))
+            .unwrap_or_default();
+        let cost = one
+            .cost_usd
+            .map(|usd| format!(", {} in this window", units::usd(usd)))
+            .unwrap_or_default();
+        let (target, evidence, tokens) = (
+            &one.target,
+            &one.evidence,
+            units::tokens(one.tokens_per_start),
+        );
+        let or = if one.apply_command.is_some() {
+            " Or:"
+        } else {
+            ""
+        };
+        page.paragraph(format!(
+            "{target}{place}: {evidence}. {tokens} tokens a start{cost}. {}{or}",
+            one.switch_off
+        ));
+        one.apply_command
+            .iter()
+            .for_each(|command| page.code(command));
+    }
+    let mut table = Table::new([
+        Column::name("SKILL NEVER INVOKED"),
+        Column::number("STARTUPS"),
+        Column::number("TOKENS/START"),
+        Column::number("COST"),
+        Column::text("SWITCH OFF").optional(1),
+    ]);
+    for one in &skills {
+        let way = if one.apply_command.is_some() {
+            "apply"
+        } else {
+            "/plugin"
+        };
+        table.row([
+            one.target.as_str().into(),
+            units::count(one.startups),
+            units::tokens(one.tokens_per_start),
+            units::usd(one.cost_usd),
+            way.into(),
+        ]);
+    }
+    page.table(table);
+    if let Some(command) = skills.iter().find_map(|one| one.apply_command.as_ref()) {
+        page.paragraph("To hide a skill from the model and keep its slash command:");
+        page.code(command);
+    }
+}
+
+fn compression(page: &mut Page, compression: &TextCompression) {
+    if compression.files.is_empty() {
+        return;
+    }
+    page.heading(format!(
+        "Said twice: {} tokens a start could go",
+        units::tokens(compression.tokens_saved)
+    ));
+    for file in &compression.files {
+        let proposal = &file.proposal;
+        if !proposal.removals.is_empty() {
+            page.code(&proposal.diff);
+        }
+        if proposal.diff_truncated {
+            page.note("The diff is cut short; --format json lists every removal.");
+        }
+        let mut cited = Vec::new();
+        for (line, citation) in proposal.removals.iter().flat_map(|removal| {
+            removal
+                .citations
+                .iter()
+                .map(|citation| (removal.line, citation))
+        }) {
+            if cited.last() != Some(&citation) {
+                page.note(format!(
+                    "Line {line} is delivered by {}: \"{}\"",
+                    citation.source, citation.wording
+                ));
+                cited.push(citation);
+            }
+        }
+        for similar in &proposal.similar {
+            let (path, line, citation) = (file.path.display(), similar.line, &similar.citation);
+            page.note(format!(
+                "{path}:{line} stays, but resembles {}: \"{}\"",
+                citation.source, citation.wording
+            ));
+        }
+    }
+    let texts = compression
+        .not_compressible
+        .iter()
+        .map(|text| format!("{} ({})", text.source, units::tokens(text.tokens_est)));
+    page.paragraph(format!(
+        "Nothing was changed. Not compressible, as others write it: {}.",
+        texts.collect::<Vec<_>>().join(", ")
+    ));
+}

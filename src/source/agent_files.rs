@@ -1,0 +1,207 @@
+//! Where coding agents keep their instruction and config files.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+pub const CLAUDE: &str = "Claude Code";
+
+/// Names that agents themselves define, which instructions mention and source code does not.
+pub const AGENT_VOCABULARY: &str = "AskUserQuestion BashOutput EnterPlanMode EnterWorktree \
+    ExitPlanMode MultiEdit NotebookEdit PostToolUse PreCompact PreToolUse SendMessage SessionEnd \
+    SessionStart SubagentStop TaskCreate TaskList TaskUpdate TodoWrite ToolSearch UserPromptSubmit \
+    WebFetch WebSearch alwaysApply apply_patch mcpServers run_in_background subagent_type";
+
+/// Stands for the project's root in a hook's command.
+pub const PROJECT_VARIABLES: [&str; 3] = [
+    "$CLAUDE_PROJECT_DIR",
+    "${CLAUDE_PROJECT_DIR}",
+    "${workspaceFolder}",
+];
+
+const READ_AGENTS_MD: &[&str] = &[
+    "Amp", "Cline", "Codex", "Copilot", "Cursor", "Factory", "Windsurf",
+];
+
+/// A file, or a folder of rules, and the clients that load it.
+type Place = (&'static str, &'static [&'static str]);
+
+const IN_CLAUDE_DIR: &[Place] = &[
+    ("CLAUDE.md", &[CLAUDE]),
+    ("rules", &[CLAUDE]),
+    ("settings.json", &[CLAUDE]),
+];
+
+const IN_HOME: &[Place] = &[
+    (".claw/settings.json", &["Claw Code"]),
+    (".claw.json", &["Claw Code"]),
+    (".codex/AGENTS.md", &["Codex"]),
+    (".config/amp/AGENTS.md", &["Amp"]),
+    (".config/amp/settings.json", &["Amp"]),
+    (".factory/AGENTS.md", &["Factory"]),
+    (".factory/mcp.json", &["Factory"]),
+    (".factory/settings.json", &["Factory"]),
+    (".gemini/GEMINI.md", &["Gemini CLI"]),
+];
+
+const IN_PROJECT: &[Place] = &[
+    ("CLAUDE.md", &[CLAUDE, "Claw Code"]),
+    (".claude/CLAUDE.md", &[CLAUDE]),
+    ("CLAUDE.local.md", &[CLAUDE]),
+    (".claude/rules", &[CLAUDE]),
+    (".claude/settings.json", &[CLAUDE]),
+    (".claude/settings.local.json", &[CLAUDE]),
+    (".mcp.json", &[CLAUDE]),
+    ("AGENTS.md", READ_AGENTS_MD),
+    (".aider.conf.yml", &["Aider"]),
+    (".amp/settings.json", &["Amp"]),
+    ("CLAW.md", &["Claw Code"]),
+    (".claw.json", &["Claw Code"]),
+    (".claw/settings.json", &["Claw Code"]),
+    (".claw/settings.local.json", &["Claw Code"]),
+    (".clinerules", &["Cline"]),
+    (".continue/config.json", &["Continue"]),
+    (".continue/rules", &["Continue"]),
+    (".continuerules", &["Continue"]),
+    (".cursorrules", &["Cursor"]),
+    (".cursor/rules", &["Cursor"]),
+    (".cursor/mcp.json", &["Cursor"]),
+    (".factory/mcp.json", &["Factory"]),
+    (".factory/settings.json", &["Factory"]),
+    ("GEMINI.md", &["Gemini CLI"]),
+    (".github/copilot-instructions.md", &["Copilot"]),
+    (".github/instructions", &["Copilot"]),
+    (".windsurfrules", &["Windsurf"]),
+    (".windsurf/rules", &["Windsurf"]),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reach {
+    /// Loaded in every project.
+    Global,
+    /// Loaded in one project, for everyone who works on it.
+    Project,
+    /// Loaded in one project, for this user only.
+    Local,
+}
+
+#[derive(Debug, Clone)]
+pub struct AgentFile {
+    pub path: PathBuf,
+    pub reach: Reach,
+    pub clients: Vec<&'static str>,
+}
+
+impl AgentFile {
+    /// Config is read by the client; everything else is text for the model.
+    pub fn is_config(&self) -> bool {
+        has_extension(&self.path, &["json", "yml"])
+    }
+}
+
+/// The agent files that exist for a project, the global ones first.
+pub fn find(project: &Path, home: &Path, claude_dir: &Path) -> Vec<AgentFile> {
+    let bases = [
+        (claude_dir, IN_CLAUDE_DIR, Reach::Global),
+        (home, IN_HOME, Reach::Global),
+        (project, IN_PROJECT, Reach::Project),
+    ];
+    let mut found = Vec::new();
+    for (base, places, reach) in bases {
+        for (name, clients) in places {
+            let reach = if name.contains(".local.") {
+                Reach::Local
+            } else {
+                reach
+            };
+            for path in files_at(&base.join(name)) {
+                add(
+                    &mut found,
+                    AgentFile {
+                        path,
+                        reach,
+                        clients: clients.to_vec(),
+                    },
+                );
+            }
+        }
+    }
+    found
+}
+
+/// The servers that a project's own files define, whether or not a client has been run there.
+pub fn project_servers(project: &Path) -> Vec<String> {
+    let files = IN_PROJECT
+        .iter()
+        .filter(|(name, _)| name.ends_with("mcp.json"));
+    let configs =
+        files.filter_map(|(name, _)| super::Config::default().load_json(&project.join(name)));
+    configs
+        .filter_map(|config| {
+            Some(Vec::from_iter(
+                config["mcpServers"].as_object()?.keys().cloned(),
+            ))
+        })
+        .flatten()
+        .collect()
+}
+
+/// Adds a file; one that is there already under any name only gains the clients.
+pub fn add(files: &mut Vec<AgentFile>, file: AgentFile) {
+    let real = file.path.canonicalize().ok();
+    let Some(known) = files
+        .iter_mut()
+        .find(|known| known.path.canonicalize().ok() == real)
+    else {
+        return files.push(file);
+    };
+    known.clients.extend(file.clients);
+    known.clients.sort_unstable();
+    known.clients.dedup();
+}
+
+/// The file itself, or the Markdown files anywhere below a folder.
+pub fn files_at(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return path
+            .is_file()
+            .then(|| path.to_owned())
+            .into_iter()
+            .collect();
+    }
+    let walk = ignore::WalkBuilder::new(path)
+        .standard_filters(false)
+        .follow_links(true)
+        .sort_by_file_path(Path::cmp)
+        .build();
+    let paths = walk.flatten().map(ignore::DirEntry::into_path);
+    paths
+        .filter(|path| has_extension(path, &["md", "mdc", "txt"]) && path.is_file())
+        .collect()
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|found| extensions.iter().any(|known| found == *known))
+}
+
+/// The lines between the `---` fences that open a file.
+pub fn front_matter(text: &str) -> impl Iterator<Item = &str> {
+    let is_fence = |line: &&str| line.trim_end() == "---";
+    let lines = text
+        .lines()
+        .next()
+        .filter(is_fence)
+        .map(|_| text.lines().skip(1));
+    lines
+        .into_iter()
+        .flatten()
+        .take_while(move |line| !is_fence(line))
+}
+
+/// Whether a rule file is loaded only when the agent works on certain paths.
+pub fn is_conditional(text: &str) -> bool {
+    let has = |prefix: &str| front_matter(text).any(|line| line.starts_with(prefix));
+    ["paths:", "globs:", "applyTo:"].into_iter().any(has) && !has("alwaysApply: true")
+}
