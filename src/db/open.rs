@@ -103,7 +103,7 @@ pub fn open_for_reading(path: &Path) -> Result<Option<Connection>> {
     if version < latest {
         Writable::open(path)?;
     }
-    conn.pragma_update(None, "query_only", true)?;
+    conn.execute_batch("PRAGMA query_only = 1; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 67108864")?;
     Ok(Some(conn))
 }
 
