@@ -181,6 +181,24 @@ CREATE TABLE listing_items (
     PRIMARY KEY (listing, kind, name)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE startup_costs (
+    thread   INTEGER NOT NULL, -- threads.id of a fresh session; derived, and absent while it is in stale_startups
+    server   TEXT NOT NULL,    -- as in names
+    tokens   REAL NOT NULL,    -- estimated: the server's part of the startup block
+    cost_usd REAL,             -- modelled: what the thread's requests paid for that part
+    PRIMARY KEY (thread, server)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE stale_startups (
+    thread INTEGER PRIMARY KEY -- threads.id whose startup_costs have to be worked out again
+) STRICT;
+CREATE TRIGGER startup_went_stale AFTER INSERT ON stale_startups
+BEGIN DELETE FROM startup_costs WHERE thread = new.thread; END;
+CREATE TRIGGER response_removed AFTER DELETE ON response_rows
+BEGIN INSERT OR IGNORE INTO stale_startups VALUES (old.thread); END;
+CREATE TRIGGER note_removed AFTER DELETE ON note_rows
+BEGIN INSERT OR IGNORE INTO stale_startups VALUES (old.thread); END;
+
 CREATE VIEW sized_calls AS SELECT
     c.*,                                                                      -- as in call_rows
     (c.input_chars + 3) / 4 AS input_tokens_est,                              -- as in tool_calls

@@ -1,7 +1,7 @@
 //! What names and models mean. It is worked out again at every sync, so that a server name learnt
 //! later, a new alias or a corrected price also corrects the past.
 
-use super::meta;
+use super::{meta, startup_costs};
 use crate::{
     model::{
         Key,
@@ -49,6 +49,7 @@ impl<'a> Catalog<'a> {
         let known: BTreeSet<_> = servers
             .map(|name| names::normalise_server(&name.2))
             .collect();
+        let mut has_moved = false;
         for (id, kind, name, old_server, old_tool) in &all {
             let (server, tool) = match (kind, names::split_tool(name, &known)) {
                 (NameKind::Server, _) => (Some(self.aliases.canonical(name)), None),
@@ -58,9 +59,13 @@ impl<'a> Catalog<'a> {
                 (_, None) => (None, Some(name.as_str())),
             };
             if (&server, tool) != (old_server, old_tool.as_deref()) {
+                has_moved |= old_server.is_some();
                 conn.prepare_cached("UPDATE names SET server = ?2, tool = ?3 WHERE id = ?1")?
                     .execute((id, server, tool))?;
             }
+        }
+        if has_moved {
+            startup_costs::mark_all_stale(conn)?;
         }
         Ok(())
     }
@@ -83,6 +88,7 @@ impl<'a> Catalog<'a> {
                 store_price(conn, model, price)?;
             }
         }
+        startup_costs::mark_all_stale(conn)?;
         meta::set(conn, PRICES_HASH, hash)
     }
 }

@@ -11,6 +11,7 @@ mod open;
 pub mod prune;
 mod records;
 mod sessions;
+pub mod startup_costs;
 mod writer;
 
 pub use backup::{BackedUp, backup};

@@ -1,6 +1,6 @@
 //! The rows of sessions and their threads.
 
-use super::Origin;
+use super::{Origin, startup_costs};
 use crate::{
     model::{Place, Project, Session, Thread},
     time::Time,
@@ -116,7 +116,10 @@ impl Threads {
             "UPDATE threads SET first_at = min(first_at, ?2), last_at = max(last_at, ?3)
              WHERE id = ?1 AND (first_at > ?2 OR last_at < ?3)",
         )?;
-        for (_, touched) in self.0.drain() {
+        for (thread, touched) in self.0.drain() {
+            if thread.agent.is_empty() {
+                startup_costs::mark_stale(conn, touched.id)?;
+            }
             widen.execute((touched.id, touched.first_at, touched.last_at))?;
         }
         Ok(())

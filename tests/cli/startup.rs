@@ -162,6 +162,74 @@ fn the_block_is_sized_split_and_priced() {
 }
 
 #[test]
+fn the_reports_remembered_costs_follow_every_change() {
+    let home = busy_home();
+    let seen = std::cell::RefCell::new(Vec::new());
+    let agree = |server: &str, flags: &[&str]| {
+        let flags = [&["--server", server, "--since", "2026-09-01"], flags].concat();
+        let record = home.json(&[&["report"], &flags[..]].concat())["records"][0].take();
+        let audited = home.json(&[&["startup"], &flags[..]].concat())["servers"][0].take();
+        let figures = json!({"tokens_per_start": record["startup_tokens"], "cost_usd": record["startup_cost_usd"]});
+        assert_has(&audited, figures.clone());
+        assert!(
+            !seen
+                .borrow()
+                .contains(&(server.to_owned(), figures.clone())),
+            "nothing changed"
+        );
+        seen.borrow_mut().push((server.to_owned(), figures));
+    };
+    agree("idle", &[]);
+    let later = |id| jsonl([reply(id).usage(0, 1, 20_000, 0).session("app-24")]);
+    home.append("app-24", later("msg_later"));
+    home.run(&["sync"]);
+    agree("idle", &["--no-sync"]);
+    home.append("app-24", later("msg_last"));
+    agree("idle", &[]);
+    agree("idle", &["--until", "2026-09-20"]);
+    let price = format!("[prices.\"{MODEL}\"]\ninput = 1\noutput = 2\n");
+    home.configure(&price);
+    agree("idle", &[]);
+    home.configure(format!("{price}[aliases]\nidle = \"gh\""));
+    agree("gh", &[]);
+    home.run(&["prune", "--before", "2026-09-10", "--write"]);
+    agree("gh", &["--no-sync"]);
+}
+
+#[test]
+fn a_server_that_the_desktop_app_names_otherwise_is_in_use() {
+    let home = Home::new();
+    let tools = [
+        "mcp__claude_ai_Docs__find",
+        "mcp__claude_ai_Mail__send",
+        "mcp__claude-in-chrome__click",
+    ];
+    sessions(
+        &home,
+        "app",
+        5..25,
+        vec![attachment(
+            json!({"type": "deferred_tools_delta", "addedNames": tools}),
+        )],
+    );
+    let calls = [
+        "mcp__01234567-89ab-cdef-0123-456789abcdef__find",
+        "mcp__Claude_in_Chrome__click",
+    ];
+    session(
+        &home,
+        "desktop",
+        "app",
+        9,
+        calls.map(|tool| call(tool, tool, json!({}))).into(),
+    );
+    assert_eq!(
+        advice(&home, &[]),
+        ["idle", "claude_ai_Mail", "pdf", "kit:lint"]
+    );
+}
+
+#[test]
 fn logged_definitions_are_measured_once_and_deferred_ones_cost_their_names() {
     let home = Home::new();
     let tool = |name: &str, schema: Value| json!({"name": name, "description": tokens(100), "schema": schema});

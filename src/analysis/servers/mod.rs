@@ -117,11 +117,12 @@ pub fn report(history: &History, filter: &Filter) -> Result<Report> {
         .collect();
     report.mcp = all.finish();
     for record in &mut report.records {
-        if let Some(&costs) = at_startup
+        if let Some(tally) = at_startup
             .get(&record.server)
             .filter(|_| record.tool.is_none())
         {
-            (record.startup_tokens, record.startup_cost_usd) = costs;
+            record.startup_tokens = tally.tokens_per_start();
+            record.startup_cost_usd = tally.cost.get();
         }
         let server = Some(record.server.clone());
         let tally = match record.tool.clone() {

@@ -136,6 +136,14 @@ fn is_long_enough(tally: &Tally) -> bool {
             .is_some_and(|(first, last)| last - first >= MIN_DAYS * DAY_MS)
 }
 
+/// An end of a window as people type it: at midnight, the day of the moment `inside` it.
+fn bound(time: Time, inside: Time) -> String {
+    match time.local_day().start() == time {
+        true => inside.local_day().to_string(),
+        false => time.to_string(),
+    }
+}
+
 fn skill(part: Part<'_>) -> Option<&str> {
     (part.kind == ItemKind::Skill).then_some(part.name)
 }
@@ -391,8 +399,8 @@ impl<'a> Adviser<'a> {
                 until: None,
             } => flag("--period", Some("all".to_owned())),
             Window { since, until } => {
-                flag("--since", since.map(|time| time.to_string()));
-                flag("--until", until.map(|time| time.to_string()));
+                flag("--since", since.map(|time| bound(time, time)));
+                flag("--until", until.map(|time| bound(time, time.plus_ms(-1))));
             }
         }
         shlex::try_join(words.iter().map(String::as_str)).ok()

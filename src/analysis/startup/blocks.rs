@@ -24,6 +24,13 @@ pub struct Start {
     contents: usize,
 }
 
+impl Start {
+    /// A part pays its share of what the block cost.
+    pub fn cost_of(&self, tokens: f64) -> Option<f64> {
+        self.cost_usd.map(|usd| usd * tokens / self.tokens as f64)
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Item {
     kind: ItemKind,
@@ -69,8 +76,7 @@ impl Tally {
 
     /// Counts a start in which the part came to `tokens`.
     pub fn count(&mut self, start: &Start, tokens: f64) {
-        self.cost
-            .add(start.cost_usd.map(|usd| usd * tokens / start.tokens as f64));
+        self.cost.add(start.cost_of(tokens));
         if start.is_in_window {
             self.starts += 1;
             self.tokens += tokens;
@@ -81,16 +87,17 @@ impl Tally {
 }
 
 impl Blocks {
-    pub fn load(history: &History, filter: &Filter) -> Result<Self> {
+    /// `which` is a condition on the filter's `scope`.
+    pub fn load(history: &History, filter: &Filter, which: &str) -> Result<Self> {
         // Tool definitions are logged only once the first response is in, so its notes count too.
-        let sql = "SELECT scope.thread, scope.project, r.at, s.is_local, r.prompt, r.opening_chars, n.listing, n.position > 0
+        let sql = format!("SELECT scope.thread, scope.project, r.at, s.is_local, r.prompt, r.opening_chars, n.listing, n.position > 0
             FROM scope CROSS JOIN session_rows s ON s.id = scope.session
             CROSS JOIN priced_responses r ON r.thread = scope.thread
                 AND r.position = (SELECT min(position) FROM response_rows WHERE thread = scope.thread)
             LEFT JOIN note_rows n ON n.thread = scope.thread AND n.position <= r.position
-            WHERE scope.agent = '' AND r.opening_chars IS NOT NULL AND r.at < :until";
+            WHERE scope.agent = '' AND r.opening_chars IS NOT NULL AND r.at < :until AND ({which})");
         let mut found: Vec<(Start, Vec<(i64, bool)>)> = Vec::new();
-        history.select(filter, sql, |row| {
+        history.select(filter, &sql, |row| {
             let thread = row.get(0)?;
             if found.last().is_none_or(|(start, _)| start.thread != thread) {
                 let at = row.get(2)?;
@@ -210,8 +217,21 @@ impl Blocks {
         starts: impl IntoIterator<Item = &'a Start>,
         key: impl Fn(Part<'a>) -> Option<K>,
     ) -> HashMap<K, Tally> {
-        let mut sizes: HashMap<usize, HashMap<K, u64>> = HashMap::default();
         let mut tallies: HashMap<K, Tally> = HashMap::default();
+        self.each_part(starts, key, |start, key, tokens| {
+            tallies.entry(key).or_default().count(start, tokens)
+        });
+        tallies
+    }
+
+    /// Shows `visit` the tokens that each start has under each key.
+    pub fn each_part<'a, K: Hash + Eq + Copy>(
+        &'a self,
+        starts: impl IntoIterator<Item = &'a Start>,
+        key: impl Fn(Part<'a>) -> Option<K>,
+        mut visit: impl FnMut(&Start, K, f64),
+    ) {
+        let mut sizes: HashMap<usize, HashMap<K, u64>> = HashMap::default();
         for start in starts {
             let contents = &self.contents[start.contents];
             let sizes = sizes.entry(start.contents).or_insert_with(|| {
@@ -231,12 +251,8 @@ impl Blocks {
             // The parts are estimates and the whole is measured, so they give way to it.
             let tokens_per_char = (start.tokens as f64 / contents.chars as f64).min(0.25);
             for (&key, &chars) in sizes.iter() {
-                tallies
-                    .entry(key)
-                    .or_default()
-                    .count(start, chars as f64 * tokens_per_char);
+                visit(start, key, chars as f64 * tokens_per_char);
             }
         }
-        tallies
     }
 }

@@ -4,6 +4,7 @@ mod advice;
 pub mod apply;
 mod blocks;
 mod instructions;
+mod server_costs;
 mod sources;
 mod spend;
 mod switches;
@@ -11,6 +12,7 @@ mod uses;
 
 pub use advice::{Kind, MIN_DAYS, MIN_STARTS, Recommendation};
 pub use instructions::{InstructionFile, TextCompression};
+pub use server_costs::{server_costs, stale_costs};
 pub use sources::{Source, SourceKind};
 pub use spend::{Cause, Cost, Rebuilds};
 pub use switches::{SwitchOff, switch_off};
@@ -81,6 +83,7 @@ struct Findings {
     own: Filter,
     /// Those of every project and machine.
     blocks: Blocks,
+    spends: Vec<spend::Spend>,
     uses: Uses,
     setups: HashMap<String, Setup>,
 }
@@ -97,11 +100,11 @@ impl Findings {
             local_only: true,
             ..all.clone()
         };
-        let (blocks, (uses, setups)) = history.both(
+        let ((blocks, spends), (uses, setups)) = history.both(
             |history| {
-                let mut blocks = Blocks::load(history, &all)?;
-                spend::price(history, all.window, blocks.starts.iter_mut())?;
-                Ok(blocks)
+                let mut blocks = Blocks::load(history, &all, "TRUE")?;
+                let spends = spend::by_thread(history, &all, &mut blocks.starts)?;
+                Ok((blocks, spends))
             },
             |history| {
                 Ok((
@@ -113,6 +116,7 @@ impl Findings {
         Ok(Self {
             own,
             blocks,
+            spends,
             uses,
             setups,
         })
@@ -163,31 +167,27 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
     };
     let size = Size::of(&fresh);
 
-    let (rest, (cost, cache_rebuilds)) = history.both(
-        |history| {
-            let advice = findings.advice(settings);
-            let project = filter
-                .project
-                .clone()
-                .map_or_else(|| settings.project_named(&settings.current_dir), Ok)?;
-            let is_off =
-                &|text: &Delivered, project: &str| findings.is_off(text, project, settings);
-            let compressor = instructions::Compressor {
-                history,
-                own: &findings.own,
-                advice: &advice,
-                is_off,
-                settings,
-            };
-            Ok((
-                compressor.run(&project)?,
-                advice,
-                servers(history, filter, blocks, &paying)?,
-            ))
-        },
-        |history| spend::spend(history, filter, &paying),
-    )?;
-    let ((instruction_files, text_compression), mut recommendations, servers) = rest;
+    let picked = findings
+        .spends
+        .iter()
+        .filter(|spend| threads.contains_key(&spend.thread));
+    let (cost, cache_rebuilds) = spend::total(picked);
+    let servers = servers(history, filter, blocks, &paying)?;
+
+    let mut recommendations = findings.advice(settings);
+    let project = filter
+        .project
+        .clone()
+        .map_or_else(|| settings.project_named(&settings.current_dir), Ok)?;
+    let is_off = &|text: &Delivered, project: &str| findings.is_off(text, project, settings);
+    let compressor = instructions::Compressor {
+        history,
+        own: &findings.own,
+        advice: &recommendations,
+        is_off,
+        settings,
+    };
+    let (instruction_files, text_compression) = compressor.run(&project)?;
     let has_own_sessions = fresh.iter().any(|start| start.is_local);
     recommendations.retain(|one| has_own_sessions && is_picked(one, filter, &servers));
     Ok(Startup {
@@ -261,23 +261,4 @@ fn servers(
         cost_usd: tally.cost.get(),
     });
     Ok(servers.collect())
-}
-
-/// A server's tokens in each start, and what they cost in the window.
-type ServerCost = (Option<u64>, Option<f64>);
-
-/// For the report: the figures of `Startup::servers`, without the rest of the audit.
-pub fn server_costs(history: &History, filter: &Filter) -> Result<HashMap<String, ServerCost>> {
-    let mut blocks = Blocks::load(history, filter)?;
-    blocks.keep_starts_with_servers();
-    spend::price(history, filter.window, blocks.starts.iter_mut())?;
-    let tallies = blocks.tally(&blocks.starts, |part| part.server).into_iter();
-    Ok(tallies
-        .map(|(server, tally)| {
-            (
-                server.to_owned(),
-                (tally.tokens_per_start(), tally.cost.get()),
-            )
-        })
-        .collect())
 }

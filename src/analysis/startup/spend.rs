@@ -11,7 +11,7 @@ use crate::{
     time::{MINUTE_MS, Window},
 };
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -59,11 +59,7 @@ fn cost_of_front(requests: &[Request], window: Window, tokens: u64) -> Option<f6
         .fold(None, add_known)
 }
 
-pub fn price<'a>(
-    history: &History,
-    window: Window,
-    starts: impl Iterator<Item = &'a mut Start>,
-) -> Result<()> {
+pub fn price(history: &History, window: Window, starts: &mut [Start]) -> Result<()> {
     let tariffs = Tariffs::load(history.conn())?;
     for start in starts {
         let requests = ledger::requests(history.conn(), start.thread, &tariffs)?;
@@ -72,72 +68,97 @@ pub fn price<'a>(
     Ok(())
 }
 
-/// The bill and the rebuilds of the filter's threads, whose fresh starts are `starts`.
-pub fn spend(
-    history: &History,
-    filter: &Filter,
-    starts: &[&Start],
-) -> Result<(Cost, Vec<Rebuilds>)> {
-    let tariffs = Tariffs::load(history.conn())?;
-    let fresh: HashSet<i64> = starts.iter().map(|start| start.thread).collect();
+/// What one thread's requests in the window paid.
+pub struct Spend {
+    pub thread: i64,
+    startup_usd: Option<f64>,
+    input_side_usd: Option<f64>,
+    rebuilds: Vec<(Cause, u64, Option<f64>)>,
+}
+
+/// Reads the requests of each of the filter's threads once, and prices `starts` on the way.
+pub fn by_thread(history: &History, filter: &Filter, starts: &mut [Start]) -> Result<Vec<Spend>> {
+    let (tariffs, window) = (Tariffs::load(history.conn())?, filter.window);
     let typical = TypicalBlocks::of(starts);
-    let (mut startup, mut input_side) = (Usd::default(), Usd::default());
-    starts.iter().for_each(|start| startup.add(start.cost_usd));
-    let mut by_cause: BTreeMap<Cause, (u64, u64, Usd)> = BTreeMap::new();
+    let mut fresh: HashMap<_, _> = starts
+        .iter_mut()
+        .map(|start| (start.thread, start))
+        .collect();
     let sql = "SELECT thread, agent = '' AND is_ordered, project FROM scope";
-    for (thread, is_main, project) in history.select(filter, sql, |row| {
-        <(i64, bool, Option<String>)>::try_from(row)
-    })? {
+    let mut spends = Vec::new();
+    for (thread, is_main, project) in
+        history.select(filter, sql, |row| <(i64, bool, _)>::try_from(row))?
+    {
         let requests = ledger::requests(history.conn(), thread, &tariffs)?;
-        input_side.add(cost_of_front(&requests, filter.window, u64::MAX));
-        if !is_main {
-            continue;
+        let start = fresh.get_mut(&thread);
+        let block = start
+            .as_ref()
+            .map(|start| start.tokens)
+            .or_else(|| typical.of_project(&project))
+            .filter(|_| is_main);
+        let startup_usd = block.and_then(|tokens| cost_of_front(&requests, window, tokens));
+        if let Some(start) = start {
+            start.cost_usd = startup_usd;
         }
-        if let Some(tokens) = typical
-            .of_project(&project)
-            .filter(|_| !fresh.contains(&thread))
-        {
-            startup.add(cost_of_front(&requests, filter.window, tokens));
-        }
-        for (cause, tokens, usd) in rebuilds(&requests, filter.window) {
-            let (count, total_tokens, total_usd) = by_cause.entry(cause).or_default();
-            *count += 1;
-            *total_tokens += tokens;
+        spends.push(Spend {
+            thread,
+            startup_usd,
+            input_side_usd: cost_of_front(&requests, window, u64::MAX),
+            rebuilds: if is_main {
+                rebuilds(&requests, window).collect()
+            } else {
+                Vec::new()
+            },
+        });
+    }
+    Ok(spends)
+}
+
+pub fn total<'a>(spends: impl Iterator<Item = &'a Spend>) -> (Cost, Vec<Rebuilds>) {
+    let (mut startup, mut input_side) = (Usd::default(), Usd::default());
+    let mut by_cause: BTreeMap<Cause, (Usd, u64, u64)> = BTreeMap::new();
+    for spend in spends {
+        startup.add(spend.startup_usd);
+        input_side.add(spend.input_side_usd);
+        for &(cause, tokens, usd) in &spend.rebuilds {
+            let (total_usd, total_tokens, count) = by_cause.entry(cause).or_default();
             total_usd.add(usd);
+            *total_tokens += tokens;
+            *count += 1;
         }
     }
     let (startup_usd, input_side_usd) = (startup.get(), input_side.get());
     let share = startup_usd
         .zip(input_side_usd.filter(|&usd| usd > 0.0))
         .map(|(part, whole)| six_places(part / whole));
-    let mut rebuilds: Vec<_> = by_cause.into_iter().collect();
-    rebuilds.sort_by_key(|&(_, (_, tokens, usd))| std::cmp::Reverse((usd, tokens)));
+    let mut rebuilds = Vec::from_iter(by_cause);
+    rebuilds.sort_by_key(|&(_, size)| std::cmp::Reverse(size));
     let rebuilds = rebuilds
         .into_iter()
-        .map(|(cause, (count, tokens, usd))| Rebuilds {
+        .map(|(cause, (usd, tokens, count))| Rebuilds {
             cause,
             count,
             tokens,
             extra_cost_usd: usd.get(),
         });
-    Ok((
+    (
         Cost {
             startup_usd,
             input_side_usd,
             share,
         },
         rebuilds.collect(),
-    ))
+    )
 }
 
 /// A resumed session pays for a block too, but shows none: it is given its project's median.
-struct TypicalBlocks<'a>(HashMap<Option<&'a str>, Vec<u64>>);
+struct TypicalBlocks(HashMap<Option<String>, Vec<u64>>);
 
-impl<'a> TypicalBlocks<'a> {
-    fn of(starts: &[&'a Start]) -> Self {
+impl TypicalBlocks {
+    fn of(starts: &[Start]) -> Self {
         let mut sizes: HashMap<_, Vec<_>> = HashMap::default();
         for start in starts {
-            for project in start.project.as_deref().map(Some).into_iter().chain([None]) {
+            for project in start.project.clone().map(Some).into_iter().chain([None]) {
                 sizes.entry(project).or_default().push(start.tokens);
             }
         }
@@ -146,7 +167,7 @@ impl<'a> TypicalBlocks<'a> {
     }
 
     fn of_project(&self, project: &Option<String>) -> Option<u64> {
-        percentile(self.0.get(&project.as_deref()).or(self.0.get(&None))?, 50)
+        percentile(self.0.get(project).or(self.0.get(&None))?, 50)
     }
 }
 

@@ -13,7 +13,7 @@ use std::path::Path;
 
 #[derive(Default)]
 pub struct Uses {
-    /// The projects in which each server is used; `None` stands for all of them.
+    /// By `spelling`, the projects in which each server is used; `None` stands for all of them.
     servers: HashMap<String, HashSet<Option<String>>>,
     /// Without their plugin's prefix, which may be left out when one is invoked.
     skills: HashSet<String>,
@@ -49,11 +49,22 @@ impl Uses {
                 .map(|(provider, _)| canonical(provider));
             for server in server.into_iter().chain(provider) {
                 uses.servers
-                    .entry(server)
+                    .entry(spelling(&server))
                     .or_default()
                     .insert(project.clone());
             }
             uses.skills.extend(is_skill.then(|| bare(&name).to_owned()));
+        }
+
+        // The desktop app names connectors by UUID, so one that has the called tool may be meant.
+        let sql = "SELECT DISTINCT n.server, c.project
+            FROM (SELECT DISTINCT tool_name, project FROM mcp WHERE server LIKE '________-____-____-____-____________') c
+            JOIN names n ON n.tool = c.tool_name WHERE n.name GLOB 'mcp__claude_ai_*'";
+        for (server, project) in history.select(filter, sql, |row| <(String, _)>::try_from(row))? {
+            uses.servers
+                .entry(spelling(&server))
+                .or_default()
+                .insert(project);
         }
 
         // The model can also follow a skill by reading its file.
@@ -76,7 +87,7 @@ impl Uses {
         for (wiring, project) in wirings.chain([(Wiring::of_user(settings), None)]) {
             for server in wiring.servers {
                 uses.servers
-                    .entry(canonical(&server))
+                    .entry(spelling(&canonical(&server)))
                     .or_default()
                     .insert(project.clone());
             }
@@ -94,7 +105,7 @@ impl Uses {
     }
 
     pub fn has_server(&self, server: &str) -> bool {
-        self.servers.contains_key(server)
+        self.servers.contains_key(&spelling(server))
     }
 
     /// Use above or below a project counts, except that the home folder is above everything.
@@ -105,7 +116,7 @@ impl Uses {
         };
         let is_related = |used: &String| is_below(used, project) || is_below(project, used);
         self.servers
-            .get(server)
+            .get(&spelling(server))
             .into_iter()
             .flatten()
             .any(|used| used.as_ref().is_none_or(is_related))
@@ -118,6 +129,11 @@ impl Uses {
     pub fn has_settled(&self, skill: &str) -> bool {
         self.settled_skills.contains(skill)
     }
+}
+
+/// The terminal's `claude-in-chrome` is the desktop app's `Claude_in_Chrome`.
+fn spelling(server: &str) -> String {
+    server.to_lowercase().replace('-', "_")
 }
 
 fn bare(skill: &str) -> &str {
