@@ -10,9 +10,9 @@ CREATE TABLE meta (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE machines (
-    id       TEXT PRIMARY KEY, -- random, made when the machine's database was
-    name     TEXT NOT NULL,    -- machine_name from config.toml, else the host name
-    named_at INTEGER NOT NULL  -- when it got that name; a merge keeps the latest
+    id         TEXT PRIMARY KEY, -- random, made when the machine's database was
+    name       TEXT NOT NULL,    -- machine_name from config.toml, else the host name
+    changed_at INTEGER NOT NULL  -- when its name or its config_rows last changed; a merge keeps the latest
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE sync_state (
@@ -208,6 +208,7 @@ CREATE VIEW sized_calls AS SELECT
     ifnull(c.measured_tokens, 1500 * c.result_images
         + CAST(c.result_chars / ifnull((SELECT chars_per_token FROM models WHERE id = c.model), 4.0) + 0.5 AS INTEGER))
         AS result_tokens,                                                     -- as in tool_calls
+    ifnull(c.outcome <> 'ok', 0) AS is_error,                                 -- as in tool_calls
     CASE WHEN c.result_at >= c.at THEN c.result_at - c.at END AS duration_ms  -- as in tool_calls
 FROM call_rows c WHERE c.tool IS NOT NULL;
 
@@ -256,7 +257,7 @@ CREATE VIEW tool_calls AS SELECT
     c.input_tokens,                                                           -- estimated with the model's characters per token
     c.result_tokens,                                                          -- measured where possible, else as input_tokens
     c.measured_tokens IS NOT NULL AS is_measured,                             -- 1 if result_tokens is measured
-    ifnull(c.outcome <> 'ok', 0) AS is_error,                                 -- 1 if the result is an error or a refusal
+    c.is_error,                                                               -- 1 if the result is an error or a refusal
     c.outcome,                                                                -- 'ok', 'error' or 'denied'; null without a result
     c.oversized,                                                              -- 1 if the client cut the result or moved it to a file
     c.duration_ms,                                                            -- call to result, waits for permission included

@@ -32,6 +32,11 @@ impl Time {
         Day(self.utc().with_timezone(&Local).date_naive())
     }
 
+    /// `2026-10-02`, in UTC.
+    pub fn utc_date(self) -> String {
+        self.utc().date_naive().to_string()
+    }
+
     /// `2026-10-02 14:05`, in the local zone.
     pub fn local_minute(self) -> String {
         let local = self.utc().with_timezone(&Local);

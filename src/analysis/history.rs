@@ -122,6 +122,9 @@ impl History {
     }
 
     fn prepare(&self, filter: &Filter, sql: &str) -> Result<CachedStatement<'_>> {
+        if let Some(machine) = &filter.machine {
+            db::machines::ensure_known(&self.conn, machine)?;
+        }
         let mut statement = self.conn.prepare_cached(&format!("{} {sql}", *FILTERED))?;
         let values: [(&str, &dyn ToSql); 8] = [
             (":since", &filter.window.start()),

@@ -1,14 +1,17 @@
 //! The flags that every command takes, and printing an answer.
 
-use super::progress::Progress;
+use super::{WrongUsage, progress::Progress};
 use crate::{
     analysis::History,
     index::Index,
     render::{self, Format, View},
     settings::{self, Overrides, Settings},
 };
-use anyhow::Result;
-use std::{io::Write, path::PathBuf};
+use anyhow::{Result, bail};
+use std::{
+    io::{IsTerminal, Write, stdout},
+    path::PathBuf,
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -61,6 +64,27 @@ impl App {
     pub fn answer<V: View>(&self, analyse: impl FnOnce(&History) -> Result<V>) -> Result<()> {
         let index = self.index()?;
         self.print(&analyse(&index.history)?, index.warnings)
+    }
+
+    /// For a command whose only effect is on the database.
+    pub fn ensure_lasting_db(&self) -> Result<()> {
+        if self.settings.is_try_out() {
+            bail!(WrongUsage(
+                "--root keeps out of your own history, so name a database for it with --db"
+                    .to_owned()
+            ));
+        }
+        Ok(())
+    }
+
+    /// Without a terminal, text is cut to its warnings, since cron mails whatever a job prints.
+    pub fn print_unless_scripted(&self, view: &impl View, mut warnings: Vec<String>) -> Result<()> {
+        if self.format == Format::Text && !stdout().is_terminal() {
+            warnings.extend(view.warnings());
+            warn(&warnings);
+            return Ok(());
+        }
+        self.print(view, warnings)
     }
 
     pub fn print(&self, view: &impl View, mut warnings: Vec<String>) -> Result<()> {

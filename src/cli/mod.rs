@@ -4,7 +4,9 @@ mod app;
 mod apply;
 mod audit_config;
 mod backup;
+mod export;
 mod filter;
+mod merge;
 mod perf;
 mod progress;
 mod prune;
@@ -50,6 +52,8 @@ enum Command {
     Query(query::Args),
     Backup(backup::Args),
     Prune(prune::Args),
+    Merge(merge::Args),
+    Export(export::Args),
 }
 
 impl Command {
@@ -69,6 +73,8 @@ impl Command {
             Self::Query(args) => args.run(app),
             Self::Backup(args) => args.run(app),
             Self::Prune(args) => args.run(app),
+            Self::Merge(args) => args.run(app),
+            Self::Export(args) => args.run(app),
         }
     }
 }

@@ -1,7 +1,5 @@
-use super::{App, WrongUsage, app, progress::Progress};
-use crate::{db::Writable, render::Format, sync::sync};
-use anyhow::bail;
-use std::io::{IsTerminal, stdout};
+use super::{App, progress::Progress};
+use crate::{db::Writable, sync::sync};
 
 /// Read what is new in the transcripts; silent without a terminal unless something is wrong
 #[derive(clap::Args)]
@@ -14,12 +12,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        if app.settings.is_try_out() {
-            bail!(WrongUsage(
-                "--root keeps out of your own history, so name a database for it with --db"
-                    .to_owned()
-            ));
-        }
+        app.ensure_lasting_db()?;
         let progress = Progress::default();
         let mut synced = sync(
             &Writable::open(&app.settings.db)?,
@@ -29,10 +22,6 @@ impl Args {
         )?;
         drop(progress);
         let warnings = std::mem::take(&mut synced.warnings);
-        if app.format == Format::Text && !stdout().is_terminal() {
-            app::warn(&warnings);
-            return Ok(());
-        }
-        app.print(&synced, warnings)
+        app.print_unless_scripted(&synced, warnings)
     }
 }

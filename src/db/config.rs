@@ -6,17 +6,18 @@ use rusqlite::{Connection, Result, params};
 use std::collections::BTreeSet;
 
 /// Replaces a machine's entries by `entries`, apart from the stored ones that `keep` picks.
+/// Says whether that changed them.
 pub fn store_config(
     conn: &Connection,
     machine: &str,
     entries: Vec<ConfigEntry>,
     keep: impl Fn(&ConfigEntry) -> bool,
-) -> Result<()> {
+) -> Result<bool> {
     let stored = load_config(conn, machine)?;
     let kept = stored.iter().filter(|entry| keep(entry)).cloned();
     let wanted: BTreeSet<_> = kept.chain(entries).collect();
     if wanted == stored {
-        return Ok(());
+        return Ok(false);
     }
     conn.execute("DELETE FROM config_rows WHERE machine = ?1", [machine])?;
     let mut insert = conn.prepare("INSERT INTO config_rows VALUES (?, ?, ?, ?, ?, ?, ?)")?;
@@ -33,10 +34,10 @@ pub fn store_config(
             entry.disabled
         ])?;
     }
-    Ok(())
+    Ok(true)
 }
 
-fn load_config(conn: &Connection, machine: &str) -> Result<BTreeSet<ConfigEntry>> {
+pub(super) fn load_config(conn: &Connection, machine: &str) -> Result<BTreeSet<ConfigEntry>> {
     let mut select = conn.prepare(
         "SELECT c.client, c.file, c.project, c.scope, n.name, c.disabled
          FROM config_rows c JOIN names n ON n.id = c.server WHERE c.machine = ?1",

@@ -4,6 +4,9 @@ use crate::model::names::NameKind;
 use foldhash::HashMap;
 use rusqlite::{Connection, OptionalExtension, Params, Result};
 
+/// One transaction may see any number of file paths.
+const MAX_CACHED: usize = 50_000;
+
 #[derive(Default)]
 pub struct Ids {
     /// Indexed by `NameKind`.
@@ -46,6 +49,9 @@ fn cached(
         return Ok(id);
     }
     let id = look_up()?;
+    if cache.len() >= MAX_CACHED {
+        cache.clear();
+    }
     cache.insert(name.to_owned(), id);
     Ok(id)
 }

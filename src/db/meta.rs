@@ -38,3 +38,8 @@ pub fn overdue_since(conn: &Connection, now: Time) -> Result<Option<Time>> {
         last_and_days.filter(|&(last, days)| now - last >= days.saturating_mul(DAY_MS / 5 * 4));
     Ok(overdue.map(|(last, _)| last))
 }
+
+pub fn machine_id(conn: &Connection) -> anyhow::Result<String> {
+    let id = get(conn, MACHINE_ID)?;
+    anyhow::Context::context(id, "the database has no machine id; restore a backup")
+}

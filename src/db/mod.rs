@@ -4,8 +4,13 @@ mod backup;
 mod catalog;
 mod config;
 mod convert;
+mod counts;
+#[cfg(feature = "parquet")]
+pub mod export;
 pub mod file_state;
 mod ids;
+pub mod machines;
+pub mod merge;
 pub mod meta;
 mod open;
 pub mod prune;

@@ -103,8 +103,23 @@ pub fn open_for_reading(path: &Path) -> Result<Option<Connection>> {
     if version < latest {
         Writable::open(path)?;
     }
-    conn.execute_batch("PRAGMA query_only = 1; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 67108864")?;
+    conn.execute_batch(
+        "PRAGMA query_only = 1; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 67108864",
+    )?;
     Ok(Some(conn))
+}
+
+/// Opens and migrates a private copy of the database at `original`, which errors name.
+pub(super) fn open_copy(copy: &Path, original: &Path) -> Result<Connection> {
+    let mut conn = connect(copy, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    ensure!(
+        schema_version(&conn, original, migrations().len())? > 0,
+        "{} is empty; make it again with `mcp-usage backup`",
+        original.display()
+    );
+    check_integrity(&conn)?;
+    Migrations::new(migrations()).to_latest(&mut conn)?;
+    Ok(conn)
 }
 
 /// A database with no history, for answering before the first sync.
@@ -160,7 +175,7 @@ fn needs_writable(path: &Path) -> String {
     )
 }
 
-fn ensure_not_a_folder(path: &Path) -> Result<()> {
+pub(super) fn ensure_not_a_folder(path: &Path) -> Result<()> {
     let is_other = fs::metadata(path).is_ok_and(|status| !status.is_file());
     ensure!(
         !is_other,
@@ -176,20 +191,24 @@ fn create_private(path: &Path) -> io::Result<()> {
     if path.exists() {
         return Ok(());
     }
-    let (mut folder, mut file) = (fs::DirBuilder::new(), File::options());
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-        folder.mode(0o700);
-        file.mode(0o600);
-    }
     if let Some(parent) = path.parent().filter(|parent| !parent.exists()) {
-        folder.recursive(true).create(parent)?;
+        create_private_folder(parent)?;
     }
+    let mut file = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
     file.append(true).create(true).open(path).map(drop)
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+/// Makes the folder and its parents, where missing, so that only their owner can enter them.
+pub(super) fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path)
+}
+
+pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()

@@ -3,6 +3,7 @@
 //! Pruning stores a marker and then enforces all markers. Every later commit enforces them again,
 //! so no sync or merge brings the rows back.
 
+use super::counts::Counts;
 use crate::time::Time;
 use anyhow::Result;
 use rusqlite::Connection;
@@ -29,15 +30,10 @@ pub fn prune(
     write: bool,
 ) -> Result<Pruned> {
     let tx = conn.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-    let count = || -> rusqlite::Result<(u64, u64, u64)> {
-        let sql = "SELECT (SELECT count(*) FROM session_rows), (SELECT count(*) FROM call_rows WHERE tool IS NOT NULL),
-                          (SELECT count(*) FROM response_rows)";
-        tx.query_row(sql, [], |row| row.try_into())
-    };
-    let had = count()?;
+    let had = Counts::of(&tx)?;
     add_marker(&tx, project.as_deref().unwrap_or_default(), before)?;
     enforce_markers(&tx)?;
-    let has = count()?;
+    let has = Counts::of(&tx)?;
     if write {
         super::meta::raise_revision(&tx)?;
         tx.commit()?;
@@ -48,22 +44,42 @@ pub fn prune(
         project,
         before,
         written: write,
-        sessions: had.0 - has.0,
-        calls: had.1 - has.1,
-        responses: had.2 - has.2,
+        sessions: had.sessions - has.sessions,
+        calls: had.calls - has.calls,
+        responses: had.responses - has.responses,
     })
 }
 
-pub(super) fn add_marker(conn: &Connection, project: &str, before: Time) -> rusqlite::Result<()> {
+fn add_marker(conn: &Connection, project: &str, before: Time) -> rusqlite::Result<()> {
     let sql = "INSERT INTO prune_markers VALUES (?1, ?2) ON CONFLICT DO UPDATE SET before = max(before, ?2)";
     conn.execute(sql, (project, before)).map(drop)
+}
+
+/// SQL for "the marker `m` applies to `project`".
+fn covers(project: &str) -> String {
+    format!(
+        "(m.project = '' OR {})",
+        super::is_within(project, "m.project")
+    )
+}
+
+/// The time before which nothing of this project is kept.
+pub(super) fn kept_since(conn: &Connection, project: Option<&str>) -> rusqlite::Result<Time> {
+    let sql = format!(
+        "SELECT max(before) FROM prune_markers m WHERE {}",
+        covers("?1")
+    );
+    let before: Option<Time> = conn
+        .prepare_cached(&sql)?
+        .query_row([project], |row| row.get(0))?;
+    Ok(before.unwrap_or(Time::MIN))
 }
 
 pub(super) fn enforce_markers(conn: &Connection) -> rusqlite::Result<()> {
     let mut select = conn.prepare_cached(&format!(
         "SELECT s.id, max(m.before) FROM prune_markers m CROSS JOIN session_rows s
-         WHERE (m.project = '' OR {}) AND s.started_at < m.before GROUP BY s.id",
-        super::is_within("s.project", "m.project")
+         WHERE {} AND s.started_at < m.before GROUP BY s.id",
+        covers("s.project")
     ))?;
     let marked: Vec<(i64, Time)> = select
         .query_map([], |row| row.try_into())?

@@ -55,9 +55,9 @@ impl<'a> Writer<'a> {
         for session in &events.sessions {
             store_session(self.conn, session, origin)?;
         }
-        self.store(events.calls.as_slice())?;
-        self.store(events.responses.as_slice())?;
-        self.store(events.notes.as_slice())?;
+        self.store(events.calls.as_slice(), origin)?;
+        self.store(events.responses.as_slice(), origin)?;
+        self.store(events.notes.as_slice(), origin)?;
         Ok(self.threads.store_spans(self.conn)?)
     }
 
@@ -89,7 +89,7 @@ impl<'a> Writer<'a> {
         Ok(self.conn.execute_batch("COMMIT")?)
     }
 
-    fn store<R: Stored>(&mut self, records: &[R]) -> rusqlite::Result<()> {
+    fn store<R: Stored>(&mut self, records: &[R], origin: Origin) -> rusqlite::Result<()> {
         if records.is_empty() {
             return Ok(());
         }
@@ -101,8 +101,12 @@ impl<'a> Writer<'a> {
             }
             let mut select = conn.prepare_cached(&R::select("r.key = ?1"))?;
             let stored = select.query_row([record.key()], |row| R::read(conn, row))?;
-            let mut merged = stored.clone();
-            merged.merge(record.clone());
+            // Of equal copies the first stands. It must be a local one, for its content hashes.
+            let (mut merged, other) = match origin.is_local {
+                true => (record.clone(), stored.clone()),
+                false => (stored.clone(), record.clone()),
+            };
+            merged.merge(other);
             if merged != stored {
                 let delete = format!("DELETE FROM {} WHERE key = ?1", R::TABLE);
                 conn.prepare_cached(&delete)?.execute([record.key()])?;

@@ -16,7 +16,7 @@ pub mod size;
 
 pub use call::{Action, Call, CallResult, Outcome, Request};
 pub use config::{ConfigEntry, ConfigScope};
-pub use events::{Events, Record};
+pub use events::{Events, Record, Unique};
 pub use note::{Item, ItemKind, Note};
 pub use place::{Key, Place, Thread};
 pub use response::{Changes, Response, Usage};

@@ -11,10 +11,6 @@ use rusqlite::{Connection, Result};
 
 /// Stores the machine's name and its configured servers. Returns warnings about config files.
 pub fn record_setup(conn: &Connection, settings: &Settings, machine: &str) -> Result<Vec<String>> {
-    conn.execute(
-        "INSERT INTO machines VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET name = ?2, named_at = ?3 WHERE name <> ?2",
-        (machine, settings.machine_name(), settings.now()),
-    )?;
     let config = source::config(settings);
     if let Some(days) = config.retention_days {
         meta::set(conn, meta::RETENTION_DAYS, days)?;
@@ -23,7 +19,9 @@ pub fn record_setup(conn: &Connection, settings: &Settings, machine: &str) -> Re
         let is_of_a_project = entry.client == Client::ClaudeCode && !entry.project.is_empty();
         config.unread.contains(&entry.file) || (config.projects_unread && is_of_a_project)
     };
-    db::store_config(conn, machine, config.entries, was_not_read)?;
+    let is_new_config = db::store_config(conn, machine, config.entries, was_not_read)?;
+    let name = settings.machine_name();
+    db::machines::record_own(conn, machine, &name, is_new_config, settings.now())?;
     Ok(config.warnings)
 }
 

@@ -11,7 +11,7 @@ use crate::{
     settings::Settings,
     source::{self, ContentHasher},
 };
-use anyhow::{Context, Result};
+use anyhow::Result;
 use discover::Found;
 use rayon::prelude::*;
 use read::{Job, Message};
@@ -46,8 +46,7 @@ pub fn sync(db: &Writable, settings: &Settings, full: bool, progress: Progress) 
         std::thread::scope(|scope| -> Result<_> {
             let walk = scope.spawn(|| discover::walk(&roots));
             let writer = Writer::begin(conn, Catalog::new(&settings.config)?)?;
-            let machine: String =
-                meta::get(conn, meta::MACHINE_ID)?.context("the database has no machine id")?;
+            let machine = meta::machine_id(conn)?;
             let warnings = bookkeeping::record_setup(conn, settings, &machine)?;
             let known = file_state::stamps(conn)?;
             let walk = walk

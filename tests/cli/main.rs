@@ -6,9 +6,12 @@
 mod apply;
 mod costs;
 mod durability;
+#[cfg(feature = "parquet")]
+mod export;
 mod history;
 mod home;
 mod lines;
+mod merge;
 mod records;
 mod safety;
 mod startup;

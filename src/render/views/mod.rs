@@ -2,7 +2,10 @@
 
 mod apply;
 mod config_audit;
+#[cfg(feature = "parquet")]
+mod export;
 mod index;
+mod merge;
 mod perf;
 mod query;
 pub mod report;

@@ -1,0 +1,162 @@
+//! What is exported: each table's columns, and where in the database they come from.
+
+use Kind::{Flag, Integer, Private, Real, Text, Time};
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Text,
+    /// Text that is hashed in an anonymized export.
+    Private,
+    Integer,
+    Real,
+    Flag,
+    Time,
+}
+
+/// Its name, its kind and its SQL.
+pub type Column = (&'static str, Kind, &'static str);
+
+pub struct Table {
+    pub name: &'static str,
+    /// The column whose day picks the partition.
+    time: Column,
+    /// For rows `r` of a session `s` and its thread `t`, `RECORD`; else none.
+    shared: &'static [Column],
+    own: &'static [Column],
+    /// Must name the row's machine `m`.
+    from: &'static str,
+    /// A full order within a partition, so that the same rows give the same bytes.
+    order: &'static str,
+}
+
+const MACHINE: [Column; 2] = [
+    ("machine_id", Text, "m.id"),
+    ("machine_name", Private, "m.name"),
+];
+
+/// `record_key` is the same for every copy of a record; `inherited`, its time and its session rank them.
+const RECORD: &[Column] = &[
+    ("record_key", Integer, "r.key"),
+    ("inherited", Flag, "r.inherited"),
+    ("client", Text, "s.client"),
+    ("session_id", Text, "s.name"),
+    ("agent_id", Text, "nullif(t.agent, '')"),
+    ("project", Private, "s.project"),
+];
+
+macro_rules! with_session {
+    ($rows:literal) => {
+        concat!(
+            $rows,
+            " CROSS JOIN threads t ON t.id = r.thread CROSS JOIN session_rows s ON s.id = t.session
+              CROSS JOIN machines m ON m.id = s.machine"
+        )
+    };
+}
+
+pub const TABLES: [Table; 4] = [
+    Table {
+        name: "calls",
+        time: ("called_at", Time, "r.at"),
+        shared: RECORD,
+        own: &[
+            ("id", Text, "r.id"),
+            ("server", Text, "n.server"),
+            ("tool", Text, "n.tool"),
+            ("input_tokens_est", Integer, "r.input_tokens_est"),
+            ("result_tokens_est", Integer, "r.result_tokens_est"),
+            ("input_tokens", Integer, "r.input_tokens"),
+            ("result_tokens", Integer, "r.result_tokens"),
+            ("is_measured", Flag, "r.measured_tokens IS NOT NULL"),
+            ("is_error", Flag, "r.is_error"),
+            ("outcome", Text, "r.outcome"),
+            ("oversized", Flag, "r.oversized"),
+            ("duration_ms", Integer, "r.duration_ms"),
+            ("action", Text, "r.action"),
+            (
+                "target",
+                Private,
+                "(SELECT name FROM names WHERE id = r.target)",
+            ),
+        ],
+        from: with_session!("sized_calls r CROSS JOIN names n ON n.id = r.tool"),
+        order: "r.key",
+    },
+    Table {
+        name: "responses",
+        time: ("responded_at", Time, "r.at"),
+        shared: RECORD,
+        own: &[
+            (
+                "model",
+                Text,
+                "(SELECT name FROM models WHERE id = r.model)",
+            ),
+            ("is_advisor", Flag, "r.is_advisor"),
+            ("is_fast", Flag, "r.is_fast"),
+            ("input_tokens", Integer, "r.input"),
+            ("output_tokens", Integer, "r.output"),
+            ("cache_read_input_tokens", Integer, "r.cache_read"),
+            (
+                "cache_creation_input_tokens",
+                Integer,
+                "r.cache_write_5m + r.cache_write_1h",
+            ),
+            (
+                "cache_creation_1h_input_tokens",
+                Integer,
+                "r.cache_write_1h",
+            ),
+            ("web_searches", Integer, "r.web_searches"),
+            ("cost_usd", Real, "r.cost_usd"),
+        ],
+        from: with_session!("priced_responses r"),
+        order: "r.key",
+    },
+    Table {
+        name: "loads",
+        time: ("loaded_at", Time, "r.at"),
+        shared: RECORD,
+        own: &[("server", Text, "l.server"), ("state", Text, "l.state")],
+        from: with_session!(
+            "note_rows r JOIN (SELECT DISTINCT listing, server, state FROM listed_servers) l ON l.listing = r.listing"
+        ),
+        order: "r.key, l.server, l.state",
+    },
+    Table {
+        name: "configured_servers",
+        time: ("changed_at", Time, "m.changed_at"),
+        shared: &[],
+        own: &[
+            ("client", Text, "c.client"),
+            ("server", Text, "n.server"),
+            ("name", Text, "n.name"),
+            ("scope", Text, "c.scope"),
+            ("project", Private, "nullif(c.project, '')"),
+            ("disabled", Flag, "c.disabled"),
+            ("file", Private, "c.file"),
+        ],
+        // A machine with no servers gets a row too, to outdate the ones that it once had.
+        from: "machines m LEFT JOIN config_rows c ON c.machine = m.id LEFT JOIN names n ON n.id = c.server",
+        order: "n.name, c.client, c.file, c.project, c.scope, c.disabled",
+    },
+];
+
+impl Table {
+    /// The time comes first, and the machine's id second.
+    pub fn columns(&self) -> Vec<Column> {
+        [&[self.time], &MACHINE[..], self.shared, self.own].concat()
+    }
+
+    /// Gives each partition's rows together.
+    pub fn select(&self) -> String {
+        let values: Vec<_> = self.columns().iter().map(|(_, _, sql)| *sql).collect();
+        let (_, _, time) = self.time;
+        format!(
+            "SELECT {} FROM {} ORDER BY m.id, {time}, {}",
+            values.join(", "),
+            self.from,
+            self.order
+        )
+    }
+}

@@ -1,0 +1,37 @@
+use crate::{
+    db::export::Exported,
+    render::{
+        Rows, View,
+        page::{Column, Page, Table},
+        units,
+    },
+    time::Time,
+};
+use anyhow::Result;
+
+impl View for Exported {
+    fn page(&self, _: Time) -> Page {
+        let mut page = Page::new(format!("Exported to {}", self.folder));
+        let numbers = ["Rows", "Files written", "Unchanged", "Removed"].map(Column::number);
+        let mut table = Table::new([Column::text("Table")].into_iter().chain(numbers));
+        for exported in &self.tables {
+            table.row([
+                exported.table.into(),
+                units::count(exported.rows),
+                units::count(exported.files_written),
+                units::count(exported.files_unchanged),
+                units::count(exported.files_removed),
+            ]);
+        }
+        page.table(table);
+        page.note(match self.anonymized {
+            true => "Paths, projects and machine names are keyed hashes. Server, tool and model names are not.",
+            false => "The files hold paths, projects and machine names; --anonymize hashes them.",
+        });
+        page
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Rows::of(&self.tables)
+    }
+}

@@ -1,0 +1,53 @@
+use crate::{
+    db::merge::Merged,
+    render::{
+        Rows, View,
+        page::{Column, Page, Table},
+        units,
+    },
+    time::Time,
+};
+use anyhow::Result;
+
+impl View for Merged {
+    fn page(&self, _: Time) -> Page {
+        let merged = units::counted(self.databases.len() as u64, "database");
+        let mut page = Page::new(format!("Merged {merged}"));
+        let mut table = Table::new([
+            Column::name("Database"),
+            Column::name("Machine"),
+            Column::number("New sessions"),
+            Column::number("New calls"),
+            Column::number("New responses").optional(1),
+        ]);
+        for database in &self.databases {
+            table.row([
+                database.path.as_str().into(),
+                match database.is_own {
+                    true => "(this one)".into(),
+                    false => units::text(database.machine.as_ref()),
+                },
+                units::count(database.new_sessions),
+                units::count(database.new_calls),
+                units::count(database.new_responses),
+            ]);
+        }
+        page.table(table);
+        let pruned = self
+            .databases
+            .iter()
+            .map(|database| database.pruned_sessions)
+            .sum();
+        if pruned > 0 {
+            page.note(format!(
+                "Left out all or part of {}, because that history was pruned here.",
+                units::counted(pruned, "session")
+            ));
+        }
+        page
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Rows::of(&self.databases)
+    }
+}
