@@ -1,6 +1,7 @@
 //! Times the release binary on generated homes: `cargo bench -- [--gb N] [--seed N] [--peer CCUSAGE]`.
 
 mod generate;
+mod merge;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -39,6 +40,9 @@ struct Options {
     /// Write the demo home to this folder instead
     #[arg(long)]
     demo: Option<PathBuf>,
+    /// Time merges of 100,000 and of 1,000,000 calls instead; needs GNU time
+    #[arg(long)]
+    merge: bool,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
@@ -133,6 +137,9 @@ fn main() -> Result<()> {
         days: 28,
         has_ballast: true,
     };
+    if options.merge {
+        return merge::small_and_large(plan);
+    }
     commands(plan, options.peer.as_deref())?;
     a_year_of_history(plan)?;
     one_large_file(plan)?;
