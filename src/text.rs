@@ -26,3 +26,27 @@ impl LineIndex {
         self.0.partition_point(|&end| end < offset)
     }
 }
+
+/// Replaces each lone surrogate escape, which JavaScript writes and JSON parsers refuse, by that of
+/// U+FFFD. Every byte keeps its position.
+pub fn mend_json(json: &str) -> String {
+    let unit_at =
+        |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let (mut mended, mut from) = (json.to_owned(), 0);
+    while let Some(found) = json
+        .as_bytes()
+        .get(from..)
+        .and_then(|rest| memchr::memchr(b'\\', rest))
+    {
+        let at = from + found;
+        from = match (unit_at(at), unit_at(at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at + 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                mended.replace_range(at + 2..at + 6, "fffd");
+                at + 6
+            }
+            _ => at + 2,
+        };
+    }
+    mended
+}

@@ -7,7 +7,7 @@ use jsonc_parser::{ast::Value as Node, common::Ranged};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, ser::PrettyFormatter};
 
-use crate::text::without_bom;
+use crate::text::{mend_json, without_bom};
 
 /// An element of the array, or a member of the object, that the keys in `path` lead to.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -77,7 +77,8 @@ impl JsonEntry {
 pub fn add(content: &[u8], entry: &JsonEntry) -> Result<(Vec<u8>, Added)> {
     let (bom, text) = decode(content)?;
     let text = if text.trim().is_empty() { "{}\n" } else { text };
-    let root = parse(text)?;
+    let mended = mend_json(text);
+    let root = parse(&mended)?;
     let trail = descend(&root, &entry.path);
     let existing_keys = trail.len() - 1;
     let container = trail[existing_keys];
@@ -112,7 +113,8 @@ pub fn add(content: &[u8], entry: &JsonEntry) -> Result<(Vec<u8>, Added)> {
 pub fn remove(content: &[u8], added: &Added) -> Result<Vec<u8>> {
     let entry = &added.entry;
     let (bom, text) = decode(content)?;
-    let root = parse(text)?;
+    let mended = mend_json(text);
+    let root = parse(&mended)?;
     let trail = descend(&root, &entry.path);
     let mut depth = entry.path.len();
     let Some(mut index) = trail.get(depth).and_then(|node| entry.position(text, node)) else {
@@ -257,6 +259,10 @@ mod tests {
     fn an_entry_follows_the_layout_and_comes_out_without_a_trace() {
         for (before, after) in [
             (r#"{"a":1.50}"#, r#"{"a":1.50, "p": {"off":["x"]}}"#),
+            (
+                r#"{"cut":"\ud83d"}"#,
+                r#"{"cut":"\ud83d", "p": {"off":["x"]}}"#,
+            ),
             (r#"{"p":{"off":[]}}"#, r#"{"p":{"off":["x"]}}"#),
             (
                 r#"{"p":0,"p":{"off":["\u00e9"]}}"#,

@@ -22,7 +22,7 @@ impl Config {
     pub(super) fn load_json(&mut self, file: &Path) -> Option<Value> {
         // Only the position is told: the parser's own message may quote the file.
         self.load(file, |text| {
-            serde_json::from_str(text)
+            serde_json::from_str(&text::mend_json(text))
                 .map_err(|error| format!("not valid JSON at line {}", error.line()))
         })
     }

@@ -3,7 +3,7 @@
 //! A value of an unexpected type is passed over and reads as absent: formats change, and one odd
 //! field must not cost the record.
 
-use crate::model::size;
+use crate::{model::size, text};
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 use std::borrow::Cow;
 
@@ -50,36 +50,13 @@ pub(crate) use each_field;
 /// Gives `line` to `read` and, if that fails on text that is not valid Unicode, a mended copy.
 pub fn read_mending<T>(line: &[u8], mut read: impl FnMut(&[u8]) -> Parsed<T>) -> Parsed<T> {
     read(line).or_else(|error| {
-        let mut mended = String::from_utf8_lossy(line).into_owned().into_bytes();
-        replace_lone_surrogates(&mut mended);
+        let mended = text::mend_json(&String::from_utf8_lossy(line)).into_bytes();
         if mended == line {
             Err(error)
         } else {
             read(&mended)
         }
     })
-}
-
-fn replace_lone_surrogates(json: &mut [u8]) {
-    let unit_at = |json: &[u8], at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
-    };
-    let mut from = 0;
-    while let Some(found) = json
-        .get(from..)
-        .and_then(|rest| memchr::memchr(b'\\', rest))
-    {
-        let at = from + found;
-        from = match (unit_at(json, at), unit_at(json, at + 6)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at + 12,
-            (Some(0xD800..=0xDFFF), _) => {
-                json[at + 2..at + 6].copy_from_slice(b"fffd");
-                at + 6
-            }
-            _ => at + 2,
-        };
-    }
 }
 
 pub struct Json<'a> {

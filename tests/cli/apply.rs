@@ -68,10 +68,8 @@ fn a_dry_run_then_a_write_then_a_rollback() {
 #[test]
 fn a_shared_server_is_rejected_in_the_local_settings() {
     let home = busy_home();
-    home.put(
-        ".claude.json",
-        json!({"projects": {home.path.join("app").to_str().unwrap(): {}}}).to_string(),
-    );
+    let state = json!({"projects": {home.path.join("app").to_str().unwrap(): {"history": "CUT"}}});
+    home.put(".claude.json", state.to_string().replace("CUT", "\\ud83d"));
     home.put("app/.mcp.json", r#"{"mcpServers": {"idle": {}}}"#);
     home.run(&[
         "apply",

@@ -35,6 +35,8 @@ pub struct Document {
     /// Each heading's lines, tied to the body of its section.
     pub headings: Vec<Tie>,
     pub ties: Vec<Tie>,
+    /// The lines of the blocks that yield no sentence.
+    pub opaque: Vec<Range<usize>>,
 }
 
 struct Token {
@@ -87,7 +89,8 @@ impl Document {
             ) = event
             {
                 reader.end_paragraph();
-                reader.introduce(lines, false);
+                reader.introduce(lines.clone(), false);
+                reader.document.opaque.push(lines);
                 opaque_until = bytes.end;
             } else {
                 reader.read(event, lines);

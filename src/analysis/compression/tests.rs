@@ -112,6 +112,7 @@ fn structure_is_protected() {
         format!("---\nnote: {RULE}\n---\n"),
         format!("| {RULE} |\n|---|\n| x |\n"),
         format!("> {RULE}\n"),
+        format!("{RULE}\r\r> Our own quote.\r"),
         format!("- {RULE}\n  - Our own child.\n"),
         format!("1. {RULE}\n2. Our own step.\n"),
         format!("{RULE} Our own sentence.\n"),

@@ -16,6 +16,7 @@ use crate::{
     time::Window,
 };
 use anyhow::Result;
+use foldhash::HashMap;
 use serde::Serialize;
 use std::{
     collections::BTreeMap,
@@ -171,19 +172,28 @@ impl Compressor<'_> {
 
     /// By project, the file of its latest fresh session, if that is still on disk.
     fn latest_transcripts(&self, filter: &Filter) -> Result<BTreeMap<String, Option<PathBuf>>> {
-        let sql = ", latest AS MATERIALIZED (
-                SELECT project, session_name || '.jsonl' AS file, max(r.at) FROM scope CROSS JOIN response_rows r ON r.thread = scope.thread
-                    AND r.position = (SELECT min(position) FROM response_rows WHERE thread = scope.thread)
-                WHERE agent = '' AND project IS NOT NULL AND r.opening_chars IS NOT NULL GROUP BY project)
-            SELECT project, (SELECT path FROM sync_state WHERE substr(path, -length(file) - 1) IN ('/' || file, '\\' || file) ORDER BY mtime DESC)
-            FROM latest";
-        let rows = self.history.select(filter, sql, |row| {
-            Ok((
-                row.get(0)?,
-                row.get::<_, Option<String>>(1)?.map(PathBuf::from),
-            ))
+        let sql = "SELECT project, session_name || '.jsonl', max(r.at) FROM scope CROSS JOIN response_rows r ON r.thread = scope.thread
+                AND r.position = (SELECT min(position) FROM response_rows WHERE thread = scope.thread)
+            WHERE agent = '' AND project = ifnull(:project, project) AND r.opening_chars IS NOT NULL GROUP BY project";
+        let latest = self.history.select(filter, sql, |row| {
+            Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?))
         })?;
-        Ok(rows.into_iter().collect())
+        let paths = self.history.select(
+            filter,
+            "SELECT path FROM sync_state ORDER BY mtime",
+            |row| row.get::<_, String>(0),
+        )?;
+        let by_name: HashMap<_, _> = paths
+            .iter()
+            .map(|path| (Path::new(path).file_name(), path))
+            .collect();
+        let found = latest.into_iter().map(|(project, name)| {
+            (
+                project,
+                by_name.get(&Some(name.as_ref())).map(PathBuf::from),
+            )
+        });
+        Ok(found.collect())
     }
 
     fn evidence_of_active_projects(&self) -> Result<Vec<Evidence>> {

@@ -178,7 +178,7 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
     let project = filter
         .project
         .clone()
-        .map_or_else(|| settings.project_named(&settings.current_dir), Ok)?;
+        .map_or_else(|| current_project(blocks, settings), Ok)?;
     let is_off = &|text: &Delivered, project: &str| findings.is_off(text, project, settings);
     let compressor = instructions::Compressor {
         history,
@@ -205,6 +205,20 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
         text_compression,
         unpriced_models: bill::unpriced_models(history, filter)?,
         notes: NOTES,
+    })
+}
+
+/// The current directory if sessions start there, else the root of its repository.
+fn current_project(blocks: &Blocks, settings: &Settings) -> Result<String> {
+    let here = settings.project_named(&settings.current_dir)?;
+    let has_sessions = blocks
+        .starts
+        .iter()
+        .any(|start| start.project.as_ref() == Some(&here));
+    Ok(if has_sessions {
+        here
+    } else {
+        project_root(&here)
     })
 }
 

@@ -8,6 +8,7 @@ use crate::{
     time::Time,
 };
 use anyhow::Result;
+use serde_json::json;
 
 impl View for ConfigAudit {
     fn page(&self, _: Time) -> Page {
@@ -56,7 +57,8 @@ impl View for ConfigAudit {
     }
 
     fn rows(&self) -> Result<Rows> {
-        Rows::of(&self.findings)
+        let header = json!({"severity": "", "file": "", "line": 0, "category": "", "message": "", "fix": ""});
+        Rows::of(&self.findings)?.or_header_of(header)
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -277,10 +277,13 @@ fn compression(page: &mut Page, compression: &TextCompression) {
     if compression.files.is_empty() {
         return;
     }
-    page.heading(format!(
-        "Said twice: {} tokens a start could go",
-        units::tokens(compression.tokens_saved)
-    ));
+    page.heading(match compression.tokens_saved {
+        0 => "Said twice, perhaps".to_owned(),
+        saved => format!(
+            "Said twice: {} tokens a start could go",
+            units::tokens(saved)
+        ),
+    });
     for file in &compression.files {
         let proposal = &file.proposal;
         if !proposal.removals.is_empty() {
