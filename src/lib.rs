@@ -6,6 +6,7 @@ pub mod code;
 pub mod db;
 pub mod edit;
 pub mod index;
+pub mod mcp;
 pub mod model;
 pub mod pricing;
 pub mod render;

@@ -7,6 +7,7 @@ mod filter;
 pub mod health;
 mod history;
 pub mod ledger;
+pub mod overview;
 pub mod perf;
 pub mod query;
 pub mod servers;

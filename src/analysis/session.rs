@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     model::Client,
+    settings::Settings,
     time::{Time, Window},
 };
 use anyhow::{Result, bail};
@@ -80,6 +81,23 @@ pub fn pick(history: &History, filter: &Filter, id: Option<&str>) -> Result<Opti
         window: Window::default(),
         ..filter.clone()
     }))
+}
+
+/// Narrows `filter` to the session that an agent is most likely asking from: this machine's newest
+/// in the current directory, or else its newest of all.
+pub fn current(history: &History, filter: &Filter, settings: &Settings) -> Result<Filter> {
+    let local = Filter {
+        local_only: true,
+        ..filter.clone()
+    };
+    let here = Filter {
+        project: Some(settings.project_named(&settings.current_dir)?),
+        ..local.clone()
+    };
+    Ok(match pick(history, &here, None)? {
+        Some(session) => session,
+        None => pick(history, &local, None)?.unwrap_or(local),
+    })
 }
 
 pub fn session(history: &History, filter: &Filter, id: Option<&str>) -> Result<SessionAnswer> {

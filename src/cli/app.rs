@@ -36,7 +36,7 @@ pub struct GlobalArgs {
 pub struct App {
     pub settings: Settings,
     pub format: Format,
-    no_sync: bool,
+    pub no_sync: bool,
 }
 
 impl App {

@@ -4,6 +4,7 @@ mod app;
 mod apply;
 mod audit_config;
 mod backup;
+mod dashboard;
 mod export;
 mod filter;
 mod merge;
@@ -13,6 +14,7 @@ mod prune;
 mod query;
 mod report;
 mod rollback;
+mod serve;
 mod session;
 mod startup;
 mod status;
@@ -43,6 +45,7 @@ enum Command {
     Trends(trends::Args),
     Session(session::Args),
     Perf(perf::Args),
+    Dashboard(dashboard::Args),
     Startup(startup::Args),
     Apply(apply::Args),
     Rollback(rollback::Args),
@@ -54,6 +57,7 @@ enum Command {
     Prune(prune::Args),
     Merge(merge::Args),
     Export(export::Args),
+    Serve(serve::Args),
 }
 
 impl Command {
@@ -64,6 +68,7 @@ impl Command {
             Self::Trends(args) => args.run(app),
             Self::Session(args) => args.run(app),
             Self::Perf(args) => args.run(app),
+            Self::Dashboard(args) => args.run(app),
             Self::Startup(args) => args.run(app),
             Self::Apply(args) => args.run(app),
             Self::Rollback(args) => args.run(app),
@@ -75,6 +80,7 @@ impl Command {
             Self::Prune(args) => args.run(app),
             Self::Merge(args) => args.run(app),
             Self::Export(args) => args.run(app),
+            Self::Serve(args) => args.run(app),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Answers as text, JSON, CSV and Markdown. Names are escaped here, once, for each format.
 
 mod csv;
-mod escape;
+pub mod dashboard;
+pub mod escape;
 mod markdown;
 pub mod page;
 mod text;

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use std::{
     env,
     path::{self, Component, Path, PathBuf},
+    sync::Arc,
     time::SystemTime,
 };
 use tempfile::TempDir;
@@ -27,6 +28,7 @@ pub struct Overrides {
     pub claude_json: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 pub struct Settings {
     fixed_now: Option<Time>,
     pub home: PathBuf,
@@ -36,7 +38,7 @@ pub struct Settings {
     pub data_dir: PathBuf,
     pub db: PathBuf,
     /// Holds the database of a try-out, and goes when the program ends.
-    scratch: Option<TempDir>,
+    scratch: Option<Arc<TempDir>>,
     /// When not empty, the only folders to read transcripts from.
     pub only_roots: Vec<PathBuf>,
     pub claude_dir: PathBuf,
@@ -45,7 +47,7 @@ pub struct Settings {
     pub claude_settings: PathBuf,
     /// The variables that shaped these paths. Cron would not have them.
     pub variables: Vec<(&'static str, PathBuf)>,
-    pub config: UserConfig,
+    pub config: Arc<UserConfig>,
 }
 
 impl Settings {
@@ -102,7 +104,7 @@ impl Settings {
                 .ok()
                 .and_then(|now| Time::parse(&now)),
             current_dir: env::current_dir().unwrap_or_else(|_| home.clone()),
-            config: UserConfig::read(own.config_dir(), &home)?,
+            config: UserConfig::read(own.config_dir(), &home)?.into(),
             config_dir: own.config_dir().to_owned(),
             only_roots: (overrides.roots.iter())
                 .map(|root| existing(root, &home, "--root"))
@@ -111,11 +113,19 @@ impl Settings {
             home,
             data_dir,
             db,
-            scratch,
+            scratch: scratch.map(Arc::new),
             claude_dir,
             claude_json,
             is_claude_json_named,
             variables,
+        })
+    }
+
+    /// With `config.toml` as it is now, for a process that outlives edits to it.
+    pub fn reread(&self) -> Result<Self> {
+        Ok(Self {
+            config: UserConfig::read(&self.config_dir, &self.home)?.into(),
+            ..self.clone()
         })
     }
 
@@ -141,6 +151,11 @@ impl Settings {
     /// Where `apply` keeps the files that it changes.
     pub fn backups_dir(&self) -> PathBuf {
         self.data_dir.join("backups")
+    }
+
+    /// A file to write, which need not exist.
+    pub fn file_named(&self, path: &Path) -> Result<PathBuf> {
+        absolute(path, &self.home)
     }
 
     /// The source tree that `--project` names.

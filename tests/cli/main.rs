@@ -5,12 +5,14 @@
 
 mod apply;
 mod costs;
+mod dashboard;
 mod durability;
 #[cfg(feature = "parquet")]
 mod export;
 mod history;
 mod home;
 mod lines;
+mod mcp;
 mod merge;
 mod records;
 mod safety;

@@ -8,7 +8,6 @@ Usage: check_warehouse.py BINARY
 import json
 import os
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -19,8 +18,8 @@ from typing import Any
 
 import duckdb
 from chdb.session import Session  # type: ignore[import-untyped, unused-ignore]
+from scratch_home import Home, Json
 
-Json = dict[str, Any]
 Query = Callable[[str], list[Json]]
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "teams.md"
@@ -37,24 +36,7 @@ BILL = f"""
     GROUP BY model ORDER BY model"""
 
 
-class Machine:
-    """A scratch home, and the binary running in it with no other environment."""
-
-    def __init__(self, binary: Path, home: Path) -> None:
-        self.binary, self.home, self.db = binary, home, str(home / "usage.db")
-        (home / ".claude/projects/app").mkdir(parents=True)
-
-    def run(self, *args: str) -> Json:
-        env = {"HOME": str(self.home), "MCP_USAGE_DB": self.db, "TZ": "Asia/Tokyo"}
-        command = [str(self.binary), *args, "--format", "json"]
-        done = subprocess.run(command, env=env, cwd=self.home, check=True, stdout=subprocess.PIPE)
-        answer: Json = json.loads(done.stdout)
-        return answer
-
-    def log(self, session: str, lines: list[Json]) -> None:
-        text = "".join(json.dumps({"sessionId": session, "cwd": "/code/app", **line}) + "\n" for line in lines)
-        (self.home / f".claude/projects/app/{session}.jsonl").write_text(text)
-
+class Machine(Home):
     def configure(self, servers: list[str], disabled: list[str]) -> None:
         config = {
             "mcpServers": {name: {} for name in servers},

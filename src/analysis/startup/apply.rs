@@ -20,7 +20,8 @@ use std::{
 };
 
 /// `KIND:TARGET`, split at the first colon.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[schemars(description = "")]
 pub struct Request {
     pub kind: Kind,
     pub target: String,

@@ -2,6 +2,7 @@
 
 mod apply;
 mod config_audit;
+pub mod dashboard;
 #[cfg(feature = "parquet")]
 mod export;
 mod index;
@@ -10,7 +11,7 @@ mod perf;
 mod query;
 pub mod report;
 mod session;
-mod startup;
+pub(super) mod startup;
 mod status;
 mod summary;
 mod trends;
@@ -26,7 +27,7 @@ const NO_SESSIONS: &str = "No sessions in this window. Try a longer one, such as
 const NO_CALLS: &str = "No matching calls in this window. Try a longer one, such as --period all.";
 
 /// Says what the page's dollars are, and what they leave out.
-fn price_notes(page: &mut Page, unpriced_models: &[String]) {
+pub(super) fn price_notes(page: &mut Page, unpriced_models: &[String]) {
     page.note("Dollars are API list prices, not what a subscription costs.");
     if !unpriced_models.is_empty() {
         page.paragraph(format!(
@@ -37,7 +38,7 @@ fn price_notes(page: &mut Page, unpriced_models: &[String]) {
 }
 
 /// Says how the token and cost figures of tools came about.
-fn tool_notes(page: &mut Page, all: &ToolFigures) {
+pub(super) fn tool_notes(page: &mut Page, all: &ToolFigures) {
     if let Some(measured) = all.measured_share {
         page.note(format!(
             "Tokens: {} of results measured, the rest estimated. Cost is modelled: a call is written once, then \

@@ -269,7 +269,7 @@ fn unavailable(report: &Report) -> Table {
 }
 
 /// The most often loaded first.
-fn never_called(report: &Report) -> Vec<&Record> {
+pub fn never_called(report: &Report) -> Vec<&Record> {
     let mut idle: Vec<_> = report
         .records
         .iter()

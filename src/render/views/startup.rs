@@ -194,7 +194,7 @@ fn more<T>(rest: &[T]) -> String {
     format!("{} more", rest.len())
 }
 
-fn source_label(source: SourceKind) -> &'static str {
+pub fn source_label(source: SourceKind) -> &'static str {
     match source {
         SourceKind::SystemPrompt => "System prompt",
         SourceKind::BuiltInTools => "Built-in tools",

@@ -1,0 +1,75 @@
+use super::{App, filter::FilterArgs};
+use crate::{
+    analysis::{Period, overview::overview},
+    render::{dashboard, views::dashboard::Written},
+    time::Step,
+};
+use anyhow::{Context, Result};
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+/// All of it as one HTML page that works offline
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  mcp-usage dashboard --days 90 --open")]
+pub struct Args {
+    /// The file to write [default: dashboard.html in your data folder]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Show the page in your browser
+    #[arg(long)]
+    open: bool,
+    /// Hide project and file paths, for sharing
+    #[arg(long)]
+    anonymize: bool,
+    /// The length of each bar [default: day, or week for more than 100 days]
+    #[arg(long, value_enum)]
+    by: Option<Step>,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<()> {
+        let (filter, settings) = (self.filter.resolve(app, Period::Month)?, &app.settings);
+        let index = app.index()?;
+        let overview = overview(&index.history, &filter, self.by, settings)?;
+        let paths = dashboard::Paths::new(&settings.home, self.anonymize);
+        let page = dashboard::render(&overview, &filter, &index.warnings, paths)?;
+        let path = match self.output {
+            Some(path) => settings.file_named(&path)?,
+            None => {
+                fs::create_dir_all(&settings.data_dir)?;
+                settings.data_dir.join("dashboard.html")
+            }
+        };
+        save(&path, &page).with_context(|| {
+            format!(
+                "cannot write {} (name another file with --output)",
+                path.display()
+            )
+        })?;
+        app.print(&Written { path: path.clone() }, index.warnings)?;
+        if self.open {
+            open::that_detached(&path).context("cannot start a browser; open the file yourself")?;
+        }
+        Ok(())
+    }
+}
+
+/// The page appears whole, and only its owner can read it. It replaces nothing but an earlier page.
+fn save(path: &Path, page: &str) -> Result<()> {
+    if let Ok(existing) = path.metadata() {
+        let is_replaceable = existing.is_file()
+            && (existing.len() == 0 || dashboard::is_page(fs::File::open(path)?)?);
+        anyhow::ensure!(is_replaceable, "it exists, and is not a dashboard");
+    }
+    let folder = path.parent().unwrap_or(path);
+    let mut draft =
+        tempfile::NamedTempFile::new_in(folder).map_err(|error| io::Error::from(error.kind()))?;
+    draft.write_all(page.as_bytes())?;
+    draft.persist(path).map_err(|failed| failed.error)?;
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! Tools about what every session starts with, and for switching it off.
+
+use crate::{
+    analysis::{
+        config_audit::audit_config,
+        startup::{
+            DEFAULT_PERIOD,
+            apply::{Options, Request, apply},
+            startup,
+        },
+    },
+    edit::Backups,
+    mcp::{
+        arguments::Within,
+        tool::{Answer, Call, Tool},
+    },
+};
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::path::PathBuf;
+
+/// What every session pays before the first message, by source, over 30 days; recommends
+/// switching off what went unused.
+#[derive(Deserialize, JsonSchema)]
+pub struct StartupAudit {}
+
+impl Tool for StartupAudit {
+    const NAME: &str = "get_startup_context_audit";
+
+    fn run(self, call: Call) -> Result<Answer> {
+        let (filter, settings) = (call.period(DEFAULT_PERIOD), call.settings);
+        call.answer(|history| startup(history, &filter, settings))
+    }
+}
+
+/// Edit the user's config as the startup audit recommends, after a backup. Ask the user before
+/// dry_run=false.
+#[derive(Deserialize, JsonSchema)]
+pub struct Apply {
+    requests: Vec<Request>,
+    #[schemars(extend("default" = true))]
+    dry_run: Option<bool>,
+    project: Option<PathBuf>,
+}
+
+impl Tool for Apply {
+    const NAME: &str = "apply_startup_recommendations";
+    const EDITS_FILES: bool = true;
+
+    fn run(self, call: Call) -> Result<Answer> {
+        ensure!(
+            !self.requests.is_empty(),
+            "requests is empty; give the kind and target of each recommendation to act on"
+        );
+        let (mut filter, settings) = (call.period(DEFAULT_PERIOD), call.settings);
+        filter.project = call.project(self.project)?;
+        let options = Options {
+            write: self.dry_run == Some(false),
+            allow_tracked: false,
+        };
+        call.answer(|history| apply(history, &filter, settings, &self.requests, options))
+    }
+}
+
+/// Undo one apply, the latest by default.
+#[derive(Deserialize, JsonSchema)]
+pub struct Rollback {
+    backup_id: Option<BackupId>,
+}
+
+impl Tool for Rollback {
+    const NAME: &str = "rollback_startup_recommendations";
+    const EDITS_FILES: bool = true;
+
+    fn run(self, call: Call) -> Result<Answer> {
+        let (backups, now) = (
+            Backups::at(call.settings.backups_dir()),
+            call.settings.now(),
+        );
+        let id = self.backup_id.map(|Within(id)| id);
+        Answer::of(&backups.roll_back(id, &now.to_string())?, Vec::new())
+    }
+}
+
+type BackupId = Within<1, { u32::MAX }>;
+
+/// Dead paths, stale names, bloat and redundancy in agents' instruction and config files.
+#[derive(Deserialize, JsonSchema)]
+pub struct AuditConfig {
+    project: Option<PathBuf>,
+}
+
+impl Tool for AuditConfig {
+    const NAME: &str = "audit_config";
+
+    fn run(self, call: Call) -> Result<Answer> {
+        let (project, settings) = (call.folder(self.project)?, call.settings);
+        call.answer(|history| audit_config(history, &project, settings))
+    }
+}
