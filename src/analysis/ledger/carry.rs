@@ -32,6 +32,7 @@ pub struct Load {
 }
 
 pub struct Charge {
+    pub context: usize,
     pub carried_tokens: u64,
     pub cost_usd: Option<f64>,
     pub usd_per_carried_token: Option<f64>,
@@ -43,6 +44,8 @@ pub struct Account<'a> {
     written: Vec<u64>,
     /// By request: what becomes of a token that it is the first to hold.
     fates: Vec<Fate>,
+    /// The requests that hold nothing from before them.
+    restarts: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -63,9 +66,13 @@ impl<'a> Account<'a> {
             added[next] += load.input_tokens + load.result_tokens;
         }
         let fates = fates(requests, &added);
+        let restarts = (1..requests.len())
+            .filter(|&request| fates[request].requests == 0)
+            .collect();
         Self {
             requests,
             written,
+            restarts,
             fates,
         }
     }
@@ -88,6 +95,7 @@ impl<'a> Account<'a> {
             fate.usd
         };
         Some(Charge {
+            context: self.restarts.partition_point(|&restart| restart < next),
             carried_tokens: tokens * fate.requests,
             cost_usd: add_known(
                 writing,

@@ -28,6 +28,8 @@ pub struct CallCost {
     pub input_tokens: u64,
     pub result_tokens: u64,
     pub is_measured: bool,
+    /// How often the thread had been compacted or cleared. Unknown where `carried_tokens` is.
+    pub context: Option<usize>,
     /// Unknown in a thread whose requests were not all logged.
     pub carried_tokens: Option<u64>,
     /// Also unknown where no request that held the call has a price.
@@ -87,6 +89,7 @@ pub fn each_call(
         let account = carry::Account::new(&requests, &loads);
         for (load, mut call) in wanted {
             if let Some(charge) = account.charge(load) {
+                call.context = Some(charge.context);
                 call.carried_tokens = Some(charge.carried_tokens);
                 (call.cost_usd, call.usd_per_carried_token) =
                     (charge.cost_usd, charge.usd_per_carried_token);
@@ -110,6 +113,7 @@ fn unpriced_call(row: &Row, thread: i64, session: i64, load: Load) -> rusqlite::
         is_measured: row.get(10)?,
         input_tokens: load.input_tokens,
         result_tokens: load.result_tokens,
+        context: None,
         carried_tokens: None,
         cost_usd: None,
         usd_per_carried_token: None,
