@@ -5,6 +5,10 @@ use brush_parser::{Token, TokenizerOptions, uncached_tokenize_str, unquote_str};
 
 const READERS: [&str; 4] = ["cat", "head", "tail", "sed"];
 const SEARCHERS: [&str; 6] = ["grep", "egrep", "fgrep", "rg", "ack", "ag"];
+/// What a search may be piped into and still only report. `xargs` and `tee`, say, act on it.
+const FILTERS: [&str; 9] = [
+    "head", "tail", "sort", "uniq", "wc", "cut", "tr", "awk", "cat",
+];
 /// Longer commands are scripts, and the tokeniser recurses into their substitutions.
 const MAX_BYTES: usize = 1024;
 /// What `head` and `tail` print unless told otherwise.
@@ -31,8 +35,11 @@ pub fn classify(command: &str, directory: Option<&str>, request: &mut Request) {
         return;
     };
     let program = program_name(program.to_str());
-    let mut operators = arguments.iter().filter(|token| is_operator(token));
-    if SEARCHERS.contains(&program) && operators.all(|token| token.to_str() == "|") {
+    let is_git_grep = program == "git"
+        && arguments
+            .first()
+            .is_some_and(|word| word.to_str() == "grep");
+    if (SEARCHERS.contains(&program) || is_git_grep) && is_only_filtered(arguments) {
         request.action = Some(Action::ShellSearch);
     } else if !arguments.iter().any(|token| is_operator(token))
         && let Some(read) = file_read(program, arguments)
@@ -51,7 +58,20 @@ fn may_read_or_search(command: &str) -> bool {
         .and_then(|rest| rest.split_once("&&"));
     let command = after_cd.map_or(command, |(_, rest)| rest);
     let program = program_name(command.split_whitespace().next().unwrap_or_default());
-    READERS.contains(&program) || SEARCHERS.contains(&program)
+    READERS.contains(&program)
+        || SEARCHERS.contains(&program)
+        || command.trim_start().starts_with("git grep ")
+}
+
+/// Whether all that follows a program is its arguments and pipes into filters.
+fn is_only_filtered(tokens: &[&Token]) -> bool {
+    let is_filter = |word: &&Token| {
+        let program = program_name(word.to_str());
+        FILTERS.contains(&program) || SEARCHERS.contains(&program)
+    };
+    tokens.iter().enumerate().all(|(at, token)| {
+        !is_operator(token) || (token.to_str() == "|" && tokens.get(at + 1).is_some_and(is_filter))
+    })
 }
 
 fn program_name(word: &str) -> &str {
@@ -172,11 +192,16 @@ mod tests {
 
     #[test]
     fn a_search_must_start_its_pipeline_and_keeps_no_pattern() {
-        let search = classified("grep -rn 'a|b > c' src | head");
-        assert_eq!(
-            (search.action, search.target),
-            (Some(Action::ShellSearch), None)
-        );
+        for command in [
+            "grep -rn 'a|b > c' src | head",
+            "cd x && git grep a | grep -v b",
+        ] {
+            let search = classified(command);
+            assert_eq!(
+                (search.action, search.target),
+                (Some(Action::ShellSearch), None)
+            );
+        }
     }
 
     #[test]
@@ -191,6 +216,8 @@ mod tests {
             "tail -f log",
             "sed -i s/a/b/ f",
             "grep -q a f && rm f",
+            "grep -rl a . | xargs sed -i s/a/b/",
+            "git log --grep a",
             "cat 'unclosed",
         ] {
             let other = classified(command);
