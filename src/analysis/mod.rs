@@ -1,15 +1,22 @@
 //! One function per question, each returning a serialisable answer.
 
+mod activity;
+#[cfg(feature = "outlines")]
+pub mod benchmark;
 mod bill;
 pub mod compression;
 pub mod config_audit;
+pub mod coverage;
 mod filter;
 pub mod health;
 mod history;
 pub mod ledger;
+pub mod optimize;
 pub mod overview;
 pub mod perf;
 pub mod query;
+#[cfg(feature = "outlines")]
+pub mod savings;
 pub mod servers;
 pub mod session;
 pub mod startup;

@@ -29,7 +29,7 @@ pub struct FilterArgs {
     period: Option<Period>,
     /// Only this project and those below it
     #[arg(long, value_name = "PATH")]
-    project: Option<PathBuf>,
+    pub project: Option<PathBuf>,
     /// Only this MCP server
     #[arg(long, value_name = "NAME")]
     server: Option<String>,

@@ -4,16 +4,20 @@ mod app;
 mod apply;
 mod audit_config;
 mod backup;
+mod benchmark;
+mod coverage;
 mod dashboard;
 mod export;
 mod filter;
 mod merge;
+mod optimize;
 mod perf;
 mod progress;
 mod prune;
 mod query;
 mod report;
 mod rollback;
+mod savings;
 mod serve;
 mod session;
 mod startup;
@@ -50,6 +54,10 @@ enum Command {
     Apply(apply::Args),
     Rollback(rollback::Args),
     AuditConfig(audit_config::Args),
+    Optimize(optimize::Args),
+    Savings(savings::Args),
+    Benchmark(benchmark::Args),
+    Coverage(coverage::Args),
     Sync(sync::Args),
     Status(status::Args),
     Query(query::Args),
@@ -73,6 +81,10 @@ impl Command {
             Self::Apply(args) => args.run(app),
             Self::Rollback(args) => args.run(app),
             Self::AuditConfig(args) => args.run(app),
+            Self::Optimize(args) => args.run(app),
+            Self::Savings(args) => args.run(app),
+            Self::Benchmark(args) => args.run(app),
+            Self::Coverage(args) => args.run(app),
             Self::Sync(args) => args.run(app),
             Self::Status(args) => args.run(app),
             Self::Query(args) => args.run(app),
@@ -93,6 +105,13 @@ impl std::fmt::Display for WrongUsage {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str(&self.0)
     }
+}
+
+#[cfg(not(feature = "outlines"))]
+fn needs_outlines(command: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "`{command}` needs the `outlines` feature; reinstall with `--features outlines`"
+    )
 }
 
 pub fn main() -> ExitCode {

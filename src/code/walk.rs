@@ -1,8 +1,9 @@
 //! The files that belong to a project.
 
-use std::path::{Path, PathBuf};
+use std::collections::{HashMap, HashSet};
+use std::path::{Component, Path, PathBuf};
 
-use ignore::WalkBuilder;
+use ignore::{DirEntry, WalkBuilder};
 
 /// Other people's code, left out even where no `.gitignore` says so.
 const INSTALLED_FOLDERS: [&str; 4] = ["node_modules", "site-packages", "vendor", "__pycache__"];
@@ -19,24 +20,70 @@ const SOURCE_EXTENSIONS: &[&str] = &[
 ///
 /// Links are not followed, and folders that cannot be read are passed over.
 pub fn files(root: &Path) -> Vec<PathBuf> {
-    // Ignore files above the root count only as far up as its repository reaches.
-    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
-    let mut files: Vec<PathBuf> = WalkBuilder::new(root)
-        .require_git(in_repository)
-        .parents(in_repository)
-        .git_global(false)
-        .filter_entry(|entry| {
-            !INSTALLED_FOLDERS
-                .iter()
-                .any(|name| entry.file_name() == *name)
-        })
-        .build()
-        .flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-        .map(ignore::DirEntry::into_path)
-        .collect();
+    let mut walker = walker(root);
+    walker.filter_entry(|entry| !is_installed(entry));
+    let mut files: Vec<PathBuf> = found_by(&walker).collect();
     files.sort();
     files
+}
+
+/// Those of some existing files that their repositories ignore or have installed.
+pub fn ignored<'a>(paths: impl IntoIterator<Item = &'a Path>) -> HashSet<&'a Path> {
+    let mut by_repository: HashMap<&Path, HashSet<&Path>> = HashMap::new();
+    for path in paths {
+        // The walk could never reach a path that goes through `..`.
+        let is_direct = path.components().all(|part| part != Component::ParentDir);
+        if let Some(root) = repository_of(path).filter(|_| is_direct) {
+            by_repository.entry(root).or_default().insert(path);
+        }
+    }
+    let mut ignored = HashSet::new();
+    for (root, mut unreached) in by_repository {
+        // Only the folders on the way to the files are entered.
+        let route: HashSet<PathBuf> = unreached
+            .iter()
+            .flat_map(|path| path.ancestors())
+            .map(Path::to_owned)
+            .collect();
+        let mut walker = walker(root);
+        walker
+            .hidden(false)
+            .follow_links(true)
+            .filter_entry(move |entry| route.contains(entry.path()) && !is_installed(entry));
+        for file in found_by(&walker) {
+            unreached.remove(file.as_path());
+        }
+        ignored.extend(unreached);
+    }
+    ignored
+}
+
+fn walker(root: &Path) -> WalkBuilder {
+    // Ignore files above the root count only as far up as its repository reaches.
+    let in_repository = repository_of(root).is_some();
+    let mut walker = WalkBuilder::new(root);
+    walker
+        .require_git(in_repository)
+        .parents(in_repository)
+        .git_global(false);
+    walker
+}
+
+fn found_by(walker: &WalkBuilder) -> impl Iterator<Item = PathBuf> {
+    let entries = walker.build().flatten();
+    entries
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        .map(DirEntry::into_path)
+}
+
+fn repository_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+fn is_installed(entry: &DirEntry) -> bool {
+    INSTALLED_FOLDERS
+        .iter()
+        .any(|name| entry.file_name() == *name)
 }
 
 /// Those of [`files`] that are code, in any common language.
@@ -111,5 +158,10 @@ mod tests {
             ("repo/app/bundle.js", ""),
         ]);
         assert_eq!(sources(&home.path().join("repo/app")), ["main.py"]);
+        let paths = ["repo/app/main.py", "repo/app/bundle.js"].map(|name| home.path().join(name));
+        assert_eq!(
+            ignored(paths.iter().map(PathBuf::as_path)),
+            HashSet::from([paths[1].as_path()])
+        );
     }
 }

@@ -58,6 +58,32 @@ pub fn tokens(tokens: impl Into<Option<u64>>) -> Cell {
     })
 }
 
+/// A difference in tokens: `-1.2k`.
+pub fn signed_tokens(difference: impl Into<Option<i64>>) -> Cell {
+    known(difference, |difference: i64| {
+        let (sign, size) = (
+            if difference < 0 { "-" } else { "" },
+            tokens(difference.unsigned_abs()),
+        );
+        Cell::new(
+            format!("{sign}{}", size.short),
+            format!("{sign}{}", size.exact),
+        )
+    })
+}
+
+/// `1.2k to 3.4k`, or one figure where the ends agree.
+pub fn range(low: Cell, high: Cell) -> Cell {
+    let join = |low: String, high: String| {
+        if low == high {
+            low
+        } else {
+            format!("{low} to {high}")
+        }
+    };
+    Cell::new(join(low.short, high.short), join(low.exact, high.exact))
+}
+
 pub fn bytes(bytes: u64) -> Cell {
     scaled(bytes, &[" B", " kB", " MB", " GB", " TB"]).into()
 }
@@ -80,6 +106,11 @@ pub fn usd(usd: impl Into<Option<f64>>) -> Cell {
         };
         Cell::new(short, written(4))
     })
+}
+
+/// For amounts of a few cents: `$0.0312`.
+pub fn exact_usd(amount: f64) -> Cell {
+    usd(amount).exact.into()
 }
 
 /// A fraction of 1.

@@ -70,12 +70,17 @@ impl Home {
 
     /// Writes mcp-usage's own `config.toml`.
     pub fn configure(&self, content: impl AsRef<[u8]>) {
+        self.put_config("config.toml", content);
+    }
+
+    /// Writes a file in mcp-usage's config folder.
+    pub fn put_config(&self, name: &str, content: impl AsRef<[u8]>) {
         let folder = if cfg!(target_os = "macos") {
             "Library/Application Support"
         } else {
             ".config"
         };
-        self.put(&format!("{folder}/mcp-usage/config.toml"), content);
+        self.put(&format!("{folder}/mcp-usage/{name}"), content);
     }
 
     /// Writes a Claude Code transcript.

@@ -4,7 +4,10 @@
 #![cfg(unix)]
 
 mod apply;
+#[cfg(feature = "outlines")]
+mod benchmark;
 mod costs;
+mod coverage;
 mod dashboard;
 mod durability;
 #[cfg(feature = "parquet")]
@@ -14,6 +17,10 @@ mod home;
 mod lines;
 mod mcp;
 mod merge;
+mod optimize;
 mod records;
 mod safety;
+#[cfg(feature = "outlines")]
+mod savings;
 mod startup;
+mod thread;

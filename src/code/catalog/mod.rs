@@ -14,6 +14,8 @@ use super::manifest::{Ecosystem, toml_error_line};
 pub struct Catalog {
     #[serde(default)]
     pub servers: ServerKinds,
+    #[serde(default)]
+    pub tools: ToolKinds,
     #[serde(default, rename = "technology")]
     technologies: BTreeMap<String, Technology>,
 }
@@ -25,6 +27,18 @@ pub struct ServerKinds {
     pub docs: Names,
     /// Serve outlines, symbols or references.
     pub navigation: Names,
+}
+
+/// What MCP tools do, whichever server has them.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolKinds {
+    /// Print a file.
+    pub read: Names,
+    /// Search files.
+    pub search: Names,
+    /// Change something, so that calling them twice is not asking twice.
+    pub acting: Names,
 }
 
 /// Packages that the same servers and skills help with.
@@ -42,22 +56,15 @@ pub struct Technology {
     from_user: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Priority {
     High,
     Medium,
     Low,
-}
-
-impl Priority {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::High => "high",
-            Self::Medium => "medium",
-            Self::Low => "low",
-        }
-    }
 }
 
 /// Patterns that match whole words of a name: `pg` matches `prod-pg` but not `upgrade`.
@@ -66,19 +73,31 @@ pub struct Names(Vec<String>);
 
 impl Names {
     pub fn matches(&self, name: &str) -> bool {
-        let name = spaced_words(name);
+        let spellings = spaced_words(name, true) + "|" + &spaced_words(name, false);
         self.0
             .iter()
-            .any(|pattern| name.contains(&spaced_words(pattern)))
+            .any(|pattern| spellings.contains(&spaced_words(pattern, false)))
     }
 }
 
-fn spaced_words(name: &str) -> String {
-    let words: Vec<&str> = name
+/// Camel case may divide words (`readFile`) or not (`GitHub`), so a name is tried both ways.
+fn spaced_words(name: &str, split_camel_case: bool) -> String {
+    let mut spaced = String::from(" ");
+    for word in name
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
-        .collect();
-    format!(" {} ", words.join(" ").to_lowercase())
+    {
+        let mut follows_lowercase = false;
+        for letter in word.chars() {
+            if split_camel_case && follows_lowercase && letter.is_uppercase() {
+                spaced.push(' ');
+            }
+            follows_lowercase = letter.is_lowercase();
+            spaced.extend(letter.to_lowercase());
+        }
+        spaced.push(' ');
+    }
+    spaced
 }
 
 impl Catalog {
@@ -102,12 +121,15 @@ impl Catalog {
                 path.display()
             )
         })?;
-        catalog.servers.docs.0.extend(own.servers.docs.0);
-        catalog
-            .servers
-            .navigation
-            .0
-            .extend(own.servers.navigation.0);
+        for (names, more) in [
+            (&mut catalog.servers.docs, own.servers.docs),
+            (&mut catalog.servers.navigation, own.servers.navigation),
+            (&mut catalog.tools.read, own.tools.read),
+            (&mut catalog.tools.search, own.tools.search),
+            (&mut catalog.tools.acting, own.tools.acting),
+        ] {
+            names.0.extend(more.0);
+        }
         for (name, technology) in own.technologies {
             catalog.technologies.insert(
                 name,
@@ -198,9 +220,15 @@ mod tests {
     #[test]
     fn names_match_by_whole_words() {
         let names = Names(vec!["pg".into(), "next-devtools".into()]);
-        let matched = ["prod-PG", "plugin_x_next_devtools", "upgrade", "next"]
-            .map(|name| names.matches(name));
-        assert_eq!(matched, [true, true, false, false]);
+        let matched = [
+            "prod-PG",
+            "plugin_x_next_devtools",
+            "NextDevtools",
+            "upgrade",
+            "next",
+        ]
+        .map(|name| names.matches(name));
+        assert_eq!(matched, [true, true, true, false, false]);
     }
 
     #[test]

@@ -19,8 +19,11 @@ use super::walk;
 /// Manifests below these folders describe test data, not the project.
 const TEST_DATA_FOLDERS: [&str; 3] = ["fixtures", "__fixtures__", "testdata"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Ecosystem {
     Cargo,
     Composer,
@@ -31,17 +34,6 @@ pub enum Ecosystem {
 }
 
 impl Ecosystem {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cargo => "cargo",
-            Self::Composer => "composer",
-            Self::Gem => "gem",
-            Self::Go => "go",
-            Self::Npm => "npm",
-            Self::Pypi => "pypi",
-        }
-    }
-
     /// The one spelling of the names that this ecosystem takes for the same package.
     pub fn canonical(self, package: &str) -> String {
         let package = package.to_lowercase();
@@ -176,7 +168,8 @@ fn recognise(path: &str) -> Option<(Ecosystem, Parser)> {
     {
         return None;
     }
-    let lists_requirements = name.contains("requirements") || folders.ends_with("requirements");
+    let lists_requirements =
+        name.contains("requirements") || folders.split('/').any(|folder| folder == "requirements");
     Some(match name {
         "Cargo.toml" => (Ecosystem::Cargo, cargo::parse),
         "composer.json" => (Ecosystem::Composer, json::parse_composer),

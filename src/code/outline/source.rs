@@ -9,6 +9,8 @@ use super::Language;
 
 /// Larger files are generated or bundled, and no agent reads them whole.
 const MAX_BYTES: u64 = 1 << 20;
+/// Files with longer lines than this, on average, are minified.
+const MAX_MEAN_LINE_BYTES: usize = 200;
 
 #[derive(Debug)]
 pub struct Source {
@@ -19,12 +21,14 @@ pub struct Source {
 }
 
 impl Source {
-    /// `None` for a file that cannot be outlined, because of its language or its size.
+    /// `None` for a file that cannot be outlined, being in another language, huge or minified.
     pub fn read(path: &Path) -> io::Result<Option<Self>> {
         let metadata = path.metadata()?;
         match Language::of(path) {
             Some(language) if metadata.is_file() && metadata.len() <= MAX_BYTES => {
-                Ok(Some(Self::new(language, &crate::text::read(path)?)))
+                let source = Self::new(language, &crate::text::read(path)?);
+                let minified = source.text.len() > source.line_count() * MAX_MEAN_LINE_BYTES;
+                Ok((!minified).then_some(source))
             }
             _ => Ok(None),
         }

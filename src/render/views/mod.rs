@@ -1,15 +1,21 @@
 //! How each answer is laid out: a file per command.
 
 mod apply;
+#[cfg(feature = "outlines")]
+mod benchmark;
 mod config_audit;
+mod coverage;
 pub mod dashboard;
 #[cfg(feature = "parquet")]
 mod export;
 mod index;
 mod merge;
+mod optimize;
 mod perf;
 mod query;
 pub mod report;
+#[cfg(feature = "outlines")]
+mod savings;
 mod session;
 pub(super) mod startup;
 mod status;
@@ -46,10 +52,14 @@ pub(super) fn tool_notes(page: &mut Page, all: &ToolFigures) {
             units::percent(measured)
         ));
     }
-    if all.calls_without_cost > 0 {
+    uncosted_note(page, all.calls_without_cost);
+}
+
+fn uncosted_note(page: &mut Page, calls: u64) {
+    if calls > 0 {
         page.note(format!(
             "Cost leaves out {} whose requests are unlogged or unpriced.",
-            units::counted(all.calls_without_cost, "call")
+            units::counted(calls, "call")
         ));
     }
 }

@@ -1,0 +1,94 @@
+//! Reads that an outline and a few symbols could have replaced.
+
+use super::{
+    evidence::Evidence,
+    rule::{Hit, Rule, Severity},
+    toolbox::Toolbox,
+};
+use crate::{
+    analysis::activity::{Activity, Step},
+    code::walk,
+    model::{Action, Key},
+};
+use foldhash::HashMap;
+use std::path::Path;
+
+const LARGE_CHARS: u64 = 5000;
+const PROSE_EXTENSIONS: [&str; 6] = ["md", "mdx", "rst", "adoc", "txt", "pdf"];
+
+pub const SERVER_READ: Rule = Rule {
+    name: "server-read",
+    severity: Severity::Medium,
+    is_modelled: true,
+    description: "Files were read through an IDE or file server. The saving assumes an outline and the symbols needed would do.",
+    advice: Toolbox::reading_advice,
+    find: |evidence| hits(evidence, |step| evidence.is_server_read(step)),
+};
+
+pub const SHELL_READ: Rule = Rule {
+    name: "shell-read",
+    severity: Severity::Medium,
+    is_modelled: true,
+    description: "Files were printed with cat, head, tail or sed. The saving assumes an outline and the symbols needed would do.",
+    advice: Toolbox::reading_advice,
+    find: |evidence| hits(evidence, |step| step.is(Action::ShellRead)),
+};
+
+pub const LARGE_READ: Rule = Rule {
+    name: "large-file-read",
+    severity: Severity::Medium,
+    is_modelled: true,
+    description: "Files of over 5,000 characters were read whole. The saving assumes an outline and the symbols needed would do.",
+    advice: Toolbox::reading_advice,
+    find: |evidence| hits(evidence, is_large),
+};
+
+fn is_large(step: &Step) -> bool {
+    step.is(Action::Read) && !step.is_ranged() && step.did.result_chars > LARGE_CHARS
+}
+
+/// A document is written to be read whole, and the end of a log is what `tail` is for.
+fn is_fair_use(step: &Step, file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    let is_prose = PROSE_EXTENSIONS
+        .iter()
+        .any(|prose| extension.eq_ignore_ascii_case(prose));
+    is_prose || (step.lines().is_none() && !walk::is_source(file))
+}
+
+fn hits<'a>(evidence: &'a Evidence<'a>, test: impl Fn(&Step) -> bool) -> Vec<Hit<'a>> {
+    let activity = evidence.activity;
+    let saving = |step: &Step| evidence.outline_savings.get(&step.call.key).copied();
+    evidence
+        .successes(test)
+        .filter(|step| {
+            !activity
+                .target(step)
+                .is_some_and(|file| is_fair_use(step, Path::new(file)))
+        })
+        .map(|step| Hit::call(activity, step, saving(step)))
+        .collect()
+}
+
+/// The cautious end of the range that `savings` gives. Where outlines lose, nobody would switch.
+#[cfg(feature = "outlines")]
+pub fn outline_savings(activity: &Activity) -> HashMap<Key, u64> {
+    let may_be_flagged = |step: &Step| {
+        is_large(step) || step.is(Action::ShellRead) || activity.tool(step).server.is_some()
+    };
+    let files = crate::analysis::savings::replay(activity, may_be_flagged);
+    let reads = files.iter().flat_map(|file| &file.reads);
+    reads
+        .filter_map(|read| {
+            Some((
+                read.step.call.key,
+                read.step.tokens().saturating_sub(read.alternative?.most),
+            ))
+        })
+        .collect()
+}
+
+#[cfg(not(feature = "outlines"))]
+pub fn outline_savings(_: &Activity) -> HashMap<Key, u64> {
+    HashMap::default()
+}

@@ -1,0 +1,59 @@
+//! What a rule is, and what it finds.
+
+use super::{evidence::Evidence, toolbox::Toolbox};
+use crate::analysis::activity::{Activity, Step};
+use serde::Serialize;
+use std::borrow::Cow;
+
+pub struct Rule {
+    pub name: &'static str,
+    pub severity: Severity,
+    /// Whether its saving rests on an assumption, which `description` then states.
+    pub is_modelled: bool,
+    pub description: &'static str,
+    pub advice: fn(&Toolbox) -> String,
+    pub find: for<'a> fn(&'a Evidence<'a>) -> Vec<Hit<'a>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    High,
+    Medium,
+    #[default]
+    Low,
+}
+
+/// One occurrence of a pattern, within one session.
+pub struct Hit<'a> {
+    pub subject: Cow<'a, str>,
+    /// The MCP server that it concerns.
+    pub server: Option<&'a str>,
+    pub claims: Vec<Claim<'a>>,
+}
+
+pub struct Claim<'a> {
+    pub step: &'a Step,
+    /// In tokens; unknown where there is no alternative to count.
+    pub saving: Option<u64>,
+}
+
+impl<'a> Hit<'a> {
+    /// A single call, named after its file or else its tool.
+    pub fn call(activity: &'a Activity, step: &'a Step, saving: Option<u64>) -> Self {
+        let name = activity.tool(step);
+        let tool = || match &name.server {
+            Some(server) => format!("{server}: {}", name.tool).into(),
+            None => name.tool.as_str().into(),
+        };
+        Self {
+            subject: step
+                .file_read()
+                .and(activity.target(step))
+                .map_or_else(tool, Cow::from),
+            server: name.server.as_deref(),
+            claims: vec![Claim { step, saving }],
+        }
+    }
+}

@@ -1,0 +1,31 @@
+use super::App;
+use std::path::PathBuf;
+
+/// Reading files against asking an index, counted on a project's own code
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  mcp-usage benchmark --queries 20 --format markdown")]
+pub struct Args {
+    /// Queries for each scenario
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=50))]
+    queries: u8,
+    /// Picks the symbols; one seed gives one output
+    #[arg(long, value_name = "N", default_value_t = 42)]
+    seed: u64,
+    /// The source tree
+    #[arg(long, value_name = "PATH", default_value = ".")]
+    project: PathBuf,
+}
+
+impl Args {
+    #[cfg(feature = "outlines")]
+    pub fn run(self, app: &App) -> anyhow::Result<()> {
+        let tree = app.settings.folder_named(&self.project)?;
+        let answer = crate::analysis::benchmark::benchmark(&tree, self.queries.into(), self.seed);
+        app.print(&answer, Vec::new())
+    }
+
+    #[cfg(not(feature = "outlines"))]
+    pub fn run(self, _: &App) -> anyhow::Result<()> {
+        Err(super::needs_outlines("benchmark"))
+    }
+}

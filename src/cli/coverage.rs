@@ -1,0 +1,27 @@
+use super::{App, filter::FilterArgs};
+use crate::{
+    analysis::{Period, coverage::coverage},
+    code::catalog::Catalog,
+};
+
+/// Which of a project's dependencies have an MCP server or a skill
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  mcp-usage coverage --project ~/code/shop --period month",
+    mut_arg("project", |arg| arg.help("The source tree [default: the current directory]"))
+)]
+pub struct Args {
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+impl Args {
+    pub fn run(mut self, app: &App) -> anyhow::Result<()> {
+        let tree = app
+            .settings
+            .folder_named(self.filter.project.get_or_insert(".".into()))?;
+        let filter = self.filter.resolve(app, Period::Week)?;
+        let catalog = Catalog::load(&app.settings.config_dir)?;
+        app.answer(|history| coverage(history, &filter, &catalog, &tree))
+    }
+}

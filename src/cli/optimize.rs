@@ -1,0 +1,21 @@
+use super::{App, filter::FilterArgs};
+use crate::{
+    analysis::{Period, optimize::optimize},
+    code::catalog::Catalog,
+};
+
+/// Wasteful patterns of tool use, and what avoiding each would save
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  mcp-usage optimize --period month --project .")]
+pub struct Args {
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> anyhow::Result<()> {
+        let filter = self.filter.resolve(app, Period::Week)?;
+        let catalog = Catalog::load(&app.settings.config_dir)?;
+        app.answer(|history| optimize(history, &filter, &catalog))
+    }
+}

@@ -1,0 +1,26 @@
+use super::{App, filter::FilterArgs};
+
+/// What outlines would have saved on the files that were read
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  mcp-usage savings --project .\n  mcp-usage savings --server serena --period all",
+    mut_arg("server", |arg| arg.help("Also compare sessions with and without this MCP server"))
+)]
+pub struct Args {
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+impl Args {
+    #[cfg(feature = "outlines")]
+    pub fn run(self, app: &App) -> anyhow::Result<()> {
+        use crate::analysis::{Period, savings::savings};
+        let filter = self.filter.resolve(app, Period::Week)?;
+        app.answer(|history| savings(history, &filter))
+    }
+
+    #[cfg(not(feature = "outlines"))]
+    pub fn run(self, _: &App) -> anyhow::Result<()> {
+        Err(super::needs_outlines("savings"))
+    }
+}
