@@ -2,7 +2,7 @@
 
 use super::{backup, meta};
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, config::DbConfig};
 use rusqlite_migration::{HookError, HookResult, M, Migrations};
 use std::{
     fs::{self, File},
@@ -65,6 +65,8 @@ impl Writable {
         conn.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768",
         )?;
+        // Otherwise SQLite compiles a look-up by key afresh for every key, in case a better plan exists.
+        conn.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         Ok(Self { conn, _lock: lock })
     }
 }
@@ -260,6 +262,18 @@ pub fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_look_up_by_key_is_compiled_once() {
+        use crate::{db::records::Stored, model::Call};
+        let folder = tempfile::tempdir().unwrap();
+        let db = Writable::open(&folder.path().join("usage.db")).unwrap();
+        let mut select = db.conn.prepare(&Call::select("r.key = ?1")).unwrap();
+        for key in 0..3 {
+            select.exists([key]).unwrap();
+        }
+        assert_eq!(select.get_status(rusqlite::StatementStatus::RePrepare), 0);
+    }
 
     #[test]
     fn a_migration_backs_the_database_up_first() {
