@@ -45,6 +45,8 @@ pub fn export(
         !machines::all(conn)?.is_empty(),
         "there is nothing to export yet; run `mcp-usage sync`"
     );
+    // Each table is sorted whole, which must not take memory in proportion.
+    conn.pragma_update(None, "temp_store", "FILE")?;
     let tables = TABLES
         .iter()
         .map(|table| export_table(conn, table, folder, anonymizer));
