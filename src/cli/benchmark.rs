@@ -26,6 +26,6 @@ impl Args {
 
     #[cfg(not(feature = "outlines"))]
     pub fn run(self, _: &App) -> anyhow::Result<()> {
-        Err(super::needs_outlines("benchmark"))
+        Err(super::needs_feature("benchmark", "outlines"))
     }
 }

@@ -39,8 +39,6 @@ impl Args {
 
     #[cfg(not(feature = "parquet"))]
     pub fn run(self, _: &App) -> anyhow::Result<()> {
-        anyhow::bail!(
-            "export needs the `parquet` feature; install mcp-usage with its default features"
-        )
+        Err(super::needs_feature("export", "parquet"))
     }
 }

@@ -107,10 +107,10 @@ impl std::fmt::Display for WrongUsage {
     }
 }
 
-#[cfg(not(feature = "outlines"))]
-fn needs_outlines(command: &str) -> anyhow::Error {
+#[cfg(not(all(feature = "outlines", feature = "parquet")))]
+fn needs_feature(command: &str, feature: &str) -> anyhow::Error {
     anyhow::anyhow!(
-        "`{command}` needs the `outlines` feature; reinstall with `--features outlines`"
+        "`{command}` needs the `{feature}` feature; reinstall with `--features {feature}`"
     )
 }
 

@@ -21,6 +21,6 @@ impl Args {
 
     #[cfg(not(feature = "outlines"))]
     pub fn run(self, _: &App) -> anyhow::Result<()> {
-        Err(super::needs_outlines("savings"))
+        Err(super::needs_feature("savings", "outlines"))
     }
 }

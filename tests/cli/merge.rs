@@ -3,6 +3,7 @@
 use crate::{
     home::{Home, assert_has},
     lines::*,
+    startup::busy_home,
 };
 use proptest::prelude::*;
 use rusqlite::Connection;
@@ -233,6 +234,38 @@ fn strange_files_are_refused_and_hold_up_no_other() {
     let error = ada.error(&["merge", "missing.db", &path(&bob)], 1);
     assert!(error.contains("were merged"), "{error}");
     assert_eq!(ada.server("gh")["calls"], 2);
+}
+
+#[test]
+fn a_session_longer_than_a_batch_costs_the_same_after_a_merge() {
+    let (bob, hub) = (Home::new(), Home::new());
+    let turn = |n: u64| {
+        let id = format!("toolu_{n}");
+        [
+            search(&id).usage(1, 5, 20, 1000 + 20 * n),
+            result(&id, tokens(10)),
+        ]
+    };
+    bob.log("s1", jsonl((0..600).flat_map(turn)));
+    let expected = bob.server("gh");
+    merge(&hub, &bob);
+    assert!(expected["carried_tokens"].as_u64().unwrap() > 0);
+    assert_eq!(hub.server("gh"), expected);
+}
+
+#[test]
+fn advice_rests_on_this_machine_alone() {
+    let (ada, bob, hub) = (busy_home(), Home::new(), Home::new());
+    let advice = |home: &Home| home.json(&["startup"])["recommendations"].take();
+    let before = advice(&ada);
+    assert!(before.to_string().contains("idle"), "{before}");
+
+    let call = call("b", "mcp__idle__query", json!({}));
+    bob.log("s2", jsonl([call.session("s2")]));
+    bob.run(&["sync"]);
+    merge(&ada, &bob);
+    merge(&hub, &ada);
+    assert_eq!((advice(&ada), advice(&hub)), (before, json!([])));
 }
 
 #[test]

@@ -76,7 +76,7 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
                 "{} holds rows that this release cannot read, and was left out; upgrade mcp-usage",
                 path.display()
             )),
-            Err(error) => return Err(error),
+            Err(error) => return Err(error.context(format!("cannot merge {}", path.display()))),
         }
     }
     match (refusals.join(". "), databases.len()) {
