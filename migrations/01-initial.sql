@@ -54,7 +54,8 @@ CREATE TABLE models (
     id              INTEGER PRIMARY KEY,  -- row number
     name            TEXT NOT NULL UNIQUE, -- as logged
     priced_as       TEXT,                 -- its id in the price list; null if it has none
-    chars_per_token REAL                  -- for its tokenizer; null if unknown
+    chars_per_token REAL,                 -- for its tokenizer; null if unknown
+    price_hash      INTEGER               -- of the price last copied, to notice a change
 ) STRICT;
 
 CREATE TABLE prices (
@@ -105,6 +106,7 @@ CREATE TABLE threads (
     is_ordered INTEGER NOT NULL,    -- 0 for fragments relayed in another thread's file
     first_at   INTEGER NOT NULL,    -- none of its rows is earlier
     last_at    INTEGER NOT NULL,    -- none of its rows is later
+    block_cost REAL,                -- USD that its requests paid for its startup block; null where not worked out
     UNIQUE (session, agent, is_ordered)
 ) STRICT;
 CREATE INDEX threads_by_time ON threads (last_at);
@@ -115,6 +117,12 @@ CREATE TABLE call_rows (
     key             INTEGER NOT NULL, -- hash of the call's identity
     at              INTEGER NOT NULL, -- time of the call
     inherited       INTEGER NOT NULL, -- 1 if known only from a fork's copy
+    input_tokens    INTEGER NOT NULL, -- as in tool_calls; this and the next five are kept up to date by each sync
+    result_tokens   INTEGER,          -- as in tool_calls
+    context         INTEGER,          -- position of the last compaction before it; 0 if there was none
+    carried_tokens  INTEGER,          -- as in tool_calls
+    write_cost      INTEGER,          -- nanodollars for writing the call
+    carry_cost      INTEGER,          -- nanodollars for carrying call and result
     tool            INTEGER,          -- names.id; null while only the result has been seen
     is_mcp          INTEGER NOT NULL, -- 1 for an MCP tool
     model           INTEGER,          -- models.id
@@ -137,7 +145,6 @@ CREATE TABLE call_rows (
     PRIMARY KEY (thread, position, key)
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX call_keys ON call_rows (key);
-CREATE INDEX mcp_calls ON call_rows (thread) WHERE is_mcp;
 
 CREATE TABLE response_rows (
     thread         INTEGER NOT NULL, -- threads.id
@@ -181,33 +188,11 @@ CREATE TABLE listing_items (
     PRIMARY KEY (listing, kind, name)
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE startup_costs (
-    thread   INTEGER NOT NULL, -- threads.id of a fresh session; derived, and absent while it is in stale_startups
-    server   TEXT NOT NULL,    -- as in names
-    tokens   REAL NOT NULL,    -- estimated: the server's part of the startup block
-    cost_usd REAL,             -- modelled: what the thread's requests paid for that part
-    PRIMARY KEY (thread, server)
-) STRICT, WITHOUT ROWID;
-
-CREATE TABLE stale_startups (
-    thread INTEGER PRIMARY KEY -- threads.id whose startup_costs have to be worked out again
-) STRICT;
-CREATE TRIGGER startup_went_stale AFTER INSERT ON stale_startups
-BEGIN DELETE FROM startup_costs WHERE thread = new.thread; END;
-CREATE TRIGGER response_removed AFTER DELETE ON response_rows
-BEGIN INSERT OR IGNORE INTO stale_startups VALUES (old.thread); END;
-CREATE TRIGGER note_removed AFTER DELETE ON note_rows
-BEGIN INSERT OR IGNORE INTO stale_startups VALUES (old.thread); END;
-
 CREATE VIEW sized_calls AS SELECT
     c.*,                                                                      -- as in call_rows
     (c.input_chars + 3) / 4 AS input_tokens_est,                              -- as in tool_calls
     ifnull((c.result_chars + 3) / 4 + 1500 * c.result_images, 0) AS result_tokens_est, -- as in tool_calls
-    CAST(c.input_chars / ifnull((SELECT chars_per_token FROM models WHERE id = c.model), 4.0) + 0.5 AS INTEGER)
-        AS input_tokens,                                                      -- as in tool_calls
-    ifnull(c.measured_tokens, 1500 * c.result_images
-        + CAST(c.result_chars / ifnull((SELECT chars_per_token FROM models WHERE id = c.model), 4.0) + 0.5 AS INTEGER))
-        AS result_tokens,                                                     -- as in tool_calls
+    coalesce(c.write_cost + c.carry_cost, c.write_cost, c.carry_cost) / 1e9 AS cost_usd, -- as in tool_calls
     ifnull(c.outcome <> 'ok', 0) AS is_error,                                 -- as in tool_calls
     CASE WHEN c.result_at >= c.at THEN c.result_at - c.at END AS duration_ms  -- as in tool_calls
 FROM call_rows c WHERE c.tool IS NOT NULL;
@@ -257,6 +242,8 @@ CREATE VIEW tool_calls AS SELECT
     c.input_tokens,                                                           -- estimated with the model's characters per token
     c.result_tokens,                                                          -- measured where possible, else as input_tokens
     c.measured_tokens IS NOT NULL AS is_measured,                             -- 1 if result_tokens is measured
+    c.carried_tokens,                                                         -- input and result, times the later requests that held them
+    c.cost_usd,                                                               -- modelled: writing the call, then carrying call and result
     c.is_error,                                                               -- 1 if the result is an error or a refusal
     c.outcome,                                                                -- 'ok', 'error' or 'denied'; null without a result
     c.oversized,                                                              -- 1 if the client cut the result or moved it to a file

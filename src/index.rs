@@ -1,8 +1,8 @@
 //! What every front end does before an analysis: sync, open the database, gather warnings.
 
 use crate::{
-    analysis::{History, health, startup},
-    db::{self, Writable, startup_costs},
+    analysis::{History, health},
+    db::{self, Writable},
     settings::Settings,
     sync::{self, Progress},
 };
@@ -29,15 +29,7 @@ impl Index {
 
 /// A database that cannot be written can still answer from what it holds.
 fn sync_if_possible(settings: &Settings, progress: Progress) -> Result<Vec<String>> {
-    let sync = |db: Writable| {
-        let synced = sync::sync(&db, settings, false, progress)?;
-        if startup_costs::any_stale(&db.conn)? {
-            let costs = startup::stale_costs(&History::open(&settings.db)?)?;
-            startup_costs::replace_stale(&db.conn, &costs)?;
-        }
-        Ok(synced)
-    };
-    match Writable::open(&settings.db).and_then(sync) {
+    match Writable::open(&settings.db).and_then(|db| sync::sync(&db, settings, false, progress)) {
         Err(error) if db::is_unwritable(&error) && settings.db.is_file() => Ok(vec![format!(
             "cannot write {} ({}), so this shows what earlier syncs stored",
             settings.db.display(),

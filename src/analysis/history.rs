@@ -26,7 +26,7 @@ static FILTERED: LazyLock<String> = LazyLock::new(|| {
     };
     format!(
         "WITH scope AS NOT MATERIALIZED (
-            SELECT t.id AS thread, t.session, t.agent, t.is_ordered, t.first_at, t.last_at,
+            SELECT t.id AS thread, t.session, t.agent, t.is_ordered, t.first_at, t.last_at, t.block_cost,
                 s.name AS session_name, s.client, s.project
             FROM threads t CROSS JOIN session_rows s ON s.id = t.session
             WHERE t.last_at >= :since AND t.first_at < :until

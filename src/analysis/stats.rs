@@ -1,5 +1,7 @@
 //! Small sums and ranks that several analyses need.
 
+pub use crate::pricing::add_known;
+
 /// The nearest-rank percentile of values in ascending order.
 pub fn percentile<T: Copy>(sorted: &[T], percent: usize) -> Option<T> {
     let rank = (sorted.len() * percent).div_ceil(100);
@@ -31,11 +33,6 @@ impl Usd {
         self.0
             .map(|nanodollars| ((nanodollars + 500) / 1000) as f64 / 1e6)
     }
-}
-
-/// The sum of what is known, and unknown if nothing is.
-pub fn add_known<T: std::ops::Add<Output = T>>(sum: Option<T>, part: Option<T>) -> Option<T> {
-    sum.into_iter().chain(part).reduce(T::add)
 }
 
 #[cfg(test)]

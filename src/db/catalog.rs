@@ -1,7 +1,6 @@
 //! What names and models mean. It is worked out again at every sync, so that a server name learnt
 //! later, a new alias or a corrected price also corrects the past.
 
-use super::{meta, startup_costs};
 use crate::{
     model::{
         Key,
@@ -14,8 +13,8 @@ use anyhow::Result;
 use rusqlite::{Connection, params};
 use std::collections::BTreeSet;
 
-/// A hash of the prices last copied into the database.
-const PRICES_HASH: &str = "prices_hash";
+/// Raise this when calls are costed differently: all of history is then costed again.
+const COSTING_VERSION: i64 = 1;
 
 pub struct Catalog<'a> {
     aliases: &'a Aliases,
@@ -32,12 +31,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// Writes only what has changed.
-    pub(super) fn refresh(&self, conn: &Connection) -> rusqlite::Result<()> {
-        self.resolve_names(conn)?;
-        self.copy_prices(conn)
-    }
-
-    fn resolve_names(&self, conn: &Connection) -> rusqlite::Result<()> {
+    pub(super) fn resolve_names(&self, conn: &Connection) -> rusqlite::Result<()> {
         type Name = (i64, NameKind, String, Option<String>, Option<String>);
         let mut select = conn.prepare(
             "SELECT id, kind, name, server, tool FROM names WHERE kind IN ('server', 'tool')",
@@ -49,7 +43,6 @@ impl<'a> Catalog<'a> {
         let known: BTreeSet<_> = servers
             .map(|name| names::normalise_server(&name.2))
             .collect();
-        let mut has_moved = false;
         for (id, kind, name, old_server, old_tool) in &all {
             let (server, tool) = match (kind, names::split_tool(name, &known)) {
                 (NameKind::Server, _) => (Some(self.aliases.canonical(name)), None),
@@ -59,43 +52,40 @@ impl<'a> Catalog<'a> {
                 (_, None) => (None, Some(name.as_str())),
             };
             if (&server, tool) != (old_server, old_tool.as_deref()) {
-                has_moved |= old_server.is_some();
                 conn.prepare_cached("UPDATE names SET server = ?2, tool = ?3 WHERE id = ?1")?
                     .execute((id, server, tool))?;
             }
         }
-        if has_moved {
-            startup_costs::mark_all_stale(conn)?;
-        }
         Ok(())
     }
 
-    fn copy_prices(&self, conn: &Connection) -> rusqlite::Result<()> {
-        let mut select = conn.prepare("SELECT id, name FROM models")?;
-        let priced = select.query_map([], |row| {
-            Ok((row.get(0)?, self.prices.find(row.get_ref(1)?.as_str()?)))
-        })?;
-        let priced: Vec<(i64, Option<&ModelPrice>)> = priced.collect::<Result<_, _>>()?;
-        let hash = Key::of(format!("{priced:?}"));
-        if meta::get(conn, PRICES_HASH)? == Some(hash) {
-            return Ok(());
-        }
-        conn.execute_batch(
-            "DELETE FROM prices; UPDATE models SET priced_as = NULL, chars_per_token = NULL",
-        )?;
-        for (model, price) in priced {
+    /// Returns the models that had another price before.
+    pub(super) fn copy_prices(&self, conn: &Connection) -> rusqlite::Result<Vec<i64>> {
+        let mut select = conn.prepare_cached("SELECT id, name, price_hash FROM models")?;
+        let models: Vec<(i64, String, Option<Key>)> = select
+            .query_map([], |row| row.try_into())?
+            .collect::<Result<_, _>>()?;
+        let mut repriced = Vec::new();
+        for (model, name, old_hash) in models {
+            let price = self.prices.find(&name);
+            let hash = Key(COSTING_VERSION).with(format!("{price:?}"));
+            if old_hash == Some(hash) {
+                continue;
+            }
+            conn.prepare_cached("UPDATE models SET priced_as = ?2, chars_per_token = ?3, price_hash = ?4 WHERE id = ?1")?
+                .execute((model, price.map(|price| &price.id), price.and_then(|price| price.chars_per_token), hash))?;
+            conn.prepare_cached("DELETE FROM prices WHERE model = ?1")?
+                .execute([model])?;
             if let Some(price) = price {
                 store_price(conn, model, price)?;
             }
+            repriced.extend(old_hash.map(|_| model));
         }
-        startup_costs::mark_all_stale(conn)?;
-        meta::set(conn, PRICES_HASH, hash)
+        Ok(repriced)
     }
 }
 
 fn store_price(conn: &Connection, model: i64, price: &ModelPrice) -> rusqlite::Result<()> {
-    conn.prepare_cached("UPDATE models SET priced_as = ?2, chars_per_token = ?3 WHERE id = ?1")?
-        .execute((model, &price.id, price.chars_per_token))?;
     let mut insert =
         conn.prepare_cached("INSERT INTO prices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for tier in &price.tiers {

@@ -4,6 +4,7 @@ mod backup;
 mod catalog;
 mod config;
 mod convert;
+mod costs;
 mod counts;
 #[cfg(feature = "parquet")]
 pub mod export;
@@ -16,13 +17,14 @@ mod open;
 pub mod prune;
 mod records;
 mod sessions;
-pub mod startup_costs;
+mod tariffs;
 mod writer;
 
 pub use backup::{BackedUp, backup};
 pub use catalog::Catalog;
 pub use config::store_config;
 pub use open::{Writable, check_integrity, explain, is_unwritable, open_empty, open_for_reading};
+pub use tariffs::Tariffs;
 pub use writer::{Origin, Writer};
 
 /// SQL for "the path `inner` is `outer` or lies below it".

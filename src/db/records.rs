@@ -8,10 +8,12 @@ use crate::model::{
 use rusqlite::{Connection, Result, Row, ToSql, params};
 use std::sync::Arc;
 
-/// A record's table. Its first columns are `thread, position, key, at, inherited`.
+/// A record's table. Its first columns are `thread, position, key, at, inherited`, then a call's cost.
 pub trait Stored: Record {
     const TABLE: &str;
     const INSERT: &str;
+    /// Whether a change to one can change what calls cost.
+    const BEARS_ON_COST: bool = true;
     /// The other columns, as `from_row` wants them from the table `r`: names instead of their ids.
     const READ: &str;
 
@@ -56,7 +58,7 @@ pub trait Stored: Record {
 
 impl Stored for Call {
     const TABLE: &str = "call_rows";
-    const INSERT: &str = "INSERT INTO call_rows VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO NOTHING";
+    const INSERT: &str = "INSERT INTO call_rows VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO NOTHING";
     const READ: &str = "r.id, (SELECT name FROM names WHERE id = r.tool), (SELECT name FROM models WHERE id = r.model),
         r.input_chars, r.input_hash, r.action, (SELECT name FROM names WHERE id = r.target), r.first_line, r.line_count,
         r.outcome, r.result_chars, r.result_images, r.result_hash, r.oversized, r.result_at,
@@ -187,6 +189,7 @@ impl Stored for Response {
 impl Stored for Note {
     const TABLE: &str = "note_rows";
     const INSERT: &str = "INSERT INTO note_rows VALUES (?,?,?,?,?,?) ON CONFLICT DO NOTHING";
+    const BEARS_ON_COST: bool = false;
     const READ: &str = "r.listing";
 
     fn from_row(conn: &Connection, key: Key, place: Place, row: &Row) -> Result<Self> {

@@ -1,6 +1,6 @@
 //! The rows of sessions and their threads.
 
-use super::{Origin, startup_costs};
+use super::Origin;
 use crate::{
     model::{Place, Project, Session, Thread},
     time::Time,
@@ -63,10 +63,18 @@ pub fn store_session(conn: &Connection, session: &Session, origin: Origin) -> Re
 
 /// The threads that the current batch writes to, with the span of time that it adds to each.
 #[derive(Default)]
-pub struct Threads(HashMap<Arc<Thread>, Touched>);
+pub struct Threads {
+    touched: Vec<Touched>,
+    index: HashMap<Arc<Thread>, usize>,
+    /// Most records are of the thread of the one before, which spares hashing its names.
+    latest: usize,
+}
 
 struct Touched {
+    thread: Arc<Thread>,
     id: i64,
+    is_new: bool,
+    block_cost: Option<f64>,
     first_at: Time,
     last_at: Time,
 }
@@ -74,54 +82,90 @@ struct Touched {
 impl Threads {
     /// The row number of the thread at `place`, whose session must be stored already.
     pub fn id(&mut self, conn: &Connection, place: &Place) -> Result<i64> {
-        if let Some(touched) = self.0.get_mut(&place.thread) {
-            touched.first_at = touched.first_at.min(place.at);
-            touched.last_at = touched.last_at.max(place.at);
-            return Ok(touched.id);
-        }
-        let Thread {
-            client,
-            session,
-            agent,
-            is_ordered,
-        } = &*place.thread;
-        let session: i64 = conn
-            .prepare_cached("SELECT id FROM session_rows WHERE name = ?1 AND client = ?2")?
-            .query_row((session, client), |row| row.get(0))?;
-        let stored = conn
-            .prepare_cached(
-                "SELECT id FROM threads WHERE session = ?1 AND agent = ?2 AND is_ordered = ?3",
-            )?
-            .query_row((session, agent, is_ordered), |row| row.get(0))
-            .optional()?;
-        let id = match stored {
-            Some(id) => id,
-            None => conn
-                .prepare_cached("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?4)")?
-                .insert((session, agent, is_ordered, place.at))?,
-        };
-        self.0.insert(
-            place.thread.clone(),
-            Touched {
-                id,
-                first_at: place.at,
-                last_at: place.at,
-            },
-        );
-        Ok(id)
+        Ok(self.touch(conn, place)?.id)
     }
 
-    pub fn store_spans(&mut self, conn: &Connection) -> Result<()> {
-        let mut widen = conn.prepare_cached(
-            "UPDATE threads SET first_at = min(first_at, ?2), last_at = max(last_at, ?3)
-             WHERE id = ?1 AND (first_at > ?2 OR last_at < ?3)",
-        )?;
-        for (thread, touched) in self.0.drain() {
-            if thread.agent.is_empty() {
-                startup_costs::mark_stale(conn, touched.id)?;
+    /// Whether the thread at `place` had no row before this batch.
+    pub fn is_new(&mut self, conn: &Connection, place: &Place) -> Result<bool> {
+        Ok(self.touch(conn, place)?.is_new)
+    }
+
+    /// Takes effect only for a new thread, of which the batch is the whole.
+    pub fn set_block_cost(&mut self, thread: i64, usd: Option<f64>) {
+        if let Some(new) = self
+            .touched
+            .iter_mut()
+            .rfind(|touched| touched.id == thread && touched.is_new)
+        {
+            new.block_cost = usd;
+        }
+    }
+
+    fn touch(&mut self, conn: &Connection, place: &Place) -> Result<&Touched> {
+        let is_latest = self
+            .touched
+            .get(self.latest)
+            .is_some_and(|latest| latest.thread == place.thread);
+        if !is_latest {
+            self.latest = *self
+                .index
+                .entry(place.thread.clone())
+                .or_insert(self.touched.len());
+            if self.latest == self.touched.len() {
+                self.touched.push(find_or_add(conn, place)?);
             }
-            widen.execute((touched.id, touched.first_at, touched.last_at))?;
+        }
+        let touched = &mut self.touched[self.latest];
+        touched.first_at = touched.first_at.min(place.at);
+        touched.last_at = touched.last_at.max(place.at);
+        Ok(touched)
+    }
+
+    pub fn store_spans(self, conn: &Connection) -> Result<()> {
+        let mut widen = conn.prepare_cached(
+            "UPDATE threads SET first_at = min(first_at, ?2), last_at = max(last_at, ?3), block_cost = ifnull(?4, block_cost)
+             WHERE id = ?1 AND (first_at > ?2 OR last_at < ?3 OR ?4 IS NOT NULL)",
+        )?;
+        for touched in self.touched {
+            widen.execute((
+                touched.id,
+                touched.first_at,
+                touched.last_at,
+                touched.block_cost,
+            ))?;
         }
         Ok(())
     }
+}
+
+fn find_or_add(conn: &Connection, place: &Place) -> Result<Touched> {
+    let Thread {
+        client,
+        session,
+        agent,
+        is_ordered,
+    } = &*place.thread;
+    let session: i64 = conn
+        .prepare_cached("SELECT id FROM session_rows WHERE name = ?1 AND client = ?2")?
+        .query_row((session, client), |row| row.get(0))?;
+    let stored = conn
+        .prepare_cached(
+            "SELECT id FROM threads WHERE session = ?1 AND agent = ?2 AND is_ordered = ?3",
+        )?
+        .query_row((session, agent, is_ordered), |row| row.get(0))
+        .optional()?;
+    let id = match stored {
+        Some(id) => id,
+        None => conn
+            .prepare_cached("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?4, NULL)")?
+            .insert((session, agent, is_ordered, place.at))?,
+    };
+    Ok(Touched {
+        thread: place.thread.clone(),
+        id,
+        is_new: stored.is_none(),
+        block_cost: None,
+        first_at: place.at,
+        last_at: place.at,
+    })
 }

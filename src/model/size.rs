@@ -1,8 +1,15 @@
 //! Sizes in characters and estimated tokens.
 
-/// The estimate behind every `_est` figure: four characters a token, rounded up.
+pub const CHARS_PER_TOKEN: u64 = 4;
+
+/// The estimate behind every `_est` figure, rounded up.
 pub fn estimate_tokens(chars: u64) -> u64 {
-    chars.div_ceil(4)
+    chars.div_ceil(CHARS_PER_TOKEN)
+}
+
+/// The startup block: a fresh session's first prompt, less what the user sent.
+pub fn block_tokens(prompt: u64, opening_chars: u64) -> u64 {
+    prompt.saturating_sub(estimate_tokens(opening_chars))
 }
 
 /// What an image block is taken to cost.

@@ -1,5 +1,6 @@
 //! The price list, and finding a logged model in it.
 
+pub mod carry;
 mod model_id;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -241,6 +242,11 @@ impl Rates {
         ];
         all.iter().all(|rate| rate.is_finite() && *rate >= 0.0)
     }
+}
+
+/// The sum of what is known, and unknown if nothing is.
+pub fn add_known<T: std::ops::Add<Output = T>>(sum: Option<T>, part: Option<T>) -> Option<T> {
+    sum.into_iter().chain(part).reduce(T::add)
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ use std::{
 };
 
 /// Keeps memory flat however long a file is.
-const BATCH_ROWS: usize = 256;
+const BATCH_ROWS: usize = 1024;
 
 pub struct Job {
     pub file: Found,

@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::{Filter, History, stats::Usd},
-    model::{ItemKind, size::estimate_tokens},
+    model::{ItemKind, size::block_tokens},
     time::Time,
 };
 use anyhow::Result;
@@ -19,7 +19,7 @@ pub struct Start {
     pub is_local: bool,
     /// The first prompt, less what the user sent.
     pub tokens: u64,
-    /// What the window's requests paid for the block; filled in by `spend`.
+    /// What the window's requests paid for the block: as settled at sync, or filled in by `spend`.
     pub cost_usd: Option<f64>,
     contents: usize,
 }
@@ -87,17 +87,17 @@ impl Tally {
 }
 
 impl Blocks {
-    /// `which` is a condition on the filter's `scope`.
-    pub fn load(history: &History, filter: &Filter, which: &str) -> Result<Self> {
+    pub fn load(history: &History, filter: &Filter) -> Result<Self> {
         // Tool definitions are logged only once the first response is in, so its notes count too.
-        let sql = format!("SELECT scope.thread, scope.project, r.at, s.is_local, r.prompt, r.opening_chars, n.listing, n.position > 0
+        let sql = "SELECT scope.thread, scope.project, r.at, s.is_local, r.prompt, r.opening_chars, n.listing, n.position > 0,
+                iif(scope.first_at >= :since AND scope.last_at < :until, scope.block_cost, NULL)
             FROM scope CROSS JOIN session_rows s ON s.id = scope.session
             CROSS JOIN priced_responses r ON r.thread = scope.thread
                 AND r.position = (SELECT min(position) FROM response_rows WHERE thread = scope.thread)
             LEFT JOIN note_rows n ON n.thread = scope.thread AND n.position <= r.position
-            WHERE scope.agent = '' AND r.opening_chars IS NOT NULL AND r.at < :until AND ({which})");
+            WHERE scope.agent = '' AND r.opening_chars IS NOT NULL AND r.at < :until ";
         let mut found: Vec<(Start, Vec<(i64, bool)>)> = Vec::new();
-        history.select(filter, &sql, |row| {
+        history.select(filter, sql, |row| {
             let thread = row.get(0)?;
             if found.last().is_none_or(|(start, _)| start.thread != thread) {
                 let at = row.get(2)?;
@@ -107,10 +107,8 @@ impl Blocks {
                     at,
                     is_in_window: filter.window.contains(at),
                     is_local: row.get(3)?,
-                    tokens: row
-                        .get::<_, u64>(4)?
-                        .saturating_sub(estimate_tokens(row.get(5)?)),
-                    cost_usd: None,
+                    tokens: block_tokens(row.get(4)?, row.get(5)?),
+                    cost_usd: row.get(8)?,
                     contents: 0,
                 };
                 found.push((start, Vec::new()));
@@ -225,7 +223,7 @@ impl Blocks {
     }
 
     /// Shows `visit` the tokens that each start has under each key.
-    pub fn each_part<'a, K: Hash + Eq + Copy>(
+    fn each_part<'a, K: Hash + Eq + Copy>(
         &'a self,
         starts: impl IntoIterator<Item = &'a Start>,
         key: impl Fn(Part<'a>) -> Option<K>,

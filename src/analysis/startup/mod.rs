@@ -4,7 +4,7 @@ mod advice;
 pub mod apply;
 mod blocks;
 mod instructions;
-mod server_costs;
+
 mod sources;
 mod spend;
 mod switches;
@@ -12,7 +12,6 @@ mod uses;
 
 pub use advice::{Kind, MIN_DAYS, MIN_STARTS, Recommendation};
 pub use instructions::{InstructionFile, TextCompression};
-pub use server_costs::{server_costs, stale_costs};
 pub use sources::{Source, SourceKind};
 pub use spend::{Cause, Cost, Rebuilds};
 pub use switches::{SwitchOff, switch_off};
@@ -102,7 +101,7 @@ impl Findings {
         };
         let ((blocks, spends), (uses, setups)) = history.both(
             |history| {
-                let mut blocks = Blocks::load(history, &all, "TRUE")?;
+                let mut blocks = Blocks::load(history, &all)?;
                 let spends = spend::by_thread(history, &all, &mut blocks.starts)?;
                 Ok((blocks, spends))
             },
@@ -137,6 +136,17 @@ impl Findings {
             kind => kind == ItemKind::Skill && self.uses.has_settled(&text.name),
         }
     }
+}
+
+/// The figures of `Startup::servers` alone, by server.
+pub fn server_costs(history: &History, filter: &Filter) -> Result<HashMap<String, blocks::Tally>> {
+    let mut blocks = Blocks::load(history, filter)?;
+    blocks.keep_starts_with_servers();
+    spend::price(history, filter.window, &mut blocks.starts)?;
+    let tallies = blocks.tally(&blocks.starts, |part| part.server).into_iter();
+    Ok(tallies
+        .map(|(server, tally)| (server.to_owned(), tally))
+        .collect())
 }
 
 fn recommendations(

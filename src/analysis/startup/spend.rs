@@ -4,10 +4,11 @@ use super::blocks::Start;
 use crate::{
     analysis::{
         Filter, History,
-        ledger::{self, Request, Tariffs, cost_of},
-        stats::{Usd, add_known, percentile, six_places},
+        stats::{Usd, percentile, six_places},
     },
+    db::Tariffs,
     model::Changes,
+    pricing::carry::{Request, cost_of, cost_of_front},
     time::{MINUTE_MS, Window},
 };
 use anyhow::Result;
@@ -49,20 +50,11 @@ pub struct Rebuilds {
     pub extra_cost_usd: Option<f64>,
 }
 
-/// What the window's requests paid for the first `tokens` of their prompts.
-fn cost_of_front(requests: &[Request], window: Window, tokens: u64) -> Option<f64> {
-    let in_window = requests
-        .iter()
-        .filter(|request| window.contains(request.at));
-    in_window
-        .map(|request| cost_of(request, 0..tokens))
-        .fold(None, add_known)
-}
-
+/// Prices the starts whose cost the last sync did not settle.
 pub fn price(history: &History, window: Window, starts: &mut [Start]) -> Result<()> {
     let tariffs = Tariffs::load(history.conn())?;
-    for start in starts {
-        let requests = ledger::requests(history.conn(), start.thread, &tariffs)?;
+    for start in starts.iter_mut().filter(|start| start.cost_usd.is_none()) {
+        let requests = tariffs.requests(history.conn(), start.thread)?;
         start.cost_usd = cost_of_front(&requests, window, start.tokens);
     }
     Ok(())
@@ -89,7 +81,7 @@ pub fn by_thread(history: &History, filter: &Filter, starts: &mut [Start]) -> Re
     for (thread, is_main, project) in
         history.select(filter, sql, |row| <(i64, bool, _)>::try_from(row))?
     {
-        let requests = ledger::requests(history.conn(), thread, &tariffs)?;
+        let requests = tariffs.requests(history.conn(), thread)?;
         let start = fresh.get_mut(&thread);
         let block = start
             .as_ref()

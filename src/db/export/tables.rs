@@ -68,6 +68,8 @@ pub const TABLES: [Table; 4] = [
             ("input_tokens", Integer, "r.input_tokens"),
             ("result_tokens", Integer, "r.result_tokens"),
             ("is_measured", Flag, "r.measured_tokens IS NOT NULL"),
+            ("carried_tokens", Integer, "r.carried_tokens"),
+            ("cost_usd", Real, "r.cost_usd"),
             ("is_error", Flag, "r.is_error"),
             ("outcome", Text, "r.outcome"),
             ("oversized", Flag, "r.oversized"),

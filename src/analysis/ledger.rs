@@ -1,0 +1,78 @@
+//! Each call with its true size and cost, as the last sync settled them.
+
+use super::{Filter, History};
+use crate::{
+    model::{Key, Outcome},
+    time::Time,
+};
+use anyhow::Result;
+
+pub struct CallCost {
+    pub key: Key,
+    pub thread: i64,
+    pub session: i64,
+    /// In `History::tools`.
+    pub tool: i64,
+    pub at: Time,
+    pub outcome: Option<Outcome>,
+    pub oversized: bool,
+    pub duration_ms: Option<u64>,
+    pub input_tokens: u64,
+    pub result_tokens: u64,
+    pub is_measured: bool,
+    /// Rises each time that the thread is compacted or cleared. Unknown where `carried_tokens` is.
+    pub context: Option<i64>,
+    /// Unknown in a thread whose requests were not all logged.
+    pub carried_tokens: Option<u64>,
+    /// Also unknown where no request that held the call has a price.
+    pub cost_usd: Option<f64>,
+    /// What each token of the result cost, over all the requests that held it.
+    pub usd_per_carried_token: Option<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Calls {
+    All,
+    Mcp,
+}
+
+/// Shows `visit` each call in the filter's window, thread by thread and in order within each.
+/// A call is dated by itself, so requests after the window count towards it too.
+pub fn each_call(
+    history: &History,
+    filter: &Filter,
+    which: Calls,
+    mut visit: impl FnMut(CallCost),
+) -> Result<()> {
+    // The join's order is fixed, and each thread's rows are stored in order.
+    let sql = format!(
+        "SELECT key, thread, session, tool, at, outcome, oversized IS 1, duration_ms, input_tokens, ifnull(result_tokens, 0),
+                measured_tokens IS NOT NULL, context, carried_tokens, cost_usd, carry_cost / 1e9
+         FROM calls WHERE {}",
+        if which == Calls::Mcp { "is_mcp" } else { "1" }
+    );
+    history.select(filter, &sql, |row| {
+        let (input_tokens, result_tokens): (u64, u64) = (row.get(8)?, row.get(9)?);
+        let carry_usd: Option<f64> = row.get(14)?;
+        visit(CallCost {
+            key: row.get(0)?,
+            thread: row.get(1)?,
+            session: row.get(2)?,
+            tool: row.get(3)?,
+            at: row.get(4)?,
+            outcome: row.get(5)?,
+            oversized: row.get(6)?,
+            duration_ms: row.get(7)?,
+            input_tokens,
+            result_tokens,
+            is_measured: row.get(10)?,
+            context: row.get(11)?,
+            carried_tokens: row.get(12)?,
+            cost_usd: row.get(13)?,
+            usd_per_carried_token: carry_usd
+                .map(|usd| usd / (input_tokens + result_tokens).max(1) as f64),
+        });
+        Ok(())
+    })?;
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! The stored prices and tokenizers, and requests priced by them.
+
+use crate::{
+    model::Usage,
+    pricing::{
+        Rates, Tier,
+        carry::{self, Request},
+    },
+};
+use foldhash::HashMap;
+use rusqlite::{Connection, Result};
+
+/// By row number in `models`.
+#[derive(Default)]
+pub struct Tariffs(HashMap<i64, Tariff>);
+
+#[derive(Default)]
+struct Tariff {
+    chars_per_token: Option<f64>,
+    us_factor: f64,
+    tiers: Vec<Tier>,
+}
+
+impl Tariffs {
+    pub fn load(conn: &Connection) -> Result<Self> {
+        let mut select = conn.prepare_cached("SELECT id, chars_per_token FROM models")?;
+        let models = select.query_map([], |row| {
+            Ok((
+                row.get(0)?,
+                Tariff {
+                    chars_per_token: row.get(1)?,
+                    ..Tariff::default()
+                },
+            ))
+        })?;
+        let mut tariffs: HashMap<i64, Tariff> = models.collect::<Result<_>>()?;
+        let mut select = conn.prepare_cached(
+            "SELECT model, is_fast, min_prompt, max_prompt, input, output, cache_read, cache_write_5m, cache_write_1h, us_factor
+             FROM prices",
+        )?;
+        let mut rows = select.query([])?;
+        while let Some(row) = rows.next()? {
+            let tariff = tariffs.entry(row.get(0)?).or_default();
+            tariff.us_factor = row.get(9)?;
+            tariff.tiers.push(Tier {
+                is_fast: row.get(1)?,
+                min_prompt: row.get(2)?,
+                max_prompt: row.get(3)?,
+                rates: Rates {
+                    input: row.get(4)?,
+                    output: row.get(5)?,
+                    cache_read: row.get(6)?,
+                    cache_write_5m: row.get(7)?,
+                    cache_write_1h: row.get(8)?,
+                },
+            });
+        }
+        Ok(Self(tariffs))
+    }
+
+    pub(super) fn knows(&self, model: i64) -> bool {
+        self.0.contains_key(&model)
+    }
+
+    pub(super) fn chars_per_token(&self, model: Option<i64>) -> Option<f64> {
+        self.0.get(&model?)?.chars_per_token
+    }
+
+    pub(super) fn rates(&self, model: i64, usage: &Usage) -> Option<Rates> {
+        let (tariff, prompt) = (self.0.get(&model)?, usage.prompt() as i64);
+        let fits = |tier: &&Tier| {
+            tier.is_fast == usage.is_fast && (tier.min_prompt..=tier.max_prompt).contains(&prompt)
+        };
+        let rates = tariff.tiers.iter().find(fits)?.rates;
+        Some(if usage.is_us_only {
+            rates.times(tariff.us_factor)
+        } else {
+            rates
+        })
+    }
+
+    /// A thread's requests, in order.
+    pub fn requests(&self, conn: &Connection, thread: i64) -> Result<Vec<Request>> {
+        self.latest_requests(conn, thread, |_, _| false)
+    }
+
+    /// A thread's requests in order, going back only until `is_enough` says so of a request and
+    /// the one before it.
+    pub(super) fn latest_requests(
+        &self,
+        conn: &Connection,
+        thread: i64,
+        mut is_enough: impl FnMut(&Request, &Request) -> bool,
+    ) -> Result<Vec<Request>> {
+        let mut select = conn.prepare_cached(
+            "SELECT position, at, model, input, output, cache_read, cache_write_5m, cache_write_1h, is_fast, is_us_only, changes, opening_chars
+             FROM response_rows WHERE thread = ?1 AND NOT is_advisor ORDER BY position DESC, key DESC",
+        )?;
+        let (mut rows, mut requests) = (select.query([thread])?, Vec::new());
+        while let Some(row) = rows.next()? {
+            let usage = Usage {
+                input: row.get(3)?,
+                output: row.get(4)?,
+                cache_read: row.get(5)?,
+                cache_write_5m: row.get(6)?,
+                cache_write_1h: row.get(7)?,
+                web_searches: 0,
+                is_fast: row.get(8)?,
+                is_us_only: row.get(9)?,
+            };
+            let model = row.get(2)?;
+            let request = Request {
+                position: row.get(0)?,
+                at: row.get(1)?,
+                model,
+                usage,
+                rates: self.rates(model, &usage),
+                changes: row.get(10)?,
+                opening_chars: row.get(11)?,
+            };
+            let is_last = requests
+                .last()
+                .is_some_and(|later| is_enough(later, &request));
+            requests.push(request);
+            if is_last {
+                break;
+            }
+        }
+        requests.reverse();
+        Ok(carry::reported(requests))
+    }
+}
