@@ -35,8 +35,6 @@ pub struct Document {
     /// Each heading's lines, tied to the body of its section.
     pub headings: Vec<Tie>,
     pub ties: Vec<Tie>,
-    /// The lines of the blocks that yield no sentence.
-    pub opaque: Vec<Range<usize>>,
 }
 
 struct Token {
@@ -66,6 +64,12 @@ struct Reader {
 
 impl Document {
     pub fn parse(text: &str) -> Self {
+        // A lone carriage return ends a line in Markdown, but not for whoever deletes lines.
+        let parts: Vec<_> = text
+            .split("\r\n")
+            .map(|part| part.replace('\r', " "))
+            .collect();
+        let text = &parts.join("\r\n");
         let index = LineIndex::new(text);
         let mut reader = Reader {
             containers: vec![Container::default()],
@@ -89,8 +93,7 @@ impl Document {
             ) = event
             {
                 reader.end_paragraph();
-                reader.introduce(lines.clone(), false);
-                reader.document.opaque.push(lines);
+                reader.introduce(lines, false);
                 opaque_until = bytes.end;
             } else {
                 reader.read(event, lines);

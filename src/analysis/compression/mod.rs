@@ -60,9 +60,7 @@ pub fn propose(name: &str, text: &str, blocks: &[&Evidence]) -> Proposal {
     let document = Document::parse(text);
     let mut citations = vec![Vec::new(); lines.len()];
     let mut needed = vec![false; lines.len()];
-    for block in &document.opaque {
-        needed[block.clone()].fill(true);
-    }
+
     let mut similar = Vec::new();
     for sentence in &document.sentences {
         if let Some(citation) = delivered(sentence, blocks) {

@@ -120,6 +120,7 @@ fn structure_is_protected() {
         "Search the index before you open a file\nunless it is tiny.\n".into(),
         "Start the server like this:\n\n```\nserve\n```\n".into(),
         "See @docs/style.md for more.\n".into(),
+        "#\r#\n\n".into(),
     ] {
         let theirs = format!("{RULE} See @docs/style.md for more. Start the server like this.");
         assert_eq!(remaining(&ours, &theirs), ours);
