@@ -85,6 +85,8 @@ struct Findings {
     spends: Vec<spend::Spend>,
     uses: Uses,
     setups: HashMap<String, Setup>,
+    /// By server, under the filter.
+    calls: HashMap<String, u64>,
 }
 
 impl Findings {
@@ -99,16 +101,26 @@ impl Findings {
             local_only: true,
             ..all.clone()
         };
-        let ((blocks, spends), (uses, setups)) = history.both(
+        let ((blocks, spends), (uses, setups, calls)) = history.both(
             |history| {
                 let mut blocks = Blocks::load(history, &all)?;
                 let spends = spend::by_thread(history, &all, &mut blocks.starts)?;
                 Ok((blocks, spends))
             },
             |history| {
+                let claude = Filter {
+                    client: filter.client.or(all.client),
+                    ..filter.clone()
+                };
+                let calls = history.select(
+                    &claude,
+                    "SELECT server, count(*) FROM mcp GROUP BY server",
+                    |row| row.try_into(),
+                )?;
                 Ok((
                     Uses::gather(history, &own, settings)?,
                     Setup::of_all(history, &own)?,
+                    calls.into_iter().collect(),
                 ))
             },
         )?;
@@ -118,6 +130,7 @@ impl Findings {
             spends,
             uses,
             setups,
+            calls,
         })
     }
 
@@ -182,7 +195,7 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
         .iter()
         .filter(|spend| threads.contains_key(&spend.thread));
     let (cost, cache_rebuilds) = spend::total(picked);
-    let servers = servers(history, filter, blocks, &paying)?;
+    let servers = servers(&findings, filter, &paying);
 
     let mut recommendations = findings.advice(settings);
     let project = filter
@@ -260,19 +273,8 @@ impl Size {
     }
 }
 
-fn servers(
-    history: &History,
-    filter: &Filter,
-    blocks: &Blocks,
-    starts: &[&Start],
-) -> Result<Vec<ServerAtStartup>> {
-    let calls = history.select(
-        filter,
-        "SELECT server, count(*) FROM mcp GROUP BY server",
-        |row| row.try_into(),
-    )?;
-    let calls: HashMap<String, u64> = calls.into_iter().collect();
-    let tallies = blocks.tally(starts.iter().copied(), |part| {
+fn servers(findings: &Findings, filter: &Filter, starts: &[&Start]) -> Vec<ServerAtStartup> {
+    let tallies = findings.blocks.tally(starts.iter().copied(), |part| {
         part.server.filter(|&server| filter.picks(Some(server)))
     });
     let mut tallies = Vec::from_iter(tallies);
@@ -280,9 +282,9 @@ fn servers(
     let servers = tallies.into_iter().map(|(server, tally)| ServerAtStartup {
         server: server.to_owned(),
         startups: tally.starts,
-        calls: calls.get(server).copied().unwrap_or(0),
+        calls: findings.calls.get(server).copied().unwrap_or(0),
         tokens_per_start: tally.tokens_per_start(),
         cost_usd: tally.cost.get(),
     });
-    Ok(servers.collect())
+    servers.collect()
 }

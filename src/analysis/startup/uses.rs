@@ -11,6 +11,21 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use std::path::Path;
 
+/// What was called, typed, attached or read as a skill, and where, in one pass over the calls.
+const INVOKED: &str = ", invoked AS MATERIALIZED (
+        SELECT DISTINCT project, iif(is_mcp, tool, target) AS name, action IS 'skill' AS is_skill FROM calls
+        WHERE is_mcp OR action IN ('skill', 'resource')
+            OR (target IN (SELECT id FROM names WHERE name GLOB '*/SKILL.md') AND action <> 'edit')),
+    typed AS MATERIALIZED (
+        SELECT DISTINCT project, listing FROM notes
+        WHERE +listing IN (SELECT listing FROM listing_items WHERE kind IN ('command', 'resource')))
+    SELECT i.project, n.server, n.tool, n.name, i.is_skill FROM invoked i CROSS JOIN names n ON n.id = i.name
+    UNION ALL SELECT t.project, n.server, NULL, n.name, i.kind = 'command'
+    FROM typed t CROSS JOIN listing_items i ON i.listing = t.listing CROSS JOIN names n ON n.id = i.name
+    WHERE i.kind IN ('command', 'resource')";
+
+type Invoked = (Option<String>, Option<String>, Option<String>, String, bool);
+
 #[derive(Default)]
 pub struct Uses {
     /// By `spelling`, the projects in which each server is used; `None` stands for all of them.
@@ -32,47 +47,38 @@ impl Uses {
             ..own.clone()
         };
         let mut uses = Self::default();
-        let sql = ", invoked AS MATERIALIZED (SELECT listing, name, kind FROM listing_items WHERE kind IN ('command', 'resource'))
-            SELECT DISTINCT c.project, n.server, n.name, c.action IS 'skill' FROM calls c
-            CROSS JOIN names n ON n.id = iif(c.is_mcp, c.tool, c.target) WHERE c.is_mcp OR c.action IN ('skill', 'resource')
-            UNION SELECT t.project, n.server, n.name, i.kind = 'command' FROM notes t
-            JOIN invoked i ON i.listing = t.listing JOIN names n ON n.id = i.name";
-        let invoked = history.select(filter, sql, |row| {
-            <(Option<String>, Option<String>, String, bool)>::try_from(row)
-        })?;
         let canonical = |raw: &str| settings.config.aliases.canonical(raw);
-        for (project, server, name, is_skill) in invoked {
+        let mut connector_calls = Vec::new();
+        for (project, server, tool, name, is_skill) in
+            history.select(filter, INVOKED, |row| Invoked::try_from(row))?
+        {
             // A server's own prompts and skills are invoked as `server:name`.
             let provider = name
                 .rsplit_once(':')
                 .filter(|_| is_skill)
                 .map(|(provider, _)| canonical(provider));
+            connector_calls.extend(
+                tool.filter(|_| server.as_deref().is_some_and(is_uuid))
+                    .map(|tool| (tool, project.clone())),
+            );
             for server in server.into_iter().chain(provider) {
-                uses.servers
-                    .entry(spelling(&server))
-                    .or_default()
-                    .insert(project.clone());
+                uses.add_server(&server, &project);
             }
             uses.skills.extend(is_skill.then(|| bare(&name).to_owned()));
+            // The model can also follow a skill by reading its file.
+            let folder = name
+                .strip_suffix("/SKILL.md")
+                .and_then(|folder| folder.rsplit('/').next());
+            uses.skills.extend(folder.map(str::to_owned));
         }
 
-        // The desktop app names connectors by UUID, so one that has the called tool may be meant.
-        let sql = "SELECT DISTINCT n.server, c.project
-            FROM (SELECT DISTINCT tool_name, project FROM mcp WHERE server LIKE '________-____-____-____-____________') c
-            JOIN names n ON n.tool = c.tool_name WHERE n.name GLOB 'mcp__claude_ai_*'";
-        for (server, project) in history.select(filter, sql, |row| <(String, _)>::try_from(row))? {
-            uses.servers
-                .entry(spelling(&server))
-                .or_default()
-                .insert(project);
-        }
-
-        // The model can also follow a skill by reading its file.
-        let sql = "SELECT DISTINCT n.name FROM calls c CROSS JOIN names n ON n.id = c.target
-            WHERE c.action IN ('read', 'shell_read') AND n.name GLOB '*/SKILL.md'";
-        for file in history.select(filter, sql, |row| row.get::<_, String>(0))? {
-            uses.skills
-                .extend(file.rsplit('/').nth(1).map(str::to_owned));
+        // The desktop app names connectors by UUID, so any that has the called tool may be meant.
+        let sql = "SELECT server FROM names WHERE kind = 'tool' AND name GLOB 'mcp__claude_ai_*' AND tool = ?1";
+        let mut select = history.conn().prepare(sql)?;
+        for (tool, project) in connector_calls {
+            for server in select.query_map([tool], |row| row.get::<_, String>(0))? {
+                uses.add_server(&server?, &project);
+            }
         }
 
         let sql = "SELECT DISTINCT project FROM scope WHERE project IS NOT NULL";
@@ -86,10 +92,7 @@ impl Uses {
             .map(|folder| (Wiring::of_project(Path::new(&folder)), Some(folder)));
         for (wiring, project) in wirings.chain([(Wiring::of_user(settings), None)]) {
             for server in wiring.servers {
-                uses.servers
-                    .entry(spelling(&canonical(&server)))
-                    .or_default()
-                    .insert(project.clone());
+                uses.add_server(&canonical(&server), &project);
             }
             uses.skills
                 .extend(wiring.skills.iter().map(|skill| bare(skill).to_owned()));
@@ -102,6 +105,13 @@ impl Uses {
                 .collect();
         }
         Ok(uses)
+    }
+
+    fn add_server(&mut self, server: &str, project: &Option<String>) {
+        self.servers
+            .entry(spelling(server))
+            .or_default()
+            .insert(project.clone());
     }
 
     pub fn has_server(&self, server: &str) -> bool {
@@ -134,6 +144,10 @@ impl Uses {
 /// The terminal's `claude-in-chrome` is the desktop app's `Claude_in_Chrome`.
 fn spelling(server: &str) -> String {
     server.to_lowercase().replace('-', "_")
+}
+
+fn is_uuid(server: &str) -> bool {
+    server.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
 
 fn bare(skill: &str) -> &str {
