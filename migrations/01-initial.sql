@@ -142,6 +142,7 @@ CREATE TABLE call_rows (
     input_hash      INTEGER,          -- 32 bits, keyed per database
     result_hash     INTEGER,          -- likewise
     id              TEXT,             -- the client's id for the call
+    is_provisional  INTEGER NOT NULL, -- 1 if a later line may spell the tool's name better
     PRIMARY KEY (thread, position, key)
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX call_keys ON call_rows (key);
@@ -221,6 +222,7 @@ WHERE n.server IS NOT NULL AND i.kind <> 'command';
 CREATE VIEW sessions AS SELECT
     s.name AS id,                                                             -- the client's id for the session
     s.client,                                                                 -- 'claude-code', 'claw' or 'codex'
+    s.client = 'claw' AS is_time_approximate,                                 -- 1 if its records bear the time of the prompt before them
     m.name AS machine,                                                        -- the machine's name
     s.machine AS machine_id,                                                  -- its stable id
     s.project,                                                                -- the first working directory
@@ -235,6 +237,7 @@ CREATE VIEW tool_calls AS SELECT
     s.client,                                                                 -- as in sessions
     s.project,                                                                -- as in sessions
     strftime('%Y-%m-%dT%H:%M:%fZ', c.at / 1000.0, 'unixepoch') AS called_at,  -- time of the call
+    s.client = 'claw' AS is_time_approximate,                                 -- as in sessions
     n.server,                                                                 -- null for a built-in tool
     n.tool,                                                                   -- without the server
     c.input_tokens_est,                                                       -- estimated: characters / 4
@@ -261,6 +264,7 @@ CREATE VIEW responses AS SELECT
     s.client,                                                                 -- as in sessions
     s.project,                                                                -- as in sessions
     strftime('%Y-%m-%dT%H:%M:%fZ', r.at / 1000.0, 'unixepoch') AS responded_at, -- time of its earliest line
+    s.client = 'claw' AS is_time_approximate,                                 -- as in sessions
     m.name AS model,                                                          -- as logged
     r.is_advisor,                                                             -- 1 for an advisor model's part of a response
     r.is_fast,                                                                -- 1 in fast mode

@@ -8,6 +8,12 @@ pub fn read(path: &Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(without_bom(&bytes)).into_owned())
 }
 
+/// The line of `text` that `error` is about.
+pub fn toml_error_line(text: &str, error: &toml::de::Error) -> usize {
+    let before = &text[..error.span().map_or(0, |span| span.start)];
+    before.matches('\n').count() + 1
+}
+
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }

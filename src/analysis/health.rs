@@ -3,6 +3,7 @@
 use super::History;
 use crate::{
     db::meta,
+    model::Client,
     settings::Settings,
     source,
     time::{DAY_MS, Time},
@@ -23,6 +24,10 @@ pub fn warnings(history: &History, settings: &Settings) -> Result<Vec<String>> {
     if history.is_empty()? {
         let roots: Vec<_> = source::roots(settings)
             .iter()
+            // Naming every folder of every client that is not installed would bury the remedy.
+            .filter(|root| {
+                matches!(root.client, None | Some(Client::ClaudeCode)) || root.path.exists()
+            })
             .map(|root| root.path.display().to_string())
             .collect();
         let roots = roots.join(", ");

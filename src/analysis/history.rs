@@ -220,16 +220,21 @@ impl History {
 
     /// Sessions with a call or a response in the window.
     pub fn active_sessions(&self, filter: &Filter) -> Result<u64> {
+        let by_client = self.active_sessions_by_client(filter)?;
+        Ok(by_client.iter().map(|(_, sessions)| sessions).sum())
+    }
+
+    pub fn active_sessions_by_client(&self, filter: &Filter) -> Result<Vec<(Client, u64)>> {
         let any = |table| {
             format!(
                 "EXISTS (SELECT 1 FROM {table} WHERE thread = scope.thread AND at >= :since AND at < :until)"
             )
         };
         let sql = format!(
-            "SELECT count(DISTINCT session) FROM scope WHERE {} OR {}",
+            "SELECT client, count(DISTINCT session) FROM scope WHERE {} OR {} GROUP BY client",
             any("response_rows"),
             any("sized_calls")
         );
-        self.select_one(filter, &sql, |row| row.get(0))
+        self.select(filter, &sql, |row| row.try_into())
     }
 }

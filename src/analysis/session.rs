@@ -30,6 +30,8 @@ pub struct SessionStats {
     pub project: Option<String>,
     pub started_at: Time,
     pub ended_at: Time,
+    /// Whether calls bear the time of the prompt before them.
+    pub is_time_approximate: bool,
     pub calls: u64,
     pub subagents: u64,
     #[serde(flatten)]
@@ -141,6 +143,7 @@ fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
         project,
         started_at,
         ended_at,
+        is_time_approximate: Client::is_time_approximate(client),
         calls: calls.len() as u64,
         subagents,
         bill: bill::total(&bill::slices(history, filter)?),

@@ -35,7 +35,8 @@ pub struct Status {
 
 #[derive(Serialize)]
 pub struct RootStatus {
-    pub client: Client,
+    /// Absent for a folder that the user named, which may hold any client's files.
+    pub client: Option<Client>,
     pub path: String,
     pub exists: bool,
 }
@@ -63,6 +64,7 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
         exists: root.path.exists(),
         path: root.path.display().to_string(),
     };
+    let claw_projects = source::claw_projects(settings, db::local_projects(conn)?);
     let last_sync = meta::get(conn, meta::LAST_SYNC)?;
     Ok(Status {
         database: settings.db.display().to_string(),
@@ -76,6 +78,7 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
         machine_id: meta::get(conn, meta::MACHINE_ID)?.filter(|_| last_sync.is_some()),
         roots: source::roots(settings)
             .into_iter()
+            .chain(source::project_roots(settings, &claw_projects))
             .map(root_status)
             .collect(),
         last_sync,

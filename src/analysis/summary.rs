@@ -6,7 +6,7 @@ use super::{
     ledger::{self, Calls},
     tally::{Breakdown, ranked_tools},
 };
-use crate::time::Window;
+use crate::{model::Client, time::Window};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
@@ -117,14 +117,17 @@ fn from_responses(history: &History, filter: &Filter) -> Result<Summary> {
     let of_subagents = slices
         .iter()
         .filter_map(|slice| Some((thread(slice)?.agent.as_str(), slice)));
+    let clients = by_client(history, filter, &slices, |slice| {
+        Some(thread(slice)?.client)
+    })?;
     Ok(Summary {
         window: filter.window,
-        sessions: history.active_sessions(filter)?,
+        sessions: clients.iter().map(|client| client.sessions).sum(),
         calls: 0,
         bill: bill::total(&slices),
         unpriced_models: bill::unpriced_models(history, filter)?,
         all_tools: ToolFigures::default(),
-        clients: parts(&slices, |slice| Some(thread(slice)?.client.into())),
+        clients,
         models: parts(&slices, |slice| Some(models.get(&slice.model)?.as_str())),
         projects: parts(&slices, |slice| thread(slice)?.project.as_deref()),
         servers: Vec::new(),
@@ -137,6 +140,34 @@ fn from_responses(history: &History, filter: &Filter) -> Result<Summary> {
         )?,
         skills: skills(history, filter)?,
     })
+}
+
+/// The costliest first. A client counts even where it logged calls but no tokens.
+fn by_client(
+    history: &History,
+    filter: &Filter,
+    slices: &[Slice],
+    client_of: impl Fn(&Slice) -> Option<Client>,
+) -> Result<Vec<Part>> {
+    let part = |(client, sessions): (Client, u64)| {
+        let mut bill = Bill::default();
+        (slices
+            .iter()
+            .filter(|slice| client_of(slice) == Some(client)))
+        .for_each(|slice| bill.add(slice));
+        Part {
+            name: Some(client.to_string()),
+            sessions,
+            bill,
+        }
+    };
+    let mut parts: Vec<_> = history
+        .active_sessions_by_client(filter)?
+        .into_iter()
+        .map(part)
+        .collect();
+    parts.sort_by(|a, b| b.bill.by_cost(&a.bill));
+    Ok(parts)
 }
 
 /// The costliest first.

@@ -47,6 +47,7 @@ impl<'a> Catalog<'a> {
             let (server, tool) = match (kind, names::split_tool(name, &known)) {
                 (NameKind::Server, _) => (Some(self.aliases.canonical(name)), None),
                 (_, Some((server, tool))) => {
+                    let server = names::known_spelling(server, &known);
                     (Some(self.aliases.resolve(server).to_owned()), Some(tool))
                 }
                 (_, None) => (None, Some(name.as_str())),

@@ -24,6 +24,7 @@ pub use backup::{BackedUp, backup};
 pub use catalog::Catalog;
 pub use config::store_config;
 pub use open::{Writable, check_integrity, explain, is_unwritable, open_empty, open_for_reading};
+pub use sessions::local_projects;
 pub use tariffs::Tariffs;
 pub use writer::{Origin, Writer};
 

@@ -58,17 +58,18 @@ pub trait Stored: Record {
 
 impl Stored for Call {
     const TABLE: &str = "call_rows";
-    const INSERT: &str = "INSERT INTO call_rows VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO NOTHING";
+    const INSERT: &str = "INSERT INTO call_rows VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO NOTHING";
     const READ: &str = "r.id, (SELECT name FROM names WHERE id = r.tool), (SELECT name FROM models WHERE id = r.model),
         r.input_chars, r.input_hash, r.action, (SELECT name FROM names WHERE id = r.target), r.first_line, r.line_count,
         r.outcome, r.result_chars, r.result_images, r.result_hash, r.oversized, r.result_at,
-        r.measured_tokens, r.edited_line, r.subagent";
+        r.measured_tokens, r.edited_line, r.subagent, r.is_provisional";
 
     fn from_row(_: &Connection, key: Key, place: Place, row: &Row) -> Result<Self> {
         let request = |id| -> Result<_> {
             Ok(Request {
                 id,
                 tool: row.get(1)?,
+                is_name_provisional: row.get(18)?,
                 model: row.get(2)?,
                 chars: row.get(3)?,
                 hash: row.get(4)?,
@@ -131,6 +132,7 @@ impl Stored for Call {
             request.map(|request| request.hash),
             result.map(|result| result.hash),
             request.map(|request| &request.id),
+            request.is_some_and(|request| request.is_name_provisional),
         ])
     }
 }

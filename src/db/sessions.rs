@@ -61,6 +61,14 @@ pub fn store_session(conn: &Connection, session: &Session, origin: Origin) -> Re
     Ok(())
 }
 
+/// The projects that this machine's own sessions ran in.
+pub fn local_projects(conn: &Connection) -> Result<Vec<String>> {
+    let sql = "SELECT DISTINCT project FROM session_rows WHERE is_local AND project IS NOT NULL";
+    conn.prepare(sql)?
+        .query_map([], |row| row.get(0))?
+        .collect()
+}
+
 /// The threads that the current batch writes to, with the span of time that it adds to each.
 #[derive(Default)]
 pub struct Threads {

@@ -2,7 +2,7 @@
 
 use super::{Key, Place, Record, names::NameKind, size};
 use crate::time::Time;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use strum::{EnumString, IntoStaticStr};
 
@@ -26,6 +26,8 @@ pub struct Request {
     pub id: String,
     /// The full name: `Bash`, `mcp__github__search`.
     pub tool: String,
+    /// Whether a later line may spell the name better.
+    pub is_name_provisional: bool,
     pub model: Option<String>,
     pub chars: u64,
     pub hash: u32,
@@ -68,7 +70,17 @@ pub enum Action {
 }
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, EnumString, IntoStaticStr,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -106,8 +118,10 @@ impl Record for Call {
     fn merge(&mut self, other: Self) {
         match (&mut self.request, other.request) {
             (Some(ours), Some(theirs)) => {
-                let seniority = self.place.seniority(&other.place);
-                if seniority.then(ours.rank().cmp(&theirs.rank())).is_gt() {
+                let order = (ours.is_name_provisional.cmp(&theirs.is_name_provisional))
+                    .then(self.place.seniority(&other.place))
+                    .then(ours.rank().cmp(&theirs.rank()));
+                if order.is_gt() {
                     *ours = theirs;
                 }
                 self.place.merge(other.place);
@@ -144,8 +158,13 @@ impl CallResult {
         size::estimate_tokens(self.chars) + self.images * size::IMAGE_TOKENS
     }
 
+    /// Its size in characters, images included, for sharing out what several results cost.
+    pub fn weight(self) -> u64 {
+        self.chars + self.images * size::IMAGE_TOKENS * 4
+    }
+
     fn rank(self) -> impl Ord {
         let size = (self.chars, self.oversized);
-        (self.tokens_est(), self.outcome, size, Reverse(self.at))
+        (self.tokens_est(), self.outcome, size, self.at.map(Reverse))
     }
 }

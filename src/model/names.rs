@@ -41,6 +41,21 @@ pub fn split_tool<'a>(name: &'a str, known: &BTreeSet<String>) -> Option<(&'a st
     Some(cut.map_or((rest, ""), |at| (&rest[..at], &rest[at + 2..])))
 }
 
+/// The full name of a server's tool.
+pub fn mcp_tool(raw_server: &str, tool: &str) -> String {
+    format!("{MCP_PREFIX}{}__{tool}", normalise_server(raw_server))
+}
+
+/// The known server that `server` stands for. Codex writes `my-db` as `my_db` in tool names.
+pub fn known_spelling<'a>(server: &'a str, known: &'a BTreeSet<String>) -> &'a str {
+    if known.contains(server) {
+        return server;
+    }
+    let unhyphenated = |byte| if byte == b'-' { b'_' } else { byte };
+    let is_meant = |name: &&String| name.bytes().map(unhyphenated).eq(server.bytes());
+    known.iter().find(is_meant).map_or(server, String::as_str)
+}
+
 /// The user's word that two names are one server.
 #[derive(Clone, Debug, Default, serde::Deserialize)]
 #[serde(try_from = "BTreeMap<String, String>")]

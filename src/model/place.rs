@@ -22,17 +22,20 @@ impl Key {
         Self(xxh3_64_with_seed(id.as_ref(), self.0 as u64) as i64)
     }
 
-    /// Gateways number calls (`call_0`, `functions.Read:3`), uniquely only within a session.
     pub fn of_call(id: &str, session: &str) -> Self {
-        let stem = id.trim_end_matches(|c: char| c.is_ascii_digit());
-        let is_counter = (1..=4).contains(&(id.len() - stem.len()))
-            && stem.ends_with([':', '_', '-'])
-            && !id.starts_with("toolu_");
-        if is_counter {
+        if Self::is_counter(id) {
             Self::of(session).with(id)
         } else {
             Self::of(id)
         }
+    }
+
+    /// Gateways number calls (`call_0`, `functions.Read:3`), uniquely only within a session.
+    pub fn is_counter(call_id: &str) -> bool {
+        let stem = call_id.trim_end_matches(|c: char| c.is_ascii_digit());
+        (1..=4).contains(&(call_id.len() - stem.len()))
+            && stem.ends_with([':', '_', '-'])
+            && !call_id.starts_with("toolu_")
     }
 }
 

@@ -19,6 +19,7 @@ use strum::{Display, EnumString, IntoStaticStr};
     Display,
     EnumString,
     IntoStaticStr,
+    strum::VariantArray,
     clap::ValueEnum,
 )]
 #[serde(rename_all = "kebab-case")]
@@ -26,6 +27,16 @@ use strum::{Display, EnumString, IntoStaticStr};
 pub enum Client {
     #[value(alias = "claude")]
     ClaudeCode,
+    #[value(alias = "claw-code")]
+    Claw,
+    Codex,
+}
+
+impl Client {
+    /// Whether it times only the user's prompts, so that calls and responses bear their prompt's time.
+    pub fn is_time_approximate(self) -> bool {
+        self == Self::Claw
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +60,12 @@ impl Session {
     pub fn merge(&mut self, other: Self) {
         self.started_at = self.started_at.min(other.started_at);
         self.ended_at = self.ended_at.max(other.ended_at);
-        self.project = self.project.take().into_iter().chain(other.project).min();
+        if let Some(project) = other.project {
+            self.claim(project);
+        }
+    }
+
+    pub fn claim(&mut self, project: Project) {
+        self.project = self.project.take().into_iter().chain([project]).min();
     }
 }

@@ -45,6 +45,8 @@ pub struct Settings {
     pub claude_json: PathBuf,
     is_claude_json_named: bool,
     pub claude_settings: PathBuf,
+    pub claw_dir: PathBuf,
+    pub codex_dir: PathBuf,
     /// The variables that shaped these paths. Cron would not have them.
     pub variables: Vec<(&'static str, PathBuf)>,
     pub config: Arc<UserConfig>,
@@ -69,6 +71,8 @@ impl Settings {
         };
         variable("XDG_CONFIG_HOME")?;
         let profile = variable("CLAUDE_CONFIG_DIR")?;
+        let claw_dir = variable("CLAW_CONFIG_HOME")?.unwrap_or_else(|| home.join(".claw"));
+        let codex_dir = variable("CODEX_HOME")?.unwrap_or_else(|| home.join(".codex"));
 
         let default_dir = home.join(".claude");
         let claude_dir = profile.clone().unwrap_or_else(|| default_dir.clone());
@@ -117,6 +121,8 @@ impl Settings {
             claude_dir,
             claude_json,
             is_claude_json_named,
+            claw_dir,
+            codex_dir,
             variables,
         })
     }

@@ -27,8 +27,7 @@ impl UserConfig {
             read => read.with_context(|| format!("cannot read {}", file.display()))?,
         };
         let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let before = &text[..error.span().map_or(0, |span| span.start)];
-            let line = before.matches('\n').count() + 1;
+            let line = text::toml_error_line(&text, &error);
             anyhow!(
                 "{}, line {line}: {}; correct or remove it",
                 file.display(),

@@ -1,6 +1,9 @@
 //! Reading clients' config files without letting a value out.
 
-use crate::{model::ConfigEntry, text};
+use crate::{
+    model::{Client, ConfigEntry, ConfigScope, names},
+    text,
+};
 use serde_json::Value;
 use std::{io::ErrorKind, path::Path};
 
@@ -10,8 +13,10 @@ pub struct Config {
     pub entries: Vec<ConfigEntry>,
     /// Files that exist but could not be read. Their last good entries stand.
     pub unread: Vec<String>,
-    /// Whether the list of projects could not be read, so that none of their files were.
-    pub projects_unread: bool,
+    /// The folders that the files name as projects.
+    pub projects: Vec<String>,
+    /// Clients whose list of projects could not be read, so that none of those projects' files were.
+    pub projects_unread: Vec<Client>,
     /// After how many days the client deletes transcripts, if that could be read.
     pub retention_days: Option<i64>,
     pub warnings: Vec<String>,
@@ -50,5 +55,50 @@ impl Config {
         ));
         self.unread.push(file);
         None
+    }
+}
+
+/// The names under `mcpServers`.
+pub(super) fn defined(entry: &Value) -> impl Iterator<Item = &str> {
+    let servers = entry["mcpServers"].as_object().into_iter().flatten();
+    servers.map(|(name, _)| name.as_str())
+}
+
+/// A file, or the part of one, that speaks for one project or, if that is empty, for all.
+pub(super) struct Source<'a> {
+    pub client: Client,
+    pub file: &'a Path,
+    pub project: &'a str,
+    pub scope: ConfigScope,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(client: Client, file: &'a Path, project: &'a str) -> Self {
+        let scope = match project {
+            "" => ConfigScope::User,
+            _ => ConfigScope::Project,
+        };
+        Self {
+            client,
+            file,
+            project,
+            scope,
+        }
+    }
+
+    pub fn add<'n>(
+        &self,
+        servers: impl Iterator<Item = &'n str>,
+        disabled: bool,
+        config: &mut Config,
+    ) {
+        config.entries.extend(servers.map(|server| ConfigEntry {
+            client: self.client,
+            file: self.file.display().to_string(),
+            project: names::normalise_path(self.project),
+            scope: self.scope,
+            server: server.to_owned(),
+            disabled,
+        }));
     }
 }

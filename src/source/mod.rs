@@ -2,27 +2,37 @@
 
 pub mod agent_files;
 pub mod claude;
+mod claw;
+mod codex;
 mod config_file;
+mod content;
+mod detect;
+mod input;
 mod json;
+mod locate;
 mod shell;
 mod timeline;
 
 pub use config_file::Config;
+pub use detect::{parser, resumed_parser};
 pub use json::Unreadable;
+pub use locate::{Packing, Root, claw_projects, packing, project_roots, roots};
 
-use crate::{
-    model::{Client, Events},
-    settings::Settings,
-};
-use std::path::{Path, PathBuf};
+use crate::{model::Events, settings::Settings};
+use serde::de::DeserializeOwned;
 
 /// Raise this when a parser extracts something new: files that still exist are then read again.
 pub const PARSER_VERSION: u32 = 1;
+
+const UNKNOWN_MODEL: &str = "unknown";
 
 /// Turns the lines of one transcript into events.
 pub trait Parser {
     /// Reads one line, without its padding. A line that cannot be read changes nothing.
     fn read_line(&mut self, line: &[u8], events: &mut Events) -> Result<(), Unreadable>;
+
+    /// Called after the last line, for a client whose lines mean nothing until all are known.
+    fn finish(&mut self, _: &mut Events) {}
 
     /// What a later sync needs to go on after the last line read. It holds no conversation text.
     fn state(&self) -> String;
@@ -41,48 +51,22 @@ impl ContentHasher {
     }
 }
 
-/// A folder that holds one client's transcripts, at any depth.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Root {
-    pub client: Client,
-    pub path: PathBuf,
+fn saved_state<S: DeserializeOwned + Default>(state: Option<&str>) -> serde_json::Result<S> {
+    state.map_or_else(|| Ok(S::default()), serde_json::from_str)
 }
 
-pub fn roots(settings: &Settings) -> Vec<Root> {
-    let paths = if settings.only_roots.is_empty() {
-        let own = settings.claude_dir.join("projects");
-        [vec![own], settings.config.roots.clone()].concat()
-    } else {
-        settings.only_roots.clone()
-    };
-    let client = Client::ClaudeCode;
-    paths
-        .into_iter()
-        .map(|path| Root { client, path })
-        .collect()
-}
-
-pub fn is_transcript(client: Client, file_name: &[u8]) -> bool {
-    match client {
-        Client::ClaudeCode => file_name.ends_with(b".jsonl"),
-    }
-}
-
-/// A parser for the file at `path`: at its start, or where `state` was taken.
-pub fn parser(
-    client: Client,
-    path: &Path,
-    hasher: ContentHasher,
-    state: Option<&str>,
-) -> serde_json::Result<Box<dyn Parser>> {
-    Ok(match client {
-        Client::ClaudeCode => Box::new(claude::Transcript::new(path, hasher, state)?),
-    })
-}
-
-/// The server names in every client's config files.
+/// The server names in every client's config files, but for those that `add_claw_projects` adds.
 pub fn config(settings: &Settings) -> Config {
     let mut config = Config::default();
     claude::read_config(settings, &mut config);
+    claw::read_config(settings, &mut config);
+    codex::read_config(settings, &mut config);
     config
+}
+
+/// Claw Code keeps no list of its projects, so they are known only once transcripts have been read.
+pub fn add_claw_projects(settings: &Settings, projects: &[String], config: &mut Config) {
+    for project in projects {
+        claw::read_project_config(settings, project, config);
+    }
 }

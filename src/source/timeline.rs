@@ -3,7 +3,7 @@
 //! Everything here depends only on the lines so far and is saved with the file's offset, so it
 //! makes no difference where one sync stops and the next begins.
 
-use crate::model::{Call, CallResult, Changes, Events, Key, Place, Response, Usage, size};
+use crate::model::{Call, Changes, Events, Key, Place, Response, Usage};
 use crate::time::Time;
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +60,16 @@ impl Timeline {
         self.position
     }
 
+    /// The position that the next response will get, if it starts at `at`.
+    pub fn next_position(&self, at: Time) -> i64 {
+        next_position(self.position, at)
+    }
+
+    /// Leaves the positions up to `position` to responses that the file no longer holds.
+    pub fn skip_to(&mut self, position: i64) {
+        self.position = self.position.max(position);
+    }
+
     pub fn is_at_startup(&self) -> bool {
         self.position == 0
     }
@@ -103,14 +113,13 @@ impl Timeline {
         }
     }
 
-    pub fn result(&mut self, key: Key, result: CallResult) {
+    pub fn result(&mut self, key: Key, weight: u64) {
         // A gap that can no longer be measured need not grow.
         let calls = self.current.as_ref().map_or(0, |turn| turn.calls.len());
         if self.gap.results.len() > 2 * calls + 64 {
             return self.other_content();
         }
-        let size = result.chars + result.images * size::IMAGE_TOKENS * 4;
-        self.gap.results.push((key, size.max(1)));
+        self.gap.results.push((key, weight.max(1)));
     }
 
     /// Something other than a tool result entered the context.

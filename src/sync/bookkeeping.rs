@@ -2,22 +2,27 @@
 
 use crate::{
     db::{self, meta},
-    model::{Client, ConfigEntry},
+    model::ConfigEntry,
     settings::Settings,
-    source,
+    source::Config,
     time::{MINUTE_MS, Time},
 };
 use rusqlite::{Connection, Result};
 
-/// Stores the machine's name and its configured servers. Returns warnings about config files.
-pub fn record_setup(conn: &Connection, settings: &Settings, machine: &str) -> Result<Vec<String>> {
-    let config = source::config(settings);
+/// Stores the machine's configured servers. Returns warnings about config files.
+pub fn record_config(
+    conn: &Connection,
+    settings: &Settings,
+    machine: &str,
+    config: Config,
+) -> Result<Vec<String>> {
     if let Some(days) = config.retention_days {
         meta::set(conn, meta::RETENTION_DAYS, days)?;
     }
     let was_not_read = |entry: &ConfigEntry| {
-        let is_of_a_project = entry.client == Client::ClaudeCode && !entry.project.is_empty();
-        config.unread.contains(&entry.file) || (config.projects_unread && is_of_a_project)
+        let was_not_listed =
+            config.projects_unread.contains(&entry.client) && !entry.project.is_empty();
+        config.unread.contains(&entry.file) || was_not_listed
     };
     let is_new_config = db::store_config(conn, machine, config.entries, was_not_read)?;
     let name = settings.machine_name();

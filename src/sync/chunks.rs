@@ -7,7 +7,7 @@ use std::{
 };
 
 const BUFFER_BYTES: usize = 256 * 1024;
-const MAX_LINE_BYTES: u64 = 256 * 1024 * 1024;
+pub const MAX_LINE_BYTES: u64 = 256 * 1024 * 1024;
 
 pub enum Chunk<'a> {
     /// One or more lines, each with its line feed.

@@ -1,7 +1,7 @@
 //! Finds every transcript under the roots, in parallel, without opening one.
 
 use crate::{
-    model::{Client, Key},
+    model::Key,
     source::{self, PARSER_VERSION, Root},
     time::Time,
 };
@@ -13,7 +13,6 @@ use std::{
 };
 
 pub struct Found {
-    pub client: Client,
     /// With every link resolved, so that a file has one name however it is reached.
     pub path: PathBuf,
     pub size: u64,
@@ -28,61 +27,51 @@ pub struct Found {
 pub struct Walk {
     pub files: Vec<Found>,
     pub problems: Vec<String>,
-    links: Vec<Root>,
+    links: Vec<PathBuf>,
 }
 
+/// A file that several roots or links lead to may be listed more than once.
 pub fn walk(roots: &[Root]) -> Walk {
     let mut walk = Walk {
-        links: roots.iter().rev().cloned().collect(),
+        links: roots.iter().rev().map(|root| root.path.clone()).collect(),
         ..Walk::default()
     };
     // Links are followed afterwards, as further roots. None is walked twice, so loops end.
     let mut walked: Vec<PathBuf> = Vec::new();
-    let mut may_overlap = false;
-    while let Some(Root { client, path }) = walk.links.pop() {
+    while let Some(path) = walk.links.pop() {
         let target = path
             .canonicalize()
             .and_then(|real| Ok((fs::metadata(&real)?, real)));
         match target {
             Ok((_, real)) if walked.iter().any(|folder| real.starts_with(folder)) => {}
             Ok((status, real)) if status.is_dir() => {
-                may_overlap |= !walk.files.is_empty();
-                walk = walk.and(folder(client, &real));
+                walk = walk.and(folder(&real));
                 walked.push(real);
             }
-            Ok((status, real)) if is_named_as_transcript(client, &path) => {
-                may_overlap = true;
-                walk.add_file(client, real, &status);
+            Ok((status, real)) if is_named_as_transcript(&path) => {
+                walk.add_file(real, &status);
             }
             Ok(_) => {}
-            Err(error) if is_named_as_transcript(client, &path) || !path.is_symlink() => {
+            Err(error) if is_named_as_transcript(&path) || !path.is_symlink() => {
                 walk.add_problem(&path, &error)
             }
             Err(_) => {}
         }
     }
-    if may_overlap {
-        let mut seen = foldhash::HashSet::default();
-        walk.files
-            .retain(|file| seen.insert(Key::of(file.path.as_os_str().as_encoded_bytes())));
-    }
     walk
 }
 
-fn is_named_as_transcript(client: Client, path: &Path) -> bool {
-    source::is_transcript(
-        client,
-        path.file_name().unwrap_or_default().as_encoded_bytes(),
-    )
+fn is_named_as_transcript(path: &Path) -> bool {
+    source::packing(path).is_some()
 }
 
-fn folder(client: Client, path: &Path) -> Walk {
+fn folder(path: &Path) -> Walk {
     let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let mut walk = Walk::default();
     match entries {
         Ok(entries) => {
             let visit = |mut walk: Walk, entry: DirEntry| {
-                if let Err(error) = walk.visit(client, &entry) {
+                if let Err(error) = walk.visit(&entry) {
                     walk.add_problem(&entry.path(), &error);
                 }
                 walk
@@ -98,19 +87,19 @@ fn folder(client: Client, path: &Path) -> Walk {
 }
 
 impl Walk {
-    fn visit(&mut self, client: Client, entry: &DirEntry) -> io::Result<()> {
+    fn visit(&mut self, entry: &DirEntry) -> io::Result<()> {
         let (kind, path) = (entry.file_type()?, entry.path());
         if kind.is_symlink() {
-            self.links.push(Root { client, path });
+            self.links.push(path);
         } else if kind.is_dir() {
-            *self = std::mem::take(self).and(folder(client, &path));
-        } else if is_named_as_transcript(client, &path) {
-            self.add_file(client, path, &entry.metadata()?);
+            *self = std::mem::take(self).and(folder(&path));
+        } else if is_named_as_transcript(&path) {
+            self.add_file(path, &entry.metadata()?);
         }
         Ok(())
     }
 
-    fn add_file(&mut self, client: Client, path: PathBuf, status: &Metadata) {
+    fn add_file(&mut self, path: PathBuf, status: &Metadata) {
         // Opening a FIFO would wait for ever, and a device may never end.
         if !status.is_file() {
             return self.problems.push(format!(
@@ -130,7 +119,6 @@ impl Walk {
             .as_flattened(),
         );
         self.files.push(Found {
-            client,
             path,
             size: status.len(),
             mtime,

@@ -7,12 +7,14 @@ mod edges;
 mod read;
 
 use crate::{
-    db::{Catalog, Origin, Writable, Writer, file_state, meta},
+    db::{self, Catalog, Origin, Writable, Writer, file_state, meta},
+    model::Key,
     settings::Settings,
-    source::{self, ContentHasher},
+    source::{self, Config, ContentHasher},
 };
 use anyhow::Result;
-use discover::Found;
+use discover::{Found, Walk};
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use read::{Job, Message};
 use rusqlite::Connection;
@@ -41,74 +43,146 @@ pub type Progress<'a> = &'a dyn Fn(u64, u64);
 /// With `full`, every file is read again from its start. Either way no history is removed.
 pub fn sync(db: &Writable, settings: &Settings, full: bool, progress: Progress) -> Result<Synced> {
     let conn = &db.conn;
-    let roots = source::roots(settings);
-    let (mut writer, walk, machine, mut known, mut synced) =
-        std::thread::scope(|scope| -> Result<_> {
-            let walk = scope.spawn(|| discover::walk(&roots));
-            let writer = Writer::begin(conn, Catalog::new(&settings.config)?)?;
-            let machine = meta::machine_id(conn)?;
-            let warnings = bookkeeping::record_setup(conn, settings, &machine)?;
-            let known = file_state::stamps(conn)?;
-            let walk = walk
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            Ok((
-                writer,
-                walk,
-                machine,
-                known,
-                Synced {
-                    warnings,
-                    ..Synced::default()
-                },
-            ))
-        })?;
-    synced.files_seen = walk.files.len();
-    synced.files_unreadable = walk.problems.len();
-    let mut problems = walk.problems;
+    let (walk, mut config, run) = std::thread::scope(|scope| {
+        let walk = scope.spawn(|| discover::walk(&source::roots(settings)));
+        let config = source::config(settings);
+        let run = Run::begin(conn, settings, full, progress);
+        let walk = walk.join();
+        (
+            walk.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            config,
+            run,
+        )
+    });
+    let mut run = run?;
+    run.read(walk)?;
 
-    let mut jobs = Vec::new();
-    for file in walk.files {
-        let stored = known.remove(&*file.path.to_string_lossy());
-        if full || stored != Some(Some(file.stamp)) {
-            jobs.push(plan(conn, file, stored.is_some() && !full)?);
+    // Claw Code writes inside projects, and the transcripts just read may have named new ones.
+    let projects = [
+        db::local_projects(conn)?,
+        std::mem::take(&mut config.projects),
+    ]
+    .concat();
+    let projects = source::claw_projects(settings, projects);
+    if !projects.is_empty() {
+        source::add_claw_projects(settings, &projects, &mut config);
+        run.read(discover::walk(&source::project_roots(settings, &projects)))?;
+    }
+    run.finish(config, settings)
+}
+
+/// One sync, with its transaction open.
+struct Run<'a> {
+    conn: &'a Connection,
+    writer: Writer<'a>,
+    machine: String,
+    full: bool,
+    progress: Progress<'a>,
+    /// The stored stamps of the files that this run has not come across.
+    unseen: HashMap<String, Option<Key>>,
+    seen: HashSet<Key>,
+    problems: Vec<String>,
+    synced: Synced,
+}
+
+impl<'a> Run<'a> {
+    fn begin(
+        conn: &'a Connection,
+        settings: &'a Settings,
+        full: bool,
+        progress: Progress<'a>,
+    ) -> Result<Self> {
+        let writer = Writer::begin(conn, Catalog::new(&settings.config)?)?;
+        let machine = meta::machine_id(conn)?;
+        // Its sessions may be committed long before its config is.
+        db::machines::record_own(
+            conn,
+            &machine,
+            &settings.machine_name(),
+            false,
+            settings.now(),
+        )?;
+        Ok(Self {
+            conn,
+            writer,
+            machine,
+            full,
+            progress,
+            unseen: file_state::stamps(conn)?,
+            seen: HashSet::default(),
+            problems: Vec::new(),
+            synced: Synced::default(),
+        })
+    }
+
+    /// A job for each file that has changed, once however many roots lead to it.
+    fn jobs(&mut self, files: Vec<Found>) -> Result<Vec<Job>> {
+        let mut jobs = Vec::new();
+        self.seen.reserve(files.len());
+        for file in files {
+            if !self
+                .seen
+                .insert(Key::of(file.path.as_os_str().as_encoded_bytes()))
+            {
+                continue;
+            }
+            let stored = self.unseen.remove(&*file.path.to_string_lossy());
+            if self.full || stored != Some(Some(file.stamp)) {
+                jobs.push(plan(self.conn, file, stored.is_some() && !self.full)?);
+            }
         }
-    }
-    for path in known.keys().filter(|path| !Path::new(path).exists()) {
-        file_state::forget(conn, path)?;
+        Ok(jobs)
     }
 
-    let hasher = ContentHasher(meta::get::<i64>(conn, meta::HASH_KEY)?.unwrap_or_default() as u64);
-    let origin = Origin {
-        machine: &machine,
-        is_local: true,
-    };
-    let total = jobs.iter().map(Job::expected_bytes).sum();
-    read_in_parallel(jobs, hasher, |message| {
-        match message {
-            Message::Batch(batch) => {
-                writer.write(&batch.events, origin)?;
-                file_state::store(conn, &batch.path, &batch.state)?;
-                writer.commit_if_due()?;
-                synced.bytes_read += batch.bytes_read;
-                progress(synced.bytes_read, total);
-                if let Some(skipped) = batch.finished {
-                    synced.files_read += 1;
-                    synced.lines_skipped += skipped.lines;
-                    problems.extend(skipped.warning(&batch.path));
+    fn read(&mut self, walk: Walk) -> Result<()> {
+        self.synced.files_unreadable += walk.problems.len();
+        self.problems.extend(walk.problems);
+        let jobs = self.jobs(walk.files)?;
+        let hasher =
+            ContentHasher(meta::get::<i64>(self.conn, meta::HASH_KEY)?.unwrap_or_default() as u64);
+        let origin = Origin {
+            machine: &self.machine,
+            is_local: true,
+        };
+        let synced = &mut self.synced;
+        let total = synced.bytes_read + jobs.iter().map(Job::expected_bytes).sum::<u64>();
+        read_in_parallel(jobs, hasher, |message| {
+            match message {
+                Message::Batch(batch) => {
+                    self.writer.write(&batch.events, origin)?;
+                    file_state::store(self.conn, &batch.path, &batch.state)?;
+                    self.writer.commit_if_due()?;
+                    synced.bytes_read += batch.bytes_read;
+                    (self.progress)(synced.bytes_read, total);
+                    if let Some(skipped) = batch.finished {
+                        synced.files_read += 1;
+                        synced.lines_skipped += skipped.lines;
+                        self.problems.extend(skipped.warning(&batch.path));
+                    }
+                }
+                Message::Unreadable(warning) => {
+                    synced.files_unreadable += 1;
+                    self.problems.push(warning);
                 }
             }
-            Message::Unreadable(warning) => {
-                synced.files_unreadable += 1;
-                problems.push(warning);
-            }
+            Ok(())
+        })
+    }
+
+    fn finish(self, config: Config, settings: &Settings) -> Result<Synced> {
+        for path in self.unseen.keys().filter(|path| !Path::new(path).exists()) {
+            file_state::forget(self.conn, path)?;
         }
-        Ok(())
-    })?;
-    bookkeeping::record_sync(conn, settings.now(), synced.files_read > 0)?;
-    writer.commit()?;
-    synced.warnings.extend(first_few(problems));
-    Ok(synced)
+        let mut warnings = bookkeeping::record_config(self.conn, settings, &self.machine, config)?;
+        bookkeeping::record_sync(self.conn, settings.now(), self.synced.files_read > 0)?;
+        self.writer.commit()?;
+        warnings.extend(first_few(self.problems));
+        Ok(Synced {
+            files_seen: self.seen.len(),
+            warnings,
+            ..self.synced
+        })
+    }
 }
 
 fn plan(conn: &Connection, file: Found, may_resume: bool) -> Result<Job> {

@@ -1,19 +1,19 @@
 //! Reads what is new in one file, and sends it to the writer in batches.
 
 use super::{
-    chunks::{Chunk, Chunks},
+    chunks::{Chunk, Chunks, MAX_LINE_BYTES},
     discover::{self, Found},
     edges::Edges,
 };
 use crate::{
     db::file_state::FileState,
     model::{Events, Key},
-    source::{self, ContentHasher, Parser, Unreadable},
+    source::{self, ContentHasher, Packing, Parser, Unreadable},
     text,
 };
 use std::{
     fs::File,
-    io::{self, ErrorKind},
+    io::{self, BufRead, BufReader, ErrorKind, Read},
     sync::mpsc::SyncSender,
 };
 
@@ -97,18 +97,15 @@ fn read_file(
     send: impl Fn(Batch) -> io::Result<()>,
 ) -> io::Result<()> {
     let file = File::open(&found.path)?;
+    let packing = source::packing(&found.path).unwrap_or(Packing::Lines);
+    let resume = resume.filter(|_| packing == Packing::Lines);
     let mut reader = Reader::start(found, &file, resume, hasher)?;
-    let mut chunks = Chunks::new(&file, reader.state.byte_offset..found.size, buffer)?;
-    while let Some(chunk) = chunks.next()? {
-        if reader.events.rows() >= BATCH_ROWS {
-            send(reader.batch())?;
-        }
-        match chunk {
-            Chunk::Lines(lines) => reader.lines(lines),
-            Chunk::Unfinished(line) => reader.unfinished(line),
-            Chunk::TooLong(length) => reader.too_long(&file, length)?,
-        }
+    match packing {
+        Packing::Lines => reader.read_lines(&file, buffer, &send)?,
+        Packing::Zstd => reader.read_zstd(&file, buffer, &send)?,
+        Packing::Document => reader.read_document(&file, buffer)?,
     }
+    reader.parser.finish(&mut reader.events);
     let mut last = reader.batch();
     (last.state.size, last.state.stamp) = (found.size, Some(found.stamp));
     last.finished = Some(reader.skipped);
@@ -135,11 +132,10 @@ impl<'a> Reader<'a> {
         resume: Option<FileState>,
         hasher: ContentHasher,
     ) -> io::Result<Self> {
-        let parser = |state: Option<&str>| source::parser(found.client, &found.path, hasher, state);
         let mut reader = Self {
             found,
             seed: found.identity.with(hasher.0.to_le_bytes()),
-            parser: parser(None)?,
+            parser: source::parser(&found.path, hasher),
             edges: Edges::default(),
             state: FileState::default(),
             events: Events::default(),
@@ -149,7 +145,8 @@ impl<'a> Reader<'a> {
         if let Some(state) = resume {
             let edges = Edges::read(file, state.byte_offset)?;
             if edges.fingerprint(reader.seed) == state.fingerprint
-                && let Ok(resumed) = parser(Some(&state.parser_state))
+                && let Some(resumed) =
+                    source::resumed_parser(&found.path, hasher, &state.parser_state)
             {
                 (reader.parser, reader.edges, reader.state) = (resumed, edges, state);
             }
@@ -157,13 +154,91 @@ impl<'a> Reader<'a> {
         Ok(reader)
     }
 
+    fn read_lines(
+        &mut self,
+        file: &File,
+        buffer: &mut Vec<u8>,
+        send: &impl Fn(Batch) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut chunks = Chunks::new(file, self.state.byte_offset..self.found.size, buffer)?;
+        while let Some(chunk) = chunks.next()? {
+            self.send_if_full(send)?;
+            match chunk {
+                Chunk::Lines(lines) => self.lines(lines),
+                Chunk::Unfinished(line) => self.unfinished(line),
+                Chunk::TooLong(length) => self.too_long(file, length)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Streams it: conversation text is never unpacked to disk.
+    fn read_zstd(
+        &mut self,
+        file: &File,
+        line: &mut Vec<u8>,
+        send: &impl Fn(Batch) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut text = BufReader::new(zstd::Decoder::new(file)?);
+        loop {
+            line.clear();
+            match (&mut text).take(MAX_LINE_BYTES + 1).read_until(b'\n', line) {
+                Ok(0) => break,
+                Ok(length) if length as u64 > MAX_LINE_BYTES && !line.ends_with(b"\n") => {
+                    self.count_line(Err(Unreadable::TooLong));
+                    text.skip_until(b'\n')?;
+                }
+                Ok(_) => self.line(line),
+                // What came before the damage counts.
+                Err(error) => return send(self.batch()).and(Err(error)),
+            }
+            self.send_if_full(send)?;
+        }
+        self.pass_whole_file();
+        Ok(())
+    }
+
+    fn read_document(&mut self, file: &File, text: &mut Vec<u8>) -> io::Result<()> {
+        text.clear();
+        if file.take(MAX_LINE_BYTES + 1).read_to_end(text)? as u64 > MAX_LINE_BYTES {
+            self.count_line(Err(Unreadable::TooLong));
+        } else if self.parse(text).is_ok() {
+            self.count_line(Ok(()));
+        } else {
+            text.split_inclusive(|&byte| byte == b'\n')
+                .for_each(|line| self.line(line));
+        }
+        self.pass_whole_file();
+        Ok(())
+    }
+
+    fn pass_whole_file(&mut self) {
+        (self.state.byte_offset, self.bytes_read) = (self.found.size, self.found.size);
+    }
+
+    fn send_if_full(&mut self, send: &impl Fn(Batch) -> io::Result<()>) -> io::Result<()> {
+        if self.events.rows() >= BATCH_ROWS {
+            send(self.batch())?;
+        }
+        Ok(())
+    }
+
+    fn line(&mut self, line: &[u8]) {
+        let parsed = self.parse(line);
+        self.count_line(parsed);
+    }
+
+    fn count_line(&mut self, parsed: Result<(), Unreadable>) {
+        self.state.lines += 1;
+        if let Err(cause) = parsed {
+            self.skip(cause);
+        }
+    }
+
     fn lines(&mut self, lines: &[u8]) {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', lines) {
-            self.state.lines += 1;
-            if let Err(cause) = self.parse(&lines[start..end]) {
-                self.skip(cause);
-            }
+            self.line(&lines[start..end]);
             start = end + 1;
         }
         self.bytes_read += lines.len() as u64;
@@ -179,8 +254,7 @@ impl<'a> Reader<'a> {
     }
 
     fn too_long(&mut self, file: &File, length: u64) -> io::Result<()> {
-        self.state.lines += 1;
-        self.skip(Unreadable::TooLong);
+        self.count_line(Err(Unreadable::TooLong));
         self.bytes_read += length;
         self.state.byte_offset += length;
         self.edges = Edges::read(file, self.state.byte_offset)?;

@@ -1,7 +1,7 @@
 //! Random things happen to transcripts between syncs, and the database must match a simple model:
 //! it holds every record of every whole line that any sync saw, once.
 
-use crate::{home::Home, lines::*};
+use crate::{claw_lines as claw, codex_lines as codex, home::Home, lines::*};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 use std::{
@@ -39,12 +39,105 @@ struct Client {
     /// A session's file, in the folder of that number.
     path: fn(folder: usize, session: usize) -> String,
     script: fn(session: usize, &[Turn]) -> Script,
+    /// The name and bytes under which it puts a file's content aside.
+    shelve: fn(name: &str, content: &[u8]) -> (String, Vec<u8>),
 }
 
-const CLIENTS: [Client; 1] = [Client {
-    path: |folder, session| format!(".claude/projects/p{folder}/s{session}.jsonl"),
-    script: claude_script,
-}];
+const CLIENTS: [Client; 3] = [
+    Client {
+        path: |folder, session| format!(".claude/projects/p{folder}/s{session}.jsonl"),
+        script: claude_script,
+        shelve: |name, content| (name.to_owned(), content.to_owned()),
+    },
+    Client {
+        path: |folder, session| {
+            format!(
+                ".claw/sessions/{folder:016x}/{}.jsonl",
+                claw::id(session as u32)
+            )
+        },
+        script: claw_script,
+        shelve: |name, content| (name.replace(".jsonl", ".rot-1.jsonl"), content.to_owned()),
+    },
+    Client {
+        path: |folder, session| {
+            format!(
+                ".codex/sessions/{folder}/rollout-{}.jsonl",
+                codex::id(session as u32)
+            )
+        },
+        script: codex_script,
+        shelve: |name, content| {
+            let name = name.replace("sessions", "archived_sessions") + ".zst";
+            (name, zstd::encode_all(content, 1).unwrap())
+        },
+    },
+];
+
+fn claw_script(session: usize, turns: &[Turn]) -> Script {
+    let (mut script, mut context) = (vec![(claw::header(session as u32), vec![])], 10_000);
+    for (index, turn) in turns.iter().enumerate() {
+        let id = format!("toolu_{session}x{index}");
+        if turn.variant < 4 {
+            script.push((claw::prompt(10 + index as u32, "go on"), vec![]));
+            script.push((claw::user("go on"), vec![]));
+        }
+        let call = match turn.variant % 2 {
+            0 => claw::call(&id, "mcp__gh__search", json!({})),
+            _ => claw::call(&id, "MCP", json!({"server": "gh", "tool": "search"})),
+        };
+        let facts = vec![
+            Fact::Call(id.clone()),
+            Fact::Output(id.clone(), turn.output_tokens),
+        ];
+        script.push((call.usage(1, turn.output_tokens, 300, context), facts));
+        let result = claw::result(&id, "MCP", &tokens(turn.result_tokens))
+            .with("message/blocks/0/is_error", turn.is_error);
+        script.push((result, vec![Fact::Result(id, turn.result_tokens)]));
+        context += turn.output_tokens + 2 * turn.result_tokens as u64;
+    }
+    script
+}
+
+fn codex_script(session: usize, turns: &[Turn]) -> Script {
+    let (mut script, mut context) = (vec![(codex::header(session as u32), vec![])], 10_000);
+    let mut meter = codex::Meter::default();
+    for (index, turn) in turns.iter().enumerate() {
+        let (id, second) = (
+            format!("call_{session}x{index}"),
+            (100 * session + 10 * index + 5) as u32,
+        );
+        let count = meter.count(context + session as u64, 9_000, turn.output_tokens);
+        let mut lines = vec![
+            (
+                codex::call(&id, "mcp__gh__search"),
+                vec![Fact::Call(id.clone())],
+            ),
+            (
+                codex::output(&id, &tokens(turn.result_tokens)),
+                vec![Fact::Result(id.clone(), turn.result_tokens)],
+            ),
+        ];
+        // Releases differ in where the count stands.
+        lines.insert(
+            usize::from(turn.variant % 3),
+            (count, vec![Fact::Output(id, turn.output_tokens)]),
+        );
+        if index == 0 || turn.variant < 6 {
+            lines.insert(0, (codex::turn(second), vec![]));
+        }
+        if turn.is_error {
+            lines.push((codex::line("compacted", json!({})), vec![]));
+        }
+        context += turn.output_tokens + 2 * turn.result_tokens as u64;
+        script.extend(
+            lines
+                .into_iter()
+                .map(|(line, facts)| (line.second(second), facts)),
+        );
+    }
+    script
+}
 
 fn claude_script(session: usize, turns: &[Turn]) -> Script {
     let (mut script, mut context) = (Script::new(), 10_000);
@@ -108,6 +201,10 @@ enum Step {
     Move {
         session: usize,
     },
+    /// Puts the content aside, and saves the file anew.
+    Shelve {
+        session: usize,
+    },
     /// The client goes on writing after the cut, so what was cut never comes back.
     Truncate {
         session: usize,
@@ -124,7 +221,8 @@ struct World {
     client: Client,
     folders: usize,
     live: Vec<PathBuf>,
-    copies: Vec<PathBuf>,
+    /// The content of each copy.
+    copies: Vec<Vec<u8>>,
     unwritten: Vec<Vec<u8>>,
     facts: HashMap<Vec<u8>, Vec<Fact>>,
     seen: Vec<Fact>,
@@ -175,7 +273,16 @@ impl World {
             Step::Sync => self.sync(),
             Step::Copy { session } => {
                 let copy = self.copy_of(session);
-                self.copies.push(copy);
+                self.copies.push(fs::read(copy).unwrap());
+            }
+            Step::Shelve { session } => {
+                let content = fs::read(&self.live[session]).unwrap_or_default();
+                self.folders += 1;
+                let (name, bytes) =
+                    (self.client.shelve)(&(self.client.path)(self.folders, session), &content);
+                self.home.put(&name, bytes);
+                fs::rename(self.home.put("saving", &content), &self.live[session]).unwrap();
+                self.copies.push(content);
             }
             Step::Move { session } => {
                 let moved = self.copy_of(session);
@@ -209,11 +316,12 @@ impl World {
 
     fn sync(&mut self) {
         self.home.run(&["sync"]);
-        for file in self.live.iter().chain(&self.copies) {
-            for line in fs::read(file)
-                .unwrap_or_default()
-                .split(|&byte| byte == b'\n')
-            {
+        let live = self
+            .live
+            .iter()
+            .map(|file| fs::read(file).unwrap_or_default());
+        for content in live.chain(self.copies.clone()) {
+            for line in content.split(|&byte| byte == b'\n') {
                 self.seen
                     .extend(self.facts.get(line).into_iter().flatten().cloned());
             }
@@ -287,6 +395,7 @@ fn steps(destruction: u32) -> impl Strategy<Value = Vec<Step>> {
         5 => Just(Step::Sync),
         1 => session().prop_map(|session| Step::Copy { session }),
         1 => session().prop_map(|session| Step::Move { session }),
+        1 => session().prop_map(|session| Step::Shelve { session }),
         2 * destruction => (session(), 0..100u64).prop_map(|(session, percent)| Step::Truncate { session, percent }),
         destruction => session().prop_map(|session| Step::Delete { session }),
     ];

@@ -6,6 +6,11 @@
 mod apply;
 #[cfg(feature = "outlines")]
 mod benchmark;
+mod claw;
+mod claw_lines;
+mod clients;
+mod codex;
+mod codex_lines;
 mod costs;
 mod coverage;
 mod dashboard;

@@ -39,6 +39,7 @@ const RECORD: &[Column] = &[
     ("record_key", Integer, "r.key"),
     ("inherited", Flag, "r.inherited"),
     ("client", Text, "s.client"),
+    ("is_time_approximate", Flag, "s.client = 'claw'"),
     ("session_id", Text, "s.name"),
     ("agent_id", Text, "nullif(t.agent, '')"),
     ("project", Private, "s.project"),

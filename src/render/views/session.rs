@@ -34,6 +34,9 @@ impl View for SessionAnswer {
             .map(|tool| (units::tool(&tool.name), &tool.figures));
         page.section("Tools", tool_table("TOOL", tools));
         page.section("Costliest results", costliest(&session.costliest_results));
+        if session.is_time_approximate {
+            page.note("Times are approximate: this client logs only when each prompt was sent.");
+        }
         tool_notes(&mut page, &session.all_tools);
         price_notes(&mut page, &session.unpriced_models);
         page

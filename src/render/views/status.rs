@@ -1,5 +1,6 @@
 use crate::{
     analysis::status::Status,
+    model::Client,
     render::{
         Rows, View,
         page::{Column, Page, Table},
@@ -8,6 +9,7 @@ use crate::{
     time::Time,
 };
 use anyhow::Result;
+use strum::VariantArray;
 
 impl View for Status {
     fn page(&self, _: Time) -> Page {
@@ -57,14 +59,20 @@ impl View for Status {
                     .into(),
                 ),
             ];
-        let roots = self.roots.iter().map(|root| {
-            let absence = if root.exists { "" } else { ", not found" };
-            (
-                "Root",
-                format!("{} ({}{absence})", root.path, root.client).into(),
-            )
+        let roots = self.roots.iter().filter_map(|root| {
+            // Nobody misses the folders of a client that they do not use.
+            let remark = match (root.client, root.exists) {
+                (Some(client), true) => format!(" ({client})"),
+                (Some(_), false) => return None,
+                (None, true) => String::new(),
+                (None, false) => " (not found)".to_owned(),
+            };
+            Some(("Root", format!("{}{remark}", root.path).into()))
         });
-        page.facts(facts.into_iter().chain(roots));
+        let absent = self
+            .absent_clients()
+            .map(|absent| ("Not found", absent.into()));
+        page.facts(facts.into_iter().chain(roots).chain(absent));
 
         let mut skipped = Table::new([
             Column::name("FILE"),
@@ -89,5 +97,17 @@ impl View for Status {
 
     fn rows(&self) -> Result<Rows> {
         Rows::of([self])
+    }
+}
+
+impl Status {
+    /// For each client of which no folder exists, the first that was looked for.
+    fn absent_clients(&self) -> impl Iterator<Item = String> {
+        Client::VARIANTS.iter().filter_map(|&client| {
+            let mut own = self.roots.iter().filter(|root| root.client == Some(client));
+            let first = own.clone().next()?;
+            own.all(|root| !root.exists)
+                .then(|| format!("{} ({client})", first.path))
+        })
     }
 }

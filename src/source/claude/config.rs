@@ -1,9 +1,9 @@
 //! The server names in `.claude.json`, `.mcp.json` and the settings files.
 
 use crate::{
-    model::{Client, ConfigEntry, ConfigScope, names},
+    model::{Client, ConfigScope},
     settings::Settings,
-    source::Config,
+    source::config_file::{Config, Source, defined},
 };
 use serde_json::Value;
 use std::path::Path;
@@ -16,19 +16,20 @@ pub fn read_config(settings: &Settings, config: &mut Config) {
         config.retention_days = Some(days.unwrap_or(DEFAULT_RETENTION_DAYS).max(1));
     }
     let Some(state) = config.load_json(&settings.claude_json) else {
-        config.projects_unread = true;
+        config.projects_unread.push(Client::ClaudeCode);
         return;
     };
     let projects = state["projects"].as_object().into_iter().flatten();
     let everywhere = (&String::new(), &state);
     for (project, entry) in projects.clone().chain([everywhere]) {
-        let source = Source::new(&settings.claude_json, project);
+        let source = Source::new(Client::ClaudeCode, &settings.claude_json, project);
         source.add(defined(entry), false, config);
         source.add(listed(entry, "disabledMcpServers"), true, config);
         source.add(listed(entry, "disabledMcpjsonServers"), true, config);
     }
     for (project, _) in projects {
         read_project_files(project, &settings.claude_settings, config);
+        config.projects.push(project.clone());
     }
 }
 
@@ -38,7 +39,7 @@ fn read_project_files(project: &str, user_settings: &Path, config: &mut Config) 
         let scope = ConfigScope::McpJson;
         let source = Source {
             scope,
-            ..Source::new(&file, project)
+            ..Source::new(Client::ClaudeCode, &file, project)
         };
         source.add(defined(&shared), false, config);
     }
@@ -60,47 +61,11 @@ fn read_settings(file: &Path, project: &str, config: &mut Config) -> Option<Valu
         .flatten();
     let denied = rules.filter_map(|rule| rule["serverName"].as_str());
     let names = listed(&settings, "disabledMcpjsonServers").chain(denied);
-    Source::new(file, project).add(names, true, config);
+    Source::new(Client::ClaudeCode, file, project).add(names, true, config);
     Some(settings)
-}
-
-fn defined(entry: &Value) -> impl Iterator<Item = &str> {
-    let servers = entry["mcpServers"].as_object().into_iter().flatten();
-    servers.map(|(name, _)| name.as_str())
 }
 
 fn listed<'a>(entry: &'a Value, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
     let names = entry[key].as_array().into_iter().flatten();
     names.filter_map(Value::as_str)
-}
-
-struct Source<'a> {
-    file: &'a Path,
-    project: &'a str,
-    scope: ConfigScope,
-}
-
-impl<'a> Source<'a> {
-    fn new(file: &'a Path, project: &'a str) -> Self {
-        let scope = match project {
-            "" => ConfigScope::User,
-            _ => ConfigScope::Project,
-        };
-        Self {
-            file,
-            project,
-            scope,
-        }
-    }
-
-    fn add<'n>(&self, servers: impl Iterator<Item = &'n str>, disabled: bool, config: &mut Config) {
-        config.entries.extend(servers.map(|server| ConfigEntry {
-            client: Client::ClaudeCode,
-            file: self.file.display().to_string(),
-            project: names::normalise_path(self.project),
-            scope: self.scope,
-            server: server.to_owned(),
-            disabled,
-        }));
-    }
 }

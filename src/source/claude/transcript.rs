@@ -12,8 +12,9 @@ use crate::{
         Project, Request, Response, Thread, names, size,
     },
     source::{
-        ContentHasher, Parser,
+        ContentHasher, Parser, UNKNOWN_MODEL,
         json::{self, Parsed, Text},
+        saved_state,
         timeline::{Reply, Timeline},
     },
     time::Time,
@@ -23,7 +24,6 @@ use std::{borrow::Cow, collections::BTreeMap, path::Path, sync::Arc};
 
 /// The model of messages that the client makes up itself, without a request.
 const SYNTHETIC_MODEL: &str = "<synthetic>";
-const UNKNOWN_MODEL: &str = "unknown";
 
 pub struct Transcript {
     file_stem: String,
@@ -78,10 +78,7 @@ impl Transcript {
                 .to_string_lossy()
                 .into_owned(),
             hasher,
-            state: state
-                .map(serde_json::from_str)
-                .transpose()?
-                .unwrap_or_default(),
+            state: saved_state(state)?,
         })
     }
 
@@ -142,7 +139,7 @@ impl Transcript {
                 at,
                 path: names::project_of(&cwd.get()),
             };
-            session.project = session.project.take().into_iter().chain([claim]).min();
+            session.claim(claim);
         }
         let is_relayed = line.is_sidechain && own.agent.is_empty();
         Place {
@@ -392,20 +389,16 @@ impl Transcript {
     fn result(&mut self, line: &Line, block: &ToolResult, place: &Place, events: &mut Events) {
         let content = &block.content;
         let result = CallResult {
-            chars: content.chars,
-            images: content.images,
-            hash: self.hasher.hash(content.json),
             outcome: match block.is_error {
                 false => Outcome::Ok,
-                true if line.is_denial || content.reads_as_denial => Outcome::Denied,
+                true if line.is_denial || content.signs.denial => Outcome::Denied,
                 true => Outcome::Error,
             },
-            oversized: content.oversized,
-            at: Some(place.at),
+            ..content.result(self.hasher, Some(place.at))
         };
         let key = Key::of_call(&block.call_id.get(), &scope(line, place));
         if let Some(timeline) = self.timeline(place) {
-            timeline.result(key, result);
+            timeline.result(key, result.weight());
         }
         events.calls.add(Call {
             result: Some(result),
