@@ -18,6 +18,11 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
+/// The text with LF at the end of each line, where it had CRLF or CR.
+pub fn with_lf(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// Finds the line that holds a byte of a text.
 #[derive(Default)]
 pub struct LineIndex(Vec<usize>);

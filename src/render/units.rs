@@ -99,8 +99,8 @@ pub fn usd(usd: impl Into<Option<f64>>) -> Cell {
                 grouped(whole)
             )
         };
-        let short = if usd > 0.0 && usd < 0.005 {
-            "<$0.01".to_owned()
+        let short = if usd != 0.0 && usd.abs() < 0.005 {
+            format!("{}<$0.01", if usd < 0.0 { "-" } else { "" })
         } else {
             written(2)
         };
@@ -232,5 +232,6 @@ mod tests {
         let shown = [Some(1234.5), Some(0.004), Some(0.0), Some(-2.0), None]
             .map(|amount| usd(amount).short);
         assert_eq!(shown, ["$1,234.50", "<$0.01", "$0.00", "-$2.00", "-"]);
+        assert_eq!(usd(-0.004).short, "-<$0.01");
     }
 }

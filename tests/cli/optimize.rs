@@ -223,7 +223,9 @@ fn a_read_only_subagent_saves_only_what_its_parent_read_again() {
                 .read("/code/app/c.py", &text)
                 .edit("/code/app/c.py", 1)
         });
-        thread.read(FILE, &text)
+        thread
+            .read(FILE, &text)
+            .read("/code/app/b.py", &"else".repeat(300))
     });
     assert_eq!(found(&answer), "read-only-subagent 1");
     let example = &answer["findings"][0]["examples"][0];

@@ -5,7 +5,9 @@ use serde_json::json;
 use std::{fs, os::unix::fs::PermissionsExt};
 
 const SECRET: &str = "PLANTED0SECRET";
-const ANALYSES: [&str; 6] = ["report", "summary", "trends", "session", "perf", "status"];
+const ANALYSES: [&str; 8] = [
+    "report", "summary", "trends", "session", "perf", "status", "optimize", "coverage",
+];
 const FORMATS: [&str; 4] = ["text", "json", "csv", "markdown"];
 
 fn everything_shown(home: &Home, format: &str) -> String {

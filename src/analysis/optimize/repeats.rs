@@ -102,10 +102,13 @@ fn shows_a_change(first: &Step, second: &Step) -> bool {
         && !has_same_result(first, second)
 }
 
-/// How many tokens of a read another had already given, if the file is the same.
+/// How many tokens of a read another had already given, if no edit came between.
 pub fn repeated_tokens(first: &Step, second: &Step) -> u64 {
     if has_same_result(first, second) {
         return second.tokens();
+    }
+    if shows_a_change(first, second) {
+        return 0;
     }
     let (Some(had), Some(asked)) = (first.lines(), second.lines()) else {
         return 0;

@@ -196,7 +196,15 @@ fn parse_file(file: &Path, path: &str, parser: Parser) -> Result<Declared, Probl
         reason,
     };
     let text = crate::text::read(file).map_err(|error| problem(None, error.kind().to_string()))?;
-    parser(&text).map_err(|error| problem(Some(error.line), error.reason.to_owned()))
+    // As PowerShell saves the output of `pip freeze`.
+    if text.contains('\0') {
+        return Err(problem(
+            Some(1),
+            "not UTF-8 text; save it as UTF-8".to_owned(),
+        ));
+    }
+    parser(&crate::text::with_lf(&text))
+        .map_err(|error| problem(Some(error.line), error.reason.to_owned()))
 }
 
 fn parse_toml(text: &str) -> Result<toml::Value, SyntaxError> {
@@ -209,11 +217,7 @@ fn parse_toml(text: &str) -> Result<toml::Value, SyntaxError> {
 
 pub(super) fn toml_error_line(text: &str, error: &toml::de::Error) -> usize {
     let offset = error.span().map_or(0, |span| span.start);
-    1 + text
-        .bytes()
-        .take(offset)
-        .filter(|byte| *byte == b'\n')
-        .count()
+    1 + crate::text::LineIndex::new(text).line_at(offset)
 }
 
 /// The value at a dotted path.

@@ -1,38 +1,38 @@
 use super::*;
 use crate::code::walk::sample_project;
 
-/// The dependencies of a project, development ones in brackets. A Windows copy must agree.
+/// The dependencies of a project, development ones in brackets, whatever its files' line ends.
 fn dependencies(files: &[(&str, &str)]) -> String {
-    let read = |files: &[(&str, &str)]| {
-        let found = Manifests::read(sample_project(files).path());
-        assert!(found.problems.is_empty(), "{:?}", found.problems);
-        let all = found
-            .parsed
-            .iter()
-            .flat_map(|manifest| &manifest.declared.dependencies);
-        let mut names: Vec<String> = all
-            .map(|Dependency { name, dev }| {
-                if *dev {
-                    format!("({name})")
-                } else {
-                    name.clone()
-                }
-            })
-            .collect();
-        names.sort();
-        names.join(" ")
-    };
-    let texts: Vec<String> = files
-        .iter()
-        .map(|(_, text)| format!("\u{feff}{}", text.replace('\n', "\r\n")))
-        .collect();
-    let windows: Vec<(&str, &str)> = files
-        .iter()
-        .zip(&texts)
-        .map(|((name, _), text)| (*name, text.as_str()))
-        .collect();
-    assert_eq!(read(files), read(&windows));
-    read(files)
+    let [unix, windows, old_mac] =
+        [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r")].map(|(mark, end)| {
+            let texts: Vec<_> = files
+                .iter()
+                .map(|(name, text)| (*name, mark.to_owned() + &text.replace('\n', end)))
+                .collect();
+            let saved: Vec<_> = texts
+                .iter()
+                .map(|(name, text)| (*name, text.as_str()))
+                .collect();
+            let found = Manifests::read(sample_project(&saved).path());
+            assert!(found.problems.is_empty(), "{:?}", found.problems);
+            let all = found
+                .parsed
+                .iter()
+                .flat_map(|manifest| &manifest.declared.dependencies);
+            let mut names: Vec<_> = all
+                .map(|it| {
+                    if it.dev {
+                        format!("({})", it.name)
+                    } else {
+                        it.name.clone()
+                    }
+                })
+                .collect();
+            names.sort();
+            names.join(" ")
+        });
+    assert_eq!([&windows, &old_mac], [&unix; 2]);
+    unix
 }
 
 #[test]
@@ -66,12 +66,13 @@ fn requirements_with_extras_hashes_urls_and_includes() {
         https://example.test/b.zip\nlocal-1.0.whl\nlib @ https://example.test/lib.zip\n-r base.txt\n";
     let files = [
         ("requirements.txt", text),
+        ("requirements/extras/queue.txt", "celery"),
         ("base.txt", "redis\n-r requirements.txt\n"),
         ("requirements/test.txt", "pytest\n-r ../requirements.txt\n"),
     ];
     assert_eq!(
         dependencies(&files),
-        "(pytest) Django lib redis tool uvicorn"
+        "(pytest) Django celery lib redis tool uvicorn"
     );
 }
 
@@ -129,6 +130,7 @@ fn a_broken_manifest_is_named_with_its_line_and_never_quoted() {
         ("ok/package.json", "{}"),
         ("package.json", "{\n\"a\": 1,\nSECRET}"),
         ("requirements.txt", "flask\nSECRET words\n"),
+        ("wide/requirements.txt", "p\0g\0"),
     ]);
     let found = Manifests::read(project.path());
     let problems: Vec<String> = found.problems.iter().map(Problem::to_string).collect();
@@ -141,6 +143,7 @@ fn a_broken_manifest_is_named_with_its_line_and_never_quoted() {
             "go.mod:3: expected a module and its version",
             "package.json:3: not valid JSON",
             "requirements.txt:2: not a requirement",
+            "wide/requirements.txt:1: not UTF-8 text; save it as UTF-8",
         ]
     );
     assert_eq!(found.parsed.len(), 1);

@@ -35,7 +35,7 @@ impl Source {
     }
 
     pub fn new(language: Language, text: &str) -> Self {
-        let text = text.replace("\r\n", "\n");
+        let text = crate::text::with_lf(text);
         let after_breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
         let line_starts = [0]
             .into_iter()

@@ -65,6 +65,11 @@ fn files(page: &mut Page, files: &[FileSavings]) {
         .into_iter()
         .partition(|file| file.figures.saving_tokens_low > Some(0));
     losses.reverse();
+    let folder = common_folder(files);
+    if !folder.is_empty() {
+        page.paragraph(format!("Files are under {folder}"));
+    }
+    let name = |file: &FileSavings| file.path[folder.len()..].to_owned();
     let mut any_changed = false;
     for (title, files, limit) in [
         ("Files that gain", gains, BEST_FILES),
@@ -78,7 +83,7 @@ fn files(page: &mut Page, files: &[FileSavings]) {
                 ""
             };
             any_changed |= !mark.is_empty();
-            table.row(row(format!("{}{mark}", file.path).into(), &file.figures));
+            table.row(row((name(file) + mark).into(), &file.figures));
         }
         page.section(counted_heading(title, limit, files.len()), table);
     }
@@ -93,7 +98,7 @@ fn files(page: &mut Page, files: &[FileSavings]) {
     ]);
     for file in others.iter().take(OTHER_FILES) {
         table.row([
-            file.path.as_str().into(),
+            name(file).into(),
             units::count(file.figures.reads),
             units::tokens(file.figures.current_tokens),
             file.status.to_string().into(),
@@ -103,6 +108,18 @@ fn files(page: &mut Page, files: &[FileSavings]) {
         counted_heading("Files with no saving counted", OTHER_FILES, others.len()),
         table,
     );
+}
+
+/// With its last slash; empty if they share only the root.
+fn common_folder(files: &[FileSavings]) -> &str {
+    let first = files.first().map_or("", |file| &file.path);
+    let mut folders = first
+        .rmatch_indices('/')
+        .filter(|(at, _)| *at > 0)
+        .map(|(at, _)| &first[..=at]);
+    folders
+        .find(|folder| files.iter().all(|file| file.path.starts_with(folder)))
+        .unwrap_or_default()
 }
 
 fn counted_heading(title: &str, limit: usize, all: usize) -> String {
