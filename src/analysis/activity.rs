@@ -1,20 +1,18 @@
 //! The window's calls in the order they were made, each with what it did and what it cost.
 
-use super::{
-    Filter, History, ThreadInfo, ToolName,
-    ledger::{self, CallCost, Calls},
-};
-use crate::model::{Action, Key, Outcome};
+use super::{Filter, History, ThreadInfo, ToolName, ledger::CallCost};
+use crate::model::{Action, Outcome};
 use anyhow::Result;
 use foldhash::HashMap;
+use rusqlite::Row;
 use std::ops::Range;
 
 /// Clients stop a read that names no limit after this many lines.
 const UNLIMITED_READ_LINES: u64 = 2000;
 
 pub struct Activity {
-    /// By session, then thread, then the thread's own order.
-    pub steps: Vec<Step>,
+    /// Each by thread, then in the thread's own order.
+    sessions: Vec<Vec<Step>>,
     pub tools: HashMap<i64, ToolName>,
     pub threads: HashMap<i64, ThreadInfo>,
     labels: HashMap<i64, String>,
@@ -42,39 +40,26 @@ pub struct Deed {
 
 impl Activity {
     pub fn load(history: &History, filter: &Filter) -> Result<Self> {
-        let costs = |history: &History| {
-            let mut calls = Vec::new();
-            ledger::each_call(history, filter, Calls::All, |call| calls.push(call))?;
-            Ok(calls)
-        };
-        let (calls, (mut deeds, labels, threads)) = history.both(costs, |history| {
-            Ok((
-                deeds(history, filter)?,
-                labels(history)?,
-                history.threads(filter)?,
-            ))
-        })?;
-        let with_deed = |call: CallCost| {
-            Some(Step {
-                did: deeds.remove(&call.key)?,
-                call,
-            })
-        };
-        let mut steps = Vec::with_capacity(calls.len());
-        steps.extend(calls.into_iter().filter_map(with_deed));
-        steps.sort_by_key(|Step { call, did }: &Step| {
-            (call.session, call.thread, did.position, call.at)
-        });
+        let (mut sessions, others) = history.both(
+            |history| half_of_the_sessions(history, filter, 0),
+            |history| half_of_the_sessions(history, filter, 1),
+        )?;
+        sessions.extend(others);
+        sessions.sort_unstable_by_key(|steps| steps[0].call.session);
         Ok(Self {
-            steps,
+            sessions,
             tools: history.tools()?,
-            threads,
-            labels,
+            threads: history.threads(filter)?,
+            labels: labels(history)?,
         })
     }
 
     pub fn by_session(&self) -> impl Iterator<Item = &[Step]> {
-        self.steps.chunk_by(|a, b| a.call.session == b.call.session)
+        self.sessions.iter().map(Vec::as_slice)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.sessions.iter().flatten()
     }
 
     pub fn tool(&self, step: &Step) -> &ToolName {
@@ -127,26 +112,49 @@ impl Step {
     }
 }
 
-fn deeds(history: &History, filter: &Filter) -> Result<HashMap<Key, Deed>> {
-    let sql = "SELECT key, position, action, target, first_line, line_count, edited_line, subagent,
-                   ifnull(result_chars, 0), input_hash, result_hash FROM calls";
-    let deeds = history.select(filter, sql, |row| {
-        let deed = Deed {
-            position: row.get(1)?,
-            action: row.get(2)?,
-            target: row.get(3)?,
-            first_line: row.get(4)?,
-            line_count: row.get(5)?,
+impl Deed {
+    const COLUMNS: &str = "position, action, target, first_line, line_count, edited_line, subagent,
+        ifnull(result_chars, 0), input_hash, result_hash";
+
+    fn read(row: &Row, first: usize) -> rusqlite::Result<Self> {
+        Ok(Self {
+            position: row.get(first)?,
+            action: row.get(first + 1)?,
+            target: row.get(first + 2)?,
+            first_line: row.get(first + 3)?,
+            line_count: row.get(first + 4)?,
             #[cfg(feature = "outlines")]
-            edited_line: row.get(6)?,
-            subagent: row.get(7)?,
-            result_chars: row.get(8)?,
-            input_hash: row.get(9)?,
-            result_hash: row.get(10)?,
-        };
-        Ok((row.get(0)?, deed))
+            edited_line: row.get(first + 5)?,
+            subagent: row.get(first + 6)?,
+            result_chars: row.get(first + 7)?,
+            input_hash: row.get(first + 8)?,
+            result_hash: row.get(first + 9)?,
+        })
+    }
+}
+
+fn half_of_the_sessions(history: &History, filter: &Filter, half: u8) -> Result<Vec<Vec<Step>>> {
+    let sql = format!(
+        "SELECT {}, {} FROM calls WHERE session % 2 = {half}",
+        CallCost::COLUMNS,
+        Deed::COLUMNS
+    );
+    let mut sessions: HashMap<i64, Vec<Step>> = HashMap::default();
+    history.select(filter, &sql, |row| {
+        let (call, did) = (
+            CallCost::read(row)?,
+            Deed::read(row, CallCost::COLUMN_COUNT)?,
+        );
+        sessions
+            .entry(call.session)
+            .or_default()
+            .push(Step { call, did });
+        Ok(())
     })?;
-    Ok(deeds.into_iter().collect())
+    for steps in sessions.values_mut() {
+        steps.sort_by_key(|Step { call, did }| (call.thread, did.position, call.at));
+    }
+    Ok(sessions.into_values().collect())
 }
 
 fn labels(history: &History) -> Result<HashMap<i64, String>> {

@@ -6,6 +6,7 @@ use crate::{
     time::Time,
 };
 use anyhow::Result;
+use rusqlite::Row;
 
 pub struct CallCost {
     pub key: Key,
@@ -30,31 +31,16 @@ pub struct CallCost {
     pub usd_per_carried_token: Option<f64>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Calls {
-    All,
-    Mcp,
-}
+impl CallCost {
+    /// What `read` expects at the start of a row of `calls`.
+    pub(super) const COLUMNS: &str = "key, thread, session, tool, at, outcome, oversized IS 1, duration_ms, input_tokens,
+        ifnull(result_tokens, 0), measured_tokens IS NOT NULL, context, carried_tokens, cost_usd, carry_cost / 1e9";
+    pub(super) const COLUMN_COUNT: usize = 15;
 
-/// Shows `visit` each call in the filter's window, thread by thread and in order within each.
-/// A call is dated by itself, so requests after the window count towards it too.
-pub fn each_call(
-    history: &History,
-    filter: &Filter,
-    which: Calls,
-    mut visit: impl FnMut(CallCost),
-) -> Result<()> {
-    // The join's order is fixed, and each thread's rows are stored in order.
-    let sql = format!(
-        "SELECT key, thread, session, tool, at, outcome, oversized IS 1, duration_ms, input_tokens, ifnull(result_tokens, 0),
-                measured_tokens IS NOT NULL, context, carried_tokens, cost_usd, carry_cost / 1e9
-         FROM calls WHERE {}",
-        if which == Calls::Mcp { "is_mcp" } else { "1" }
-    );
-    history.select(filter, &sql, |row| {
+    pub(super) fn read(row: &Row) -> rusqlite::Result<Self> {
         let (input_tokens, result_tokens): (u64, u64) = (row.get(8)?, row.get(9)?);
         let carry_usd: Option<f64> = row.get(14)?;
-        visit(CallCost {
+        Ok(Self {
             key: row.get(0)?,
             thread: row.get(1)?,
             session: row.get(2)?,
@@ -71,7 +57,32 @@ pub fn each_call(
             cost_usd: row.get(13)?,
             usd_per_carried_token: carry_usd
                 .map(|usd| usd / (input_tokens + result_tokens).max(1) as f64),
-        });
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Calls {
+    All,
+    Mcp,
+}
+
+/// Shows `visit` each call in the filter's window, thread by thread and in order within each.
+/// A call is dated by itself, so requests after the window count towards it too.
+pub fn each_call(
+    history: &History,
+    filter: &Filter,
+    which: Calls,
+    mut visit: impl FnMut(CallCost),
+) -> Result<()> {
+    // The join's order is fixed, and each thread's rows are stored in order.
+    let sql = format!(
+        "SELECT {} FROM calls WHERE {}",
+        CallCost::COLUMNS,
+        if which == Calls::Mcp { "is_mcp" } else { "1" }
+    );
+    history.select(filter, &sql, |row| {
+        visit(CallCost::read(row)?);
         Ok(())
     })?;
     Ok(())

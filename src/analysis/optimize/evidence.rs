@@ -60,8 +60,7 @@ impl<'a> Evidence<'a> {
     /// The calls that went through and pass a test.
     pub fn successes(&self, test: impl Fn(&Step) -> bool) -> impl Iterator<Item = &'a Step> {
         self.activity
-            .steps
-            .iter()
+            .steps()
             .filter(move |step| step.succeeded() && test(step))
     }
 

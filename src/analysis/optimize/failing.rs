@@ -28,7 +28,7 @@ pub const FAILING_TOOL: Rule = Rule {
 fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
     let activity = evidence.activity;
     let mut by_tool: HashMap<&ToolName, Vec<&Step>> = HashMap::default();
-    for step in &activity.steps {
+    for step in activity.steps() {
         // A refusal is not the tool's fault.
         if matches!(step.call.outcome, Some(Outcome::Ok | Outcome::Error)) && evidence.is_mcp(step)
         {

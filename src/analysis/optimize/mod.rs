@@ -25,6 +25,7 @@ use crate::{
 use anyhow::Result;
 use evidence::Evidence;
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 use rule::{Claim, Hit, Rule};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -116,8 +117,11 @@ pub fn optimize(history: &History, filter: &Filter, catalog: &Catalog) -> Result
     let evidence = Evidence::gather(history, filter, catalog, &activity)?;
     let mut credited: HashSet<Key> = HashSet::default();
     let (mut findings, mut all_hits) = (Vec::new(), Vec::new());
-    for rule in &RULES {
-        let mut hits = (rule.find)(&evidence);
+    let found: Vec<_> = RULES
+        .par_iter()
+        .map(|rule| (rule.find)(&evidence))
+        .collect();
+    for (rule, mut hits) in RULES.iter().zip(found) {
         hits.retain_mut(|hit| {
             hit.claims
                 .retain(|claim| credited.insert(claim.step.call.key));
@@ -131,7 +135,7 @@ pub fn optimize(history: &History, filter: &Filter, catalog: &Catalog) -> Result
     findings.sort_by_key(|finding| (finding.severity, Reverse(finding.waste.rank())));
 
     let (mut cost, mut results, mut measured) = (Usd::default(), 0, 0);
-    for Step { call, .. } in &activity.steps {
+    for Step { call, .. } in activity.steps() {
         cost.add(call.cost_usd);
         results += call.result_tokens;
         measured += if call.is_measured {
@@ -142,8 +146,8 @@ pub fn optimize(history: &History, filter: &Filter, catalog: &Catalog) -> Result
     }
     Ok(Optimization {
         window: filter.window,
-        tool_calls: activity.steps.len() as u64,
-        tool_tokens: activity.steps.iter().map(Step::tokens).sum(),
+        tool_calls: activity.steps().count() as u64,
+        tool_tokens: activity.steps().map(Step::tokens).sum(),
         tool_cost_usd: cost.get(),
         measured_share: share(measured, results),
         total: Waste::of(&all_hits),

@@ -167,7 +167,7 @@ impl Edits {
 
 fn repeated_calls<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
     let mut hits = Vec::new();
-    for context in by_context(&evidence.activity.steps) {
+    for context in evidence.activity.by_session().flat_map(by_context) {
         let mut answered = HashSet::default();
         for step in context {
             // Looking again after a change is checking, even if nothing shows.

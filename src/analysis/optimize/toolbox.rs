@@ -16,7 +16,7 @@ impl Toolbox {
     pub fn of(activity: &Activity, navigation: Option<String>) -> Self {
         let most_called = |action, name_part: &str| {
             let mut calls: HashMap<i64, u64> = HashMap::default();
-            for step in activity.steps.iter().filter(|step| step.is(action)) {
+            for step in activity.steps().filter(|step| step.is(action)) {
                 *calls.entry(step.call.tool).or_default() += 1;
             }
             let named = calls

@@ -56,7 +56,7 @@ pub struct Alternative {
 /// Every read of each file that has a `wanted` read.
 pub fn replay<'a>(activity: &'a Activity, wanted: impl Fn(&Step) -> bool) -> Vec<FileReplay<'a>> {
     let mut by_file: HashMap<i64, Vec<Read>> = HashMap::default();
-    for step in &activity.steps {
+    for step in activity.steps() {
         if let Some(file) = step.file_read() {
             by_file.entry(file).or_default().push(Read {
                 step,
