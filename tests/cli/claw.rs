@@ -161,6 +161,13 @@ fn forks_count_once_in_any_order() {
 }
 
 #[test]
+fn an_impossible_time_is_none() {
+    let odd = prompt(0, "hi").with("timestamp_ms", i64::MAX);
+    let home = home_with([odd, user("hi"), answer(9, 1), answer(20, 2)]);
+    assert_eq!(responses(&home), [(id(0), 0, 1), (id(0), 0, 2)]);
+}
+
+#[test]
 fn equal_answers_all_count() {
     let home = home_with([user("hi"), answer(9, 1), user("hi"), answer(9, 1)]);
     home.put(&name(&id(5)), jsonl([header(5), user("hi"), answer(9, 1)]));

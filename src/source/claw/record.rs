@@ -14,6 +14,9 @@ use crate::{
     time::Time,
 };
 
+/// Milliseconds of up to 13 digits. Anything else is no time that a session can have.
+const TIMES: std::ops::Range<i64> = 1..10_000_000_000_000;
+
 #[derive(Default)]
 pub struct Record {
     pub header: Header,
@@ -167,7 +170,8 @@ fn prompt_key(text: &str) -> Key {
 }
 
 fn time(json: &mut Json) -> Parsed<Option<Time>> {
-    Ok(serde_json::from_slice(json.raw()?).ok().map(Time))
+    let millis = serde_json::from_slice(json.raw()?).ok();
+    Ok(millis.filter(|millis| TIMES.contains(millis)).map(Time))
 }
 
 fn read_usage(json: &mut Json, message: &mut Message) -> Parsed<()> {
