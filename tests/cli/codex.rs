@@ -352,7 +352,11 @@ fn a_compressed_file_is_read_once_and_a_damaged_one_up_to_the_damage() {
 }
 
 #[test]
-fn counts_under_new_names_raise_a_warning() {
+fn counts_or_times_in_a_new_form_raise_a_warning() {
+    let home = Home::new();
+    home.put(&name(0), jsonl(vec![answer().at("yesterday"); 10]));
+    assert_warns(&home.report(), "format may have changed");
+
     let renamed = line(
         "event_msg",
         json!({"type": "token_count", "info": {"tokens": 5}}),

@@ -160,8 +160,13 @@ impl Counts {
     fn read(json: &mut Json) -> Parsed<Option<Self>> {
         let (mut counts, mut output) = (Self::default(), None);
         // A long thread's totals pass the 32 bits of `Json::count`.
-        let count =
-            |json: &mut Json| Ok::<_, Unreadable>(serde_json::from_slice::<u64>(json.raw()?).ok());
+        let count = |json: &mut Json| {
+            Ok::<_, Unreadable>(
+                serde_json::from_slice::<f64>(json.raw()?)
+                    .ok()
+                    .map(|count| count as u64),
+            )
+        };
         each_field!(json {
             "input_tokens" => counts.input = count(json)?.unwrap_or_default(),
             "cached_input_tokens" => counts.cache_read = count(json)?.unwrap_or_default(),

@@ -28,6 +28,8 @@ pub struct Rollout {
     file_stem: String,
     hasher: ContentHasher,
     state: Option<State>,
+    /// Lines so far that had no time to go by.
+    undated_lines: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,7 +68,7 @@ impl Parser for Rollout {
     fn unread_replies(&self) -> u64 {
         self.state
             .as_ref()
-            .map_or(0, |state| state.counts_not_understood)
+            .map_or(self.undated_lines, |state| state.counts_not_understood)
     }
 }
 
@@ -81,6 +83,7 @@ impl Rollout {
             file_stem: name.split(".jsonl").next().unwrap_or_default().to_owned(),
             hasher,
             state: saved_state(state)?,
+            undated_lines: 0,
         })
     }
 
@@ -90,7 +93,7 @@ impl Rollout {
             .at
             .or(self.state.as_ref().map(|state| Time(state.latest_at)))
         else {
-            return;
+            return self.undated_lines += 1;
         };
         let header =
             (line.is("session_meta") || (line.kind.is_none() && line.id.is_some())).then_some(line);
