@@ -19,7 +19,12 @@ use rayon::prelude::*;
 use read::{Job, Message};
 use rusqlite::Connection;
 use serde::Serialize;
-use std::{cmp::Reverse, path::Path, sync::mpsc};
+use std::{
+    cmp::Reverse,
+    path::Path,
+    sync::mpsc,
+    thread::{self, ScopedJoinHandle},
+};
 
 /// Batches that may wait for the writer, so that parsing goes on while it commits.
 const QUEUED_BATCHES: usize = 512;
@@ -43,32 +48,27 @@ pub type Progress<'a> = &'a dyn Fn(u64, u64);
 /// With `full`, every file is read again from its start. Either way no history is removed.
 pub fn sync(db: &Writable, settings: &Settings, full: bool, progress: Progress) -> Result<Synced> {
     let conn = &db.conn;
-    let (walk, mut config, run) = std::thread::scope(|scope| {
+    let (mut run, mut projects, mut config) = thread::scope(|scope| -> Result<_> {
         let walk = scope.spawn(|| discover::walk(&source::roots(settings)));
-        let config = source::config(settings);
-        let run = Run::begin(conn, settings, full, progress);
-        let walk = walk.join();
-        (
-            walk.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            config,
-            run,
-        )
-    });
-    let mut run = run?;
-    run.read(walk)?;
-
-    // Claw Code writes inside projects, and the transcripts just read may have named new ones.
-    let projects = [
-        db::local_projects(conn)?,
-        std::mem::take(&mut config.projects),
-    ]
-    .concat();
+        let config = scope.spawn(|| source::config(settings));
+        let mut run = Run::begin(conn, settings, full, progress)?;
+        run.read(joined(walk))?;
+        // Claw Code writes inside projects, and the transcripts just read may have named new ones.
+        Ok((run, db::local_projects(conn)?, joined(config)))
+    })?;
+    projects.append(&mut config.projects);
     let projects = source::claw_projects(settings, projects);
     if !projects.is_empty() {
         source::add_claw_projects(settings, &projects, &mut config);
         run.read(discover::walk(&source::project_roots(settings, &projects)))?;
     }
     run.finish(config, settings)
+}
+
+fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// One sync, with its transaction open.
