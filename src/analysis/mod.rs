@@ -15,6 +15,7 @@ pub mod optimize;
 pub mod overview;
 pub mod perf;
 pub mod query;
+pub mod sampling;
 #[cfg(feature = "outlines")]
 pub mod savings;
 pub mod servers;

@@ -1,13 +1,18 @@
-//! The other analyses side by side, all from one snapshot.
+//! The other analyses side by side, from one snapshot and without reading anything twice
+//! that they can share.
 
 use super::{
-    Filter, History,
+    Bill, Filter, History,
+    activity::Activity,
+    bill,
+    optimize::{self, Optimization},
     servers::{self, Report},
     startup::{self, Startup},
-    summary::{self, Summary},
+    summary::{self, Part},
     trends::{self, Trends},
 };
 use crate::{
+    code::catalog::Catalog,
     settings::Settings,
     time::{DAY_MS, Step, Time},
 };
@@ -18,9 +23,12 @@ const MOST_DAYS: i64 = 100;
 
 pub struct Overview {
     pub report: Report,
-    pub summary: Summary,
+    pub bill: Bill,
+    pub models: Vec<Part>,
+    pub projects: Vec<Part>,
     pub trends: Trends,
     pub startup: Startup,
+    pub optimization: Optimization,
 }
 
 pub fn overview(
@@ -30,11 +38,31 @@ pub fn overview(
     settings: &Settings,
 ) -> Result<Overview> {
     let by = by.map_or_else(|| fitting_step(history, filter), Ok)?;
+    let catalog = Catalog::load(&settings.config_dir)?;
+    // Each analysis has stretches that use one core, which the other half fills.
+    let ((activity, optimization), (startup, report, slices)) = history.both(
+        |history| {
+            let activity = Activity::load(history, filter)?;
+            let optimization = optimize::from_loaded(history, filter, &catalog, &activity)?;
+            Ok((activity, optimization))
+        },
+        |history| {
+            Ok((
+                startup::startup(history, filter, settings)?,
+                servers::report(history, filter)?,
+                bill::slices(history, filter)?,
+            ))
+        },
+    )?;
+    let (threads, models) = (history.threads(filter)?, bill::model_names(history)?);
     Ok(Overview {
-        report: servers::report(history, filter)?,
-        summary: summary::summary(history, filter)?,
-        trends: trends::trends(history, filter, by)?,
-        startup: startup::startup(history, filter, settings)?,
+        bill: bill::total(&slices),
+        models: summary::by_model(&slices, &models),
+        projects: summary::by_project(&slices, &threads),
+        trends: trends::from_loaded(history, filter, by, &slices, &activity)?,
+        report,
+        startup,
+        optimization,
     })
 }
 

@@ -1,7 +1,7 @@
 //! The whole bill, and where it went.
 
 use super::{
-    Bill, Filter, History, ToolFigures, ToolUse,
+    Bill, Filter, History, ThreadInfo, ToolFigures, ToolUse,
     bill::{self, Slice},
     ledger::{self, Calls},
     tally::{Breakdown, ranked_tools},
@@ -128,8 +128,8 @@ fn from_responses(history: &History, filter: &Filter) -> Result<Summary> {
         unpriced_models: bill::unpriced_models(history, filter)?,
         all_tools: ToolFigures::default(),
         clients,
-        models: parts(&slices, |slice| Some(models.get(&slice.model)?.as_str())),
-        projects: parts(&slices, |slice| thread(slice)?.project.as_deref()),
+        models: by_model(&slices, &models),
+        projects: by_project(&slices, &threads),
         servers: Vec::new(),
         top_tools: Vec::new(),
         top_files: top_files(history, filter)?,
@@ -168,6 +168,16 @@ fn by_client(
         .collect();
     parts.sort_by(|a, b| b.bill.by_cost(&a.bill));
     Ok(parts)
+}
+
+pub(super) fn by_model(slices: &[Slice], names: &HashMap<i64, String>) -> Vec<Part> {
+    parts(slices, |slice| Some(names.get(&slice.model)?.as_str()))
+}
+
+pub(super) fn by_project(slices: &[Slice], threads: &HashMap<i64, ThreadInfo>) -> Vec<Part> {
+    parts(slices, |slice| {
+        threads.get(&slice.thread)?.project.as_deref()
+    })
 }
 
 /// The costliest first.

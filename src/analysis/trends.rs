@@ -1,7 +1,9 @@
 //! Use and cost over time, by local day, week or month.
 
 use super::{
-    Bill, Filter, History, bill,
+    Bill, Filter, History,
+    activity::Activity,
+    bill::{self, Slice},
     ledger::{self, CallCost, Calls},
     stats::Usd,
 };
@@ -52,7 +54,6 @@ struct Sum {
 }
 
 pub fn trends(history: &History, filter: &Filter, by: Step) -> Result<Trends> {
-    let tools = history.tools()?;
     let ((slices, activity), mcp_calls) = history.both(
         |history| match filter.server {
             Some(_) => Ok(Default::default()),
@@ -64,11 +65,46 @@ pub fn trends(history: &History, filter: &Filter, by: Step) -> Result<Trends> {
             Ok(calls)
         },
     )?;
+    fold(history, filter, by, &slices, &activity, &mcp_calls)
+}
+
+/// The same trends, from what has been read for other analyses.
+pub(super) fn from_loaded(
+    history: &History,
+    filter: &Filter,
+    by: Step,
+    slices: &[Slice],
+    loaded: &Activity,
+) -> Result<Trends> {
+    let calls = loaded.steps().map(|step| &step.call);
+    if filter.server.is_some() {
+        return fold(history, filter, by, &[], &[], calls);
+    }
+    let slice_of = |call: &CallCost| call.at.0 / bill::SLICE_MS;
+    let runs = loaded
+        .by_session()
+        .flat_map(|steps| steps.chunk_by(|a, b| slice_of(&a.call) == slice_of(&b.call)));
+    let activity: Vec<_> = runs
+        .map(|run| (run[0].call.session, run[0].call.at, run.len() as u64))
+        .collect();
+    fold(history, filter, by, slices, &activity, calls)
+}
+
+/// Of `calls`, only those to MCP servers are looked at.
+fn fold<'a>(
+    history: &History,
+    filter: &Filter,
+    by: Step,
+    slices: &[Slice],
+    activity: &[(i64, Time, u64)],
+    calls: impl IntoIterator<Item = &'a CallCost>,
+) -> Result<Trends> {
+    let tools = history.tools()?;
     let period_of = |at: Time| at.local_day().floor(by);
     let mut sums: BTreeMap<Day, (Sum, BTreeMap<&str, Sum>)> = BTreeMap::new();
     let mut total = Sum::default();
 
-    for slice in &slices {
+    for slice in slices {
         for sum in [
             &mut sums.entry(period_of(slice.at)).or_default().0,
             &mut total,
@@ -77,13 +113,13 @@ pub fn trends(history: &History, filter: &Filter, by: Step) -> Result<Trends> {
             sum.bill.add(slice);
         }
     }
-    for &(session, at, calls) in &activity {
+    for &(session, at, calls) in activity {
         for sum in [&mut sums.entry(period_of(at)).or_default().0, &mut total] {
             sum.sessions.insert(session);
             sum.calls += calls;
         }
     }
-    for call in &mcp_calls {
+    for call in calls {
         let server = tools
             .get(&call.tool)
             .and_then(|tool| tool.server.as_deref());

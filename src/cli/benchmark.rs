@@ -1,4 +1,5 @@
 use super::App;
+use crate::analysis::sampling::{DEFAULT_QUERIES, DEFAULT_SEED, MOST_QUERIES};
 use std::path::PathBuf;
 
 /// Reading files against asking an index, counted on a project's own code
@@ -6,10 +7,10 @@ use std::path::PathBuf;
 #[command(after_help = "Example:\n  mcp-usage benchmark --queries 20 --format markdown")]
 pub struct Args {
     /// Queries for each scenario
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=50))]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_QUERIES, value_parser = clap::value_parser!(u8).range(1..=MOST_QUERIES.into()))]
     queries: u8,
     /// Picks the symbols; one seed gives one output
-    #[arg(long, value_name = "N", default_value_t = 42)]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_SEED)]
     seed: u64,
     /// The source tree
     #[arg(long, value_name = "PATH", default_value = ".")]

@@ -4,10 +4,10 @@ use crate::{
     render::{dashboard, views::dashboard::Written},
     time::Step,
 };
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::{
     fs,
-    io::{self, Write},
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -45,15 +45,17 @@ impl Args {
                 settings.data_dir.join("dashboard.html")
             }
         };
-        save(&path, &page).with_context(|| {
-            format!(
-                "cannot write {} (name another file with --output)",
+        save(&path, &page).map_err(|cause| {
+            anyhow!(
+                "cannot write {}: {cause}; name another file with --output",
                 path.display()
             )
         })?;
         app.print(&Written { path: path.clone() }, index.warnings)?;
         if self.open {
-            open::that_detached(&path).context("cannot start a browser; open the file yourself")?;
+            open::that_detached(&path).map_err(|cause| {
+                anyhow!("cannot start a browser: {cause}; open the file yourself")
+            })?;
         }
         Ok(())
     }
@@ -61,14 +63,15 @@ impl Args {
 
 /// The page appears whole, and only its owner can read it. It replaces nothing but an earlier page.
 fn save(path: &Path, page: &str) -> Result<()> {
+    // A link stays, and leads to the new page.
+    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
     if let Ok(existing) = path.metadata() {
         let is_replaceable = existing.is_file()
             && (existing.len() == 0 || dashboard::is_page(fs::File::open(path)?)?);
-        anyhow::ensure!(is_replaceable, "it exists, and is not a dashboard");
+        ensure!(is_replaceable, "it exists, and is not a dashboard");
     }
-    let folder = path.parent().unwrap_or(path);
-    let mut draft =
-        tempfile::NamedTempFile::new_in(folder).map_err(|error| io::Error::from(error.kind()))?;
+    let folder = path.parent().filter(|folder| folder.is_dir());
+    let mut draft = tempfile::NamedTempFile::new_in(folder.context("its folder does not exist")?)?;
     draft.write_all(page.as_bytes())?;
     draft.persist(path).map_err(|failed| failed.error)?;
     Ok(())

@@ -1,6 +1,5 @@
 use super::App;
-use crate::edit::{Backups, Restored};
-use anyhow::ensure;
+use crate::edit::Backups;
 
 /// Undo one `apply`, the latest by default
 #[derive(clap::Args)]
@@ -21,14 +20,6 @@ impl Args {
         }
         let rollback = backups.roll_back(self.id, &app.settings.now().to_string())?;
         app.print(&rollback, Vec::new())?;
-        let is_complete = rollback
-            .files
-            .iter()
-            .all(|file| file.status != Restored::Refused);
-        ensure!(
-            is_complete,
-            "the rollback is incomplete; mend the refused file and run it again"
-        );
-        Ok(())
+        rollback.ensure_complete()
     }
 }

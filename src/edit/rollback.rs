@@ -19,6 +19,18 @@ pub struct Rollback {
     pub files: Vec<FileRollback>,
 }
 
+impl Rollback {
+    pub fn ensure_complete(&self) -> Result<()> {
+        ensure!(
+            self.files
+                .iter()
+                .all(|file| file.status != Restored::Refused),
+            "the rollback is incomplete; mend the refused file and run it again"
+        );
+        Ok(())
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct FileRollback {
     pub path: PathBuf,

@@ -65,7 +65,7 @@ impl Cut {
         for (path, kept, all, unit) in self.losses.iter().filter(|loss| loss.1 < loss.2) {
             omitted.insert(
                 path.clone(),
-                format!("{} of {all} {unit}", all - kept).into(),
+                format!("the last {} of {all} {unit}", all - kept).into(),
             );
         }
         if !self.is_roomy {

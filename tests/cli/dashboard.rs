@@ -100,6 +100,16 @@ fn the_cli_the_mcp_server_and_the_page_show_the_same_figures() {
         );
     }
 
+    let waste = cli("optimize");
+    assert_eq!(client.call("get_optimization_report", month), waste);
+    let mut findings = waste["findings"].as_array().unwrap().iter();
+    let saving =
+        findings.find_map(|finding| Some(&finding["saving_usd"]).filter(|usd| !usd.is_null()));
+    assert_eq!(
+        attribute(after(&page, "class=\"saving\""), "<b title"),
+        dollars(saving.unwrap())
+    );
+
     let startup = cli("startup");
     assert_eq!(
         client.call("get_startup_context_audit", whole.clone()),
@@ -117,6 +127,35 @@ fn the_cli_the_mcp_server_and_the_page_show_the_same_figures() {
     );
     trends["periods"].as_array_mut().unwrap().reverse();
     assert_eq!(client.call("get_usage_trends", whole), trends);
+}
+
+#[test]
+fn the_page_follows_the_filters_as_the_commands_do() {
+    let home = Home::from_fixture("demo");
+    for flags in [
+        ["--server", "github"],
+        ["--project", "/home/dev/shop"],
+        ["--by", "week"],
+    ] {
+        let mut trends = home.json(&[&["trends"], &flags[..]].concat());
+        trends.as_object_mut().unwrap().remove("warnings");
+        let shown = attribute(&page(&home, &flags), "data-trends");
+        assert_eq!(serde_json::from_str::<Value>(&shown).unwrap(), trends);
+    }
+    assert!(page(&home, &["--days", "200"]).contains("per week"));
+}
+
+#[test]
+fn an_idle_server_is_switched_off_in_the_client_that_has_it() {
+    let home = Home::from_fixture("demo");
+    home.put(
+        ".codex/config.toml",
+        "[mcp_servers.docs]\ncommand = \"docs\"\n",
+    );
+    let page = page(&home, &[]);
+    assert!(page.contains("Copy mcp-usage apply unusedMcpServer:claude_ai_Linear\""));
+    assert!(page.contains("Copy claude mcp remove --scope user -- sentry\""));
+    assert!(page.contains("set enabled = false for docs.") && !page.contains("-- docs"));
 }
 
 #[test]

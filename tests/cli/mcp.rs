@@ -89,6 +89,8 @@ fn the_tool_list_is_small_and_says_which_tools_edit() {
     let tools = Client::start(&Home::new()).tools();
     let size = estimated_tokens(&tools.to_string());
     assert!(size < 1_500, "{size} tokens");
+    let count = if cfg!(feature = "outlines") { 14 } else { 12 };
+    assert_eq!(tools.as_array().unwrap().len(), count);
     let mut editors = Vec::new();
     for tool in tools.as_array().unwrap() {
         assert_ne!(tool["description"], "", "{tool}");
@@ -222,7 +224,7 @@ fn a_long_answer_keeps_its_totals_and_top_records_and_counts_the_rest() {
     assert_eq!(answer["mcp"]["calls"], 300);
     assert_eq!(
         answer["_omitted"]["records"],
-        format!("{} of 600 items", 600 - kept)
+        format!("the last {} of 600 items", 600 - kept)
     );
     let whole = client.call("get_mcp_usage", json!({"max_tokens": 100_000}));
     assert_eq!(
@@ -232,8 +234,16 @@ fn a_long_answer_keeps_its_totals_and_top_records_and_counts_the_rest() {
         ),
         (600, None)
     );
+    let tools = client.call("get_mcp_usage", json!({"kind": "tool"}));
+    assert_has(
+        &tools["records"][0],
+        json!({"server": "server299", "tool": "run"}),
+    );
     let slowest = client.call("analyze_perf", json!({"top": 3}));
-    assert_eq!(slowest["_omitted"], json!({"tools": "297 of 300 items"}));
+    assert_eq!(
+        slowest["_omitted"],
+        json!({"tools": "the last 297 of 300 items"})
+    );
 }
 
 #[test]

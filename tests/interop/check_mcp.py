@@ -24,6 +24,10 @@ CALLS: dict[str, tuple[Json, str]] = {
     "apply_startup_recommendations": ({"requests": UNUSED, "dry_run": False}, "backup_id"),
     "rollback_startup_recommendations": ({}, "files"),
     "audit_config": ({}, "findings"),
+    "get_optimization_report": ({"period": "month"}, "findings"),
+    "get_real_savings": ({"period": "all", "server": "github"}, "files"),
+    "benchmark_project": ({"queries": 2, "seed": 7}, "source_files"),
+    "get_coverage_report": ({}, "dependencies"),
 }
 
 
@@ -36,6 +40,8 @@ async def text_of(client: Client, tool: str, arguments: Json, fails: bool = Fals
 
 async def check(home: Home, mode: Literal["auto", "legacy"]) -> None:
     (home.home / "CLAUDE.md").write_text("Start from `src/gone.py`.\n")
+    (home.home / "app.py").write_text("def main() -> None:\n    main()\n")
+    (home.home / "requirements.txt").write_text("playwright\n")
     server = StdioServerParameters(command=str(home.binary), args=["serve"], env=home.env, cwd=home.home)
     async with Client(server, mode=mode, read_timeout_seconds=60) as client:
         listed = await client.list_tools()
@@ -45,6 +51,7 @@ async def check(home: Home, mode: Literal["auto", "legacy"]) -> None:
             text = await text_of(client, tool, arguments)
             assert json.loads(text)[field], f"{tool}: {text}"
             assert len(text) < 4 * 4000, f"{tool}: {len(text)} characters"
+        assert "\n|" in await text_of(client, "benchmark_project", {"format": "markdown"})
         print(f"MCP {client.protocol_version}: listed and called {len(CALLS)} tools")
 
 

@@ -113,8 +113,16 @@ pub struct Example {
 }
 
 pub fn optimize(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Optimization> {
-    let activity = Activity::load(history, filter)?;
-    let evidence = Evidence::gather(history, filter, catalog, &activity)?;
+    from_loaded(history, filter, catalog, &Activity::load(history, filter)?)
+}
+
+pub(super) fn from_loaded(
+    history: &History,
+    filter: &Filter,
+    catalog: &Catalog,
+    activity: &Activity,
+) -> Result<Optimization> {
+    let evidence = Evidence::gather(history, filter, catalog, activity)?;
     let mut credited: HashSet<Key> = HashSet::default();
     let (mut findings, mut all_hits) = (Vec::new(), Vec::new());
     let found: Vec<_> = RULES

@@ -11,7 +11,10 @@ use super::{
     stats::share,
     tally::Breakdown,
 };
-use crate::time::{Time, Window};
+use crate::{
+    model::Client,
+    time::{Time, Window},
+};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -36,7 +39,7 @@ pub struct Report {
     pub compared_with: Option<Window>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     #[default]
@@ -64,6 +67,9 @@ pub struct Record {
     /// As configured, where that is known.
     pub name: Option<String>,
     pub origin: Option<Origin>,
+    /// The clients whose config names it.
+    #[serde(skip)]
+    pub clients: Vec<Client>,
     pub disabled_projects: Option<u64>,
     pub disabled_everywhere: Option<bool>,
     pub tools_called: Option<u64>,
@@ -269,6 +275,7 @@ impl Record {
         self.never_called = Some(tools.is_empty());
         self.name.clone_from(&presence.name);
         self.origin = presence.origin(&self.server);
+        self.clients = presence.clients.iter().copied().collect();
         self.disabled_projects = Some(presence.disabled_projects.len() as u64);
         self.disabled_everywhere = Some(presence.disabled_everywhere);
         self.tools_called = Some(tools.len() as u64);

@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::{Filter, History},
-    model::{ConfigScope, names},
+    model::{Client, ConfigScope, names},
 };
 use anyhow::Result;
 use serde::Serialize;
@@ -52,6 +52,8 @@ pub struct Presence {
     pub name: Option<String>,
     /// The widest scope that defines it.
     pub scope: Option<ConfigScope>,
+    /// The clients whose config names it.
+    pub clients: BTreeSet<Client>,
     pub disabled_projects: BTreeSet<String>,
     pub disabled_everywhere: bool,
     pub loaded_sessions: u64,
@@ -89,10 +91,11 @@ impl Presence {
 pub fn presence(history: &History, filter: &Filter) -> Result<BTreeMap<String, Presence>> {
     let mut servers: BTreeMap<String, Presence> = BTreeMap::new();
 
-    let configured = "SELECT n.server, n.name, c.scope, c.project, c.disabled FROM config c JOIN names n ON n.id = c.server ORDER BY n.name";
+    let configured = "SELECT n.server, n.name, c.scope, c.project, c.disabled, c.client FROM config c JOIN names n ON n.id = c.server ORDER BY n.name";
     history.select(filter, configured, |row| {
         let presence = servers.entry(row.get(0)?).or_default();
         presence.name.get_or_insert(row.get(1)?);
+        presence.clients.insert(row.get(5)?);
         let (scope, project): (ConfigScope, String) = (row.get(2)?, row.get(3)?);
         match row.get(4)? {
             false => {

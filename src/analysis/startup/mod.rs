@@ -14,7 +14,7 @@ pub use advice::{Kind, MIN_DAYS, MIN_STARTS, Recommendation};
 pub use instructions::{InstructionFile, TextCompression};
 pub use sources::{Source, SourceKind};
 pub use spend::{Cause, Cost, Rebuilds};
-pub use switches::{SwitchOff, switch_off};
+pub use switches::SwitchOff;
 
 use super::{Filter, History, Period, bill, stats::percentile};
 use crate::{

@@ -1,8 +1,11 @@
 //! How a server is switched off, which depends on where it comes from.
 
 use crate::{
-    analysis::{Filter, History, servers::Origin},
-    model::ConfigScope,
+    analysis::{
+        Filter, History,
+        servers::{Origin, Record},
+    },
+    model::{Client, ConfigScope},
     source::claude::project_root,
 };
 use anyhow::Result;
@@ -20,6 +23,33 @@ pub struct SwitchOff {
     pub step: String,
     /// A shell command that removes the server for good instead, where the client has one.
     pub command: Option<String>,
+}
+
+impl SwitchOff {
+    /// For a server in the report, in each client that has it.
+    pub fn of(record: &Record) -> Vec<Self> {
+        let label = record.label();
+        let by_hand = |step| {
+            Some(Self {
+                step,
+                command: None,
+            })
+        };
+        let way = |client: &Client| match client {
+            Client::ClaudeCode => switch_off(&record.server, record.name.as_deref(), record.origin),
+            Client::Claw => by_hand(format!(
+                "Take {label} out of mcpServers in Claw Code's settings."
+            )),
+            Client::Codex => by_hand(format!(
+                "In Codex's config.toml, set enabled = false for {label}."
+            )),
+        };
+        match &*record.clients {
+            // Only Claude Code loads servers that no config names.
+            [] => Vec::from_iter(way(&Client::ClaudeCode)),
+            clients => clients.iter().filter_map(way).collect(),
+        }
+    }
 }
 
 /// For a Claude Code server. `name` is the configured one, if that is known.

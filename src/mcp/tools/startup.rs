@@ -79,7 +79,13 @@ impl Tool for Rollback {
             call.settings.now(),
         );
         let id = self.backup_id.map(|Within(id)| id);
-        Answer::of(&backups.roll_back(id, &now.to_string())?, Vec::new())
+        let rollback = backups.roll_back(id, &now.to_string())?;
+        // As a warning, because the answer says which file was refused, and why.
+        let trouble = rollback
+            .ensure_complete()
+            .err()
+            .map(|error| error.to_string());
+        Answer::of(&rollback, Vec::from_iter(trouble))
     }
 }
 

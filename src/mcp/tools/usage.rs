@@ -26,6 +26,7 @@ pub struct McpUsage {
     #[serde(flatten)]
     scope: Scope,
     server: Option<String>,
+    kind: Option<servers::Kind>,
 }
 
 impl Tool for McpUsage {
@@ -38,6 +39,7 @@ impl Tool for McpUsage {
         };
         call.answer(|history| {
             let mut report = servers::report(history, &filter)?;
+            (report.records).retain(|record| self.kind.is_none_or(|kind| kind == record.kind));
             // A long list loses its end, so the least telling records go there.
             report.records.sort_by_key(|record| {
                 let weight = (record.tokens_est(), record.loaded_sessions);

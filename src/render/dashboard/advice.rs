@@ -3,10 +3,15 @@
 use super::Paths;
 use crate::{
     analysis::{
+        optimize,
         servers::{Record, Report},
-        startup::{Kind, Startup, SwitchOff, switch_off},
+        startup::{Kind, Startup, SwitchOff},
     },
-    render::{page::Cell, units, views::report::never_called},
+    render::{
+        page::Cell,
+        units,
+        views::{optimize::subject, report::never_called},
+    },
 };
 
 pub struct Idle {
@@ -50,14 +55,50 @@ fn way_off(record: &Record, startup: &Startup, paths: &Paths) -> (Option<String>
     if let Some(apply) = advice.and_then(|one| paths.text(one.apply_command.clone()?)) {
         return (None, Some(apply));
     }
-    match switch_off(&record.server, record.name.as_deref(), record.origin) {
-        Some(SwitchOff {
-            step,
-            command: None,
-        }) => (Some(step), None),
-        Some(SwitchOff { step, command }) => {
-            (Some(format!("{step} Or remove it for good:")), command)
-        }
-        None => (Some("Part of the client.".to_owned()), None),
+    let ways = SwitchOff::of(record);
+    if ways.is_empty() {
+        return (Some("Part of the client.".to_owned()), None);
+    }
+    let command = ways.iter().find_map(|way| way.command.clone());
+    let or = command.as_ref().map(|_| "Or remove it for good:");
+    let steps: Vec<_> = ways.iter().map(|way| &*way.step).chain(or).collect();
+    (Some(steps.join(" ")), command)
+}
+
+pub struct Finding {
+    pub severity: String,
+    pub title: String,
+    /// `12 times · 40.1k tokens · $1.20`
+    pub extent: String,
+    pub description: &'static str,
+    pub advice: String,
+    pub example: Option<String>,
+    /// In dollars, and in tokens with their basis.
+    pub saving: Option<(Cell, String)>,
+}
+
+pub fn finding(finding: &optimize::Finding, paths: &Paths) -> Finding {
+    let waste = finding.waste;
+    let saving = waste
+        .saving_tokens
+        .filter(|&tokens| tokens > 0)
+        .zip(finding.basis)
+        .map(|(tokens, basis)| {
+            let tokens = format!("{} tokens to save, {basis}", units::tokens(tokens));
+            (units::usd(waste.saving_usd), tokens)
+        });
+    Finding {
+        severity: finding.severity.to_string(),
+        title: finding.rule.replace('-', " ").replace("mcp", "MCP"),
+        extent: format!(
+            "{} · {} tokens · {}",
+            units::counted(waste.occurrences, "time"),
+            units::tokens(waste.current_tokens),
+            units::usd(waste.cost_usd)
+        ),
+        description: finding.description,
+        advice: finding.advice.clone(),
+        example: (finding.examples.first()).and_then(|example| paths.text(subject(example).short)),
+        saving,
     }
 }

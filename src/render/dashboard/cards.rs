@@ -26,7 +26,6 @@ pub enum Picture {
 pub fn cards(overview: &Overview) -> [Card; 5] {
     let Overview {
         report,
-        summary,
         trends,
         startup,
         ..
@@ -37,8 +36,8 @@ pub fn cards(overview: &Overview) -> [Card; 5] {
     [
         Card {
             label: "Total cost",
-            figure: units::usd(summary.bill.cost_usd),
-            detail: units::counted(summary.sessions, "session"),
+            figure: units::usd(overview.bill.cost_usd),
+            detail: units::counted(report.sessions, "session"),
             basis: "measured",
             picture: trends.server.is_none().then_some(Picture::Series("bill")),
         },

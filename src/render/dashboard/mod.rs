@@ -59,6 +59,7 @@ struct Dashboard {
     trends: String,
     servers: Vec<servers::Server>,
     idle: Vec<advice::Idle>,
+    findings: Vec<advice::Finding>,
     startup: bars::Block,
     models: Vec<bars::Bar>,
     projects: Vec<bars::Bar>,
@@ -73,19 +74,19 @@ pub fn render(
 ) -> Result<String> {
     let Overview {
         report,
-        summary,
         trends,
         startup,
+        optimization,
         ..
     } = overview;
     // First, so that hidden projects are numbered in the order in which they are listed.
-    let projects = bars::parts(&summary.projects, |name| paths.project(name));
+    let projects = bars::parts(&overview.projects, |name| paths.project(name));
     let page = Dashboard {
         nonce: format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?),
         window: units::window(filter.window, filter.now),
         filters: filters(filter, &paths),
         made_at: filter.now.local_minute(),
-        has_sessions: summary.sessions > 0,
+        has_sessions: report.sessions > 0,
         warnings: paths.warnings(warnings),
         cards: cards::cards(overview),
         has_bill: trends.server.is_none(),
@@ -97,8 +98,11 @@ pub fn render(
         trends: serde_json::to_string(trends)?,
         servers: servers::servers(report, filter.now),
         idle: advice::idle(report, startup, &paths),
+        findings: (optimization.findings.iter())
+            .map(|one| advice::finding(one, &paths))
+            .collect(),
         startup: bars::block(startup, &paths),
-        models: bars::parts(&summary.models, str::to_owned),
+        models: bars::parts(&overview.models, str::to_owned),
         projects,
         notes: notes(overview),
     };
@@ -135,7 +139,7 @@ fn filters(filter: &Filter, paths: &Paths) -> Vec<String> {
 /// The same small print as under the commands' tables.
 fn notes(overview: &Overview) -> Vec<String> {
     let mut page = Page::new("");
-    price_notes(&mut page, &overview.summary.unpriced_models);
+    price_notes(&mut page, &overview.report.unpriced_models);
     tool_notes(&mut page, &overview.report.mcp);
     let texts = page.blocks.into_iter().filter_map(|block| match block {
         Block::Note(text) | Block::Paragraph(text) => Some(text),

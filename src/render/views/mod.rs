@@ -10,7 +10,7 @@ pub mod dashboard;
 mod export;
 mod index;
 mod merge;
-mod optimize;
+pub(super) mod optimize;
 mod perf;
 mod query;
 pub mod report;

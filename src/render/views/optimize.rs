@@ -105,7 +105,7 @@ fn explain(page: &mut Page, finding: &Finding) {
 }
 
 /// In a terminal, a file is named from its project.
-fn subject(example: &Example) -> Cell {
+pub fn subject(example: &Example) -> Cell {
     let within = example
         .project
         .as_ref()

@@ -15,6 +15,7 @@ const Chart = Reflect.get(globalThis, "Chart");
 const COLOURS = 8;
 /** A sparkline has room for this many bars. With more periods, neighbours share one. */
 const SPARK_BARS = 32;
+const HALF_YEAR_MS = 183 * 24 * 60 * 60 * 1000;
 
 /** @param {string} selector @param {ParentNode} [within] @returns {HTMLElement} */
 const one = (selector, within = document) => /** @type {HTMLElement} */ (within.querySelector(selector));
@@ -92,9 +93,9 @@ function drawSparkline(canvas, values, colour) {
 function drawBars(trends, series, metric) {
   const canvas = canvasIn(one("#trend"));
   const dates = trends.periods.map((period) => period.date);
-  const spansYears = dates.at(0)?.slice(0, 4) !== dates.at(-1)?.slice(0, 4);
+  const needsYear = Date.parse(dates[dates.length - 1]) - Date.parse(dates[0]) > HALF_YEAR_MS;
   /** @type {Intl.DateTimeFormatOptions} */
-  const short = { month: "short", day: trends.by === "month" ? undefined : "numeric", year: spansYears ? "numeric" : undefined };
+  const short = { month: "short", day: trends.by === "month" ? undefined : "numeric", year: needsYear ? "numeric" : undefined };
   const ticks = { color: resolve("muted"), padding: 8 };
   const axis = formatOf(metric, { trailingZeroDisplay: "stripIfInteger" });
   Chart.getChart(canvas)?.destroy();
@@ -125,7 +126,7 @@ function drawBars(trends, series, metric) {
           itemSort: (a, b) => Number(b.raw) - Number(a.raw),
           callbacks: {
             title: ([item]) => (item ? `${trends.by === "week" ? "Week of " : ""}${item.label}` : ""),
-            label: (item) => `${item.dataset.label}: ${show(metric, Number(item.raw))}`,
+            label: (item) => `${show(metric, Number(item.raw))}  ${item.dataset.label}`,
             footer: (items) => (items.length > 1 ? `In all ${show(metric, sum(items.map((item) => Number(item.raw))))}` : ""),
           },
         },
