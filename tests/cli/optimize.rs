@@ -2,7 +2,7 @@
 
 use crate::{
     home::{Home, assert_has},
-    lines::tokens,
+    lines::*,
     thread::{Thread, python_module},
 };
 use proptest::prelude::*;
@@ -129,6 +129,7 @@ fn only_shell_commands_that_read_or_search_are_flagged() {
             .shell("cat > a.py", "");
         thread
             .shell("tail -50 server.log", &long)
+            .shell("sed -n 1,200p data.csv", &long)
             .shell("cat README.md", &long)
             .read("/code/app/PLAN.md", &long);
         thread
@@ -275,6 +276,25 @@ fn a_tool_keeps_failing_when_it_does_so_often_and_by_its_own_fault() {
     });
     assert_eq!(found(&answer), "failing-mcp-tool 6");
     assert_has(&answer["total"], json!({"calls_without_saving": 3}));
+}
+
+#[test]
+fn an_unpriced_saving_is_null_even_beside_a_priced_zero() {
+    let home = Home::new();
+    Thread::new("s1").shell("rg x", "short").save(&home);
+    assert_has(
+        &home.json(&["optimize"])["findings"][0],
+        json!({"severity": "low", "saving_usd": 0.0}),
+    );
+    let unlogged = [
+        call("a", "Bash", json!({"command": "rg y"})),
+        result("a", tokens(9000)),
+    ];
+    home.log("s2", jsonl(unlogged.map(|line| line.session("s2"))));
+    assert_has(
+        &home.json(&["optimize"])["total"],
+        json!({"saving_usd": null, "calls_without_cost": 1}),
+    );
 }
 
 #[test]

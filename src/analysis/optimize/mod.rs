@@ -235,12 +235,19 @@ impl Waste {
                 waste.calls_without_saving += u64::from(saving.is_none());
                 waste.calls_without_cost += u64::from(step.call.cost_usd.is_none());
                 cost.add(step.call.cost_usd);
-                saving_usd.add(saving.and_then(|saving| price(step, saving)));
+                // A known zero must not pass for the price of other, unpriced savings.
+                saving_usd.add(
+                    saving
+                        .filter(|&saving| saving > 0)
+                        .and_then(|saving| price(step, saving)),
+                );
             }
         }
         Self {
             cost_usd: cost.get(),
-            saving_usd: saving_usd.get(),
+            saving_usd: saving_usd
+                .get()
+                .or((waste.saving_tokens == Some(0)).then_some(0.0)),
             ..waste
         }
     }

@@ -47,13 +47,13 @@ fn is_large(step: &Step) -> bool {
     step.is(Action::Read) && !step.is_ranged() && step.did.result_chars > LARGE_CHARS
 }
 
-/// A document is written to be read whole, and the end of a log is what `tail` is for.
+/// A document is written to be read whole, and no outline improves on a slice of a log.
 fn is_fair_use(step: &Step, file: &Path) -> bool {
     let extension = file.extension().unwrap_or_default();
     let is_prose = PROSE_EXTENSIONS
         .iter()
         .any(|prose| extension.eq_ignore_ascii_case(prose));
-    is_prose || (step.lines().is_none() && !walk::is_source(file))
+    is_prose || (step.is_ranged() && !walk::is_source(file))
 }
 
 fn hits<'a>(evidence: &'a Evidence<'a>, test: impl Fn(&Step) -> bool) -> Vec<Hit<'a>> {
