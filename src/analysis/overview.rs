@@ -39,17 +39,16 @@ pub fn overview(
 ) -> Result<Overview> {
     let by = by.map_or_else(|| fitting_step(history, filter), Ok)?;
     let catalog = Catalog::load(&settings.config_dir)?;
-    // Each analysis has stretches that use one core, which the other half fills.
-    let ((activity, optimization), (startup, report, slices)) = history.both(
+    // Two halves of about equal work. Each fills the stretches in which the other uses one core.
+    let ((activity, optimization, report), (startup, slices)) = history.both(
         |history| {
             let activity = Activity::load(history, filter)?;
             let optimization = optimize::from_loaded(history, filter, &catalog, &activity)?;
-            Ok((activity, optimization))
+            Ok((activity, optimization, servers::report(history, filter)?))
         },
         |history| {
             Ok((
                 startup::startup(history, filter, settings)?,
-                servers::report(history, filter)?,
                 bill::slices(history, filter)?,
             ))
         },
