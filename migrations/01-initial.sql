@@ -106,7 +106,9 @@ CREATE TABLE threads (
     is_ordered INTEGER NOT NULL,    -- 0 for fragments relayed in another thread's file
     first_at   INTEGER NOT NULL,    -- none of its rows is earlier
     last_at    INTEGER NOT NULL,    -- none of its rows is later
-    block_cost REAL,                -- USD that its requests paid for its startup block; null where not worked out
+    calls      INTEGER,             -- how many it has; this and the next two are null where not worked out
+    tokens_est INTEGER,             -- their input_tokens_est and result_tokens_est together
+    block_cost REAL,                -- USD that its requests paid for its startup block
     UNIQUE (session, agent, is_ordered)
 ) STRICT;
 CREATE INDEX threads_by_time ON threads (last_at);
@@ -117,12 +119,6 @@ CREATE TABLE call_rows (
     key             INTEGER NOT NULL, -- hash of the call's identity
     at              INTEGER NOT NULL, -- time of the call
     inherited       INTEGER NOT NULL, -- 1 if known only from a fork's copy
-    input_tokens    INTEGER NOT NULL, -- as in tool_calls; this and the next five are kept up to date by each sync
-    result_tokens   INTEGER,          -- as in tool_calls
-    context         INTEGER,          -- position of the last compaction before it; 0 if there was none
-    carried_tokens  INTEGER,          -- as in tool_calls
-    write_cost      INTEGER,          -- nanodollars for writing the call
-    carry_cost      INTEGER,          -- nanodollars for carrying call and result
     tool            INTEGER,          -- names.id; null while only the result has been seen
     is_mcp          INTEGER NOT NULL, -- 1 for an MCP tool
     model           INTEGER,          -- models.id
@@ -143,6 +139,12 @@ CREATE TABLE call_rows (
     result_hash     INTEGER,          -- likewise
     id              TEXT,             -- the client's id for the call
     is_provisional  INTEGER NOT NULL, -- 1 if a later line may spell the tool's name better
+    input_tokens    INTEGER NOT NULL, -- as in tool_calls; this and the next five are kept up to date by each sync
+    result_tokens   INTEGER,          -- as in tool_calls
+    context         INTEGER,          -- position of the last compaction before it; 0 if there was none
+    carried_tokens  INTEGER,          -- as in tool_calls
+    write_cost      INTEGER,          -- nanodollars for writing the call
+    carry_cost      INTEGER,          -- nanodollars for carrying call and result
     PRIMARY KEY (thread, position, key)
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX call_keys ON call_rows (key);
@@ -165,6 +167,7 @@ CREATE TABLE response_rows (
     is_us_only     INTEGER NOT NULL, -- 1 if inference was kept in the US
     changes        INTEGER NOT NULL, -- since the response before: 1 compaction + 2 tool list + 4 skills or agents
     opening_chars  INTEGER,          -- on a fresh session's first response: length of what the user sent
+    cost           INTEGER,          -- nanodollars at the current prices; null for an unpriced model
     PRIMARY KEY (thread, position, key)
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX response_keys ON response_rows (key);
@@ -201,12 +204,7 @@ FROM call_rows c WHERE c.tool IS NOT NULL;
 CREATE VIEW priced_responses AS SELECT
     r.*,                                                                      -- as in response_rows
     r.input + r.cache_read + r.cache_write_5m + r.cache_write_1h AS prompt,   -- tokens of context
-    (SELECT (r.input * p.input + r.output * p.output + r.cache_read * p.cache_read
-            + r.cache_write_5m * p.cache_write_5m + r.cache_write_1h * p.cache_write_1h)
-            * iif(r.is_us_only, p.us_factor, 1) / 1e6 + r.web_searches * p.web_search
-        FROM prices p WHERE p.model = r.model AND p.is_fast = r.is_fast
-        AND r.input + r.cache_read + r.cache_write_5m + r.cache_write_1h BETWEEN p.min_prompt AND p.max_prompt)
-        AS cost_usd                                                           -- as in responses
+    r.cost / 1e9 AS cost_usd                                                  -- as in responses
 FROM response_rows r;
 
 CREATE VIEW listed_servers AS SELECT

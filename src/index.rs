@@ -29,7 +29,9 @@ impl Index {
 
 /// A database that cannot be written can still answer from what it holds.
 fn sync_if_possible(settings: &Settings, progress: Progress) -> Result<Vec<String>> {
-    match Writable::open(&settings.db).and_then(|db| sync::sync(&db, settings, false, progress)) {
+    match Writable::open(&settings.db)
+        .and_then(|mut db| sync::sync(&mut db, settings, false, progress))
+    {
         Err(error) if db::is_unwritable(&error) && settings.db.is_file() => Ok(vec![format!(
             "cannot write {} ({}), so this shows what earlier syncs stored",
             settings.db.display(),

@@ -2,7 +2,7 @@
 
 use super::{
     Filter, History,
-    stats::{Usd, share},
+    stats::{Usd, add_known, share},
 };
 use crate::time::{MINUTE_MS, Time};
 use anyhow::Result;
@@ -23,6 +23,13 @@ pub struct TokenUsage {
 }
 
 impl TokenUsage {
+    fn add(&mut self, part: Self) {
+        self.input_tokens += part.input_tokens;
+        self.output_tokens += part.output_tokens;
+        self.cache_creation_input_tokens += part.cache_creation_input_tokens;
+        self.cache_read_input_tokens += part.cache_read_input_tokens;
+    }
+
     pub fn prompt_tokens(self) -> u64 {
         self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
     }
@@ -51,19 +58,18 @@ impl Bill {
     }
 
     pub(super) fn add(&mut self, slice: &Slice) {
-        let (sum, part) = (&mut self.usage, slice.usage);
-        sum.input_tokens += part.input_tokens;
-        sum.output_tokens += part.output_tokens;
-        sum.cache_creation_input_tokens += part.cache_creation_input_tokens;
-        sum.cache_read_input_tokens += part.cache_read_input_tokens;
+        self.usage.add(slice.usage);
         self.responses += slice.responses;
         self.cost.add(slice.cost_usd);
         self.cost_usd = self.cost.get();
-        self.cache_hit_rate = share(sum.cache_read_input_tokens, sum.prompt_tokens());
+        self.cache_hit_rate = share(
+            self.usage.cache_read_input_tokens,
+            self.usage.prompt_tokens(),
+        );
     }
 }
 
-/// One thread's responses from one model within a quarter of an hour: fine enough for any grouping.
+/// A run of one thread's responses from one model within a quarter of an hour: fine enough for any grouping.
 pub(super) struct Slice {
     pub thread: i64,
     pub session: i64,
@@ -75,13 +81,12 @@ pub(super) struct Slice {
 }
 
 pub(super) fn slices(history: &History, filter: &Filter) -> Result<Vec<Slice>> {
-    let sql = format!(
-        "SELECT thread, session, model, min(at), sum(NOT is_advisor), sum(input), sum(output),
-                sum(cache_write_5m + cache_write_1h), sum(cache_read), sum(cost_usd)
-         FROM replies GROUP BY thread, model, at / {SLICE_MS}"
-    );
-    history.select(filter, &sql, |row| {
-        Ok(Slice {
+    // Rows come thread by thread, so runs can be added up as they pass. GROUP BY would sort them.
+    let sql = "SELECT thread, session, model, at, NOT is_advisor, input, output, cache_write_5m + cache_write_1h, cache_read, cost_usd
+               FROM replies";
+    let mut slices: Vec<Slice> = Vec::new();
+    history.select(filter, sql, |row| {
+        let response = Slice {
             thread: row.get(0)?,
             session: row.get(1)?,
             model: row.get(2)?,
@@ -94,8 +99,19 @@ pub(super) fn slices(history: &History, filter: &Filter) -> Result<Vec<Slice>> {
                 cache_read_input_tokens: row.get(8)?,
             },
             cost_usd: row.get(9)?,
-        })
-    })
+        };
+        let run = |slice: &Slice| (slice.thread, slice.model, slice.at.0 / SLICE_MS);
+        match slices.last_mut().filter(|last| run(last) == run(&response)) {
+            Some(last) => {
+                last.responses += response.responses;
+                last.usage.add(response.usage);
+                last.cost_usd = add_known(last.cost_usd, response.cost_usd);
+            }
+            None => slices.push(response),
+        }
+        Ok(())
+    })?;
+    Ok(slices)
 }
 
 pub(super) fn total<'a>(slices: impl IntoIterator<Item = &'a Slice>) -> Bill {

@@ -12,7 +12,8 @@ use std::{
 
 /// Stands before every query, so that the filter is written once. Each name is a table:
 ///
-/// - `scope`: the filter's threads, with their session's columns
+/// - `scope`: the filter's threads, with their session's columns; `has_totals` if a thread's own
+///   totals are those of the window
 /// - `calls`, `replies`, `notes`: their `sized_calls`, `priced_responses` and `note_rows` in the window
 /// - `mcp`: the MCP calls among `calls`, with `server` and `tool_name`
 /// - `config`: the `config_rows` that bear on the filter
@@ -26,7 +27,8 @@ static FILTERED: LazyLock<String> = LazyLock::new(|| {
     };
     format!(
         "WITH scope AS NOT MATERIALIZED (
-            SELECT t.id AS thread, t.session, t.agent, t.is_ordered, t.first_at, t.last_at, t.block_cost,
+            SELECT t.id AS thread, t.session, t.agent, t.is_ordered, t.calls, t.tokens_est, t.block_cost,
+                t.calls IS NOT NULL AND t.first_at >= :since AND t.last_at < :until AS has_totals,
                 s.name AS session_name, s.client, s.project
             FROM threads t CROSS JOIN session_rows s ON s.id = t.session
             WHERE t.last_at >= :since AND t.first_at < :until
@@ -150,6 +152,14 @@ impl History {
         first: impl FnOnce(&Self) -> Result<A>,
         second: impl Fn(&Self) -> Result<B> + Sync,
     ) -> Result<(A, B)> {
+        // Without the log, a second reader could queue behind a writer that waits for the first.
+        if self
+            .conn
+            .pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))?
+            != "wal"
+        {
+            return Ok((first(self)?, second(self)?));
+        }
         let (path, revision) = (&self.path, self.revision()?);
         std::thread::scope(|scope| {
             let helper = scope.spawn(|| {
@@ -231,7 +241,7 @@ impl History {
             )
         };
         let sql = format!(
-            "SELECT client, count(DISTINCT session) FROM scope WHERE {} OR {} GROUP BY client",
+            "SELECT client, count(DISTINCT session) FROM scope WHERE (has_totals AND calls > 0) OR {} OR {} GROUP BY client",
             any("response_rows"),
             any("sized_calls")
         );

@@ -1,6 +1,7 @@
 //! Small sums and ranks that several analyses need.
 
 pub use crate::pricing::add_known;
+use crate::pricing::carry::nanodollars;
 
 /// The nearest-rank percentile of values in ascending order.
 pub fn percentile<T: Copy>(sorted: &[T], percent: usize) -> Option<T> {
@@ -25,7 +26,7 @@ pub struct Usd(Option<i128>);
 impl Usd {
     /// Adds an amount if it is known. The sum is unknown until one is.
     pub fn add(&mut self, usd: Option<f64>) {
-        let nanodollars = usd.map(|usd| i128::from((usd * 1e9 + 0.5) as i64));
+        let nanodollars = usd.map(|usd| i128::from(nanodollars(usd)));
         self.0 = add_known(self.0, nanodollars);
     }
 

@@ -158,11 +158,18 @@ fn fold<'a>(
 
 /// The number of calls by session and quarter of an hour.
 fn activity(history: &History, filter: &Filter) -> Result<Vec<(i64, Time, u64)>> {
-    let sql = format!(
-        "SELECT session, min(at), count(*) FROM calls GROUP BY thread, at / {}",
-        bill::SLICE_MS
-    );
-    history.select(filter, &sql, |row| row.try_into())
+    let mut runs: Vec<(i64, Time, u64)> = Vec::new();
+    history.select(filter, "SELECT session, at FROM calls", |row| {
+        let (session, at): (i64, Time) = row.try_into()?;
+        match runs.last_mut() {
+            Some(run) if run.0 == session && run.1.0 / bill::SLICE_MS == at.0 / bill::SLICE_MS => {
+                run.2 += 1
+            }
+            _ => runs.push((session, at, 1)),
+        }
+        Ok(())
+    })?;
+    Ok(runs)
 }
 
 /// The window's days up to today. A window without a start begins with the first day of use.

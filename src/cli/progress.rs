@@ -1,14 +1,14 @@
 //! A bar on stderr for a long sync or merge. indicatif draws nothing without a terminal.
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 const SYNC: &str = "Reading transcripts {wide_bar:.cyan} {decimal_bytes} of {decimal_total_bytes}";
 const MERGE: &str = "Merging {wide_bar:.cyan} {human_pos} of {human_len} sessions";
 
 /// Appears with the first bytes read, and clears itself when dropped.
 #[derive(Default)]
-pub struct Progress(OnceCell<ProgressBar>);
+pub struct Progress(OnceLock<ProgressBar>);
 
 impl Progress {
     pub fn show(&self, done: u64, total: u64) {

@@ -15,7 +15,7 @@ impl Args {
         app.ensure_lasting_db()?;
         let progress = Progress::default();
         let mut synced = sync(
-            &Writable::open(&app.settings.db)?,
+            &mut Writable::open(&app.settings.db)?,
             &app.settings,
             self.full,
             &|done, total| progress.show(done, total),

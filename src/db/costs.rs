@@ -3,7 +3,12 @@
 //! A thread that arrives whole is costed before its rows are written. Any other change marks its
 //! thread, and before the commit the marked stretch is costed again from the rows.
 
-use super::{Tariffs, ids::Ids, sessions::Threads};
+use super::{
+    Tariffs,
+    ids::Ids,
+    sessions::{Threads, Totals},
+    tariffs::{USAGE, usage_from_row},
+};
 use crate::{
     model::{Events, Key},
     pricing::carry::{self, Cost, Load, Request},
@@ -93,7 +98,7 @@ impl Costs {
         {
             requests.sort_by_key(|request| request.position);
             let requests = carry::reported(requests);
-            threads.set_block_cost(thread, carry::cost_of_block(&requests));
+            threads.set_totals(thread, Totals::of(&requests, &loads));
             for (index, cost) in indexes.into_iter().zip(carry::costs(&requests, &loads)) {
                 costs[index] = cost;
             }
@@ -106,13 +111,24 @@ impl Costs {
         *earliest = position.min(*earliest);
     }
 
-    /// Marks every thread that `model` has a part in.
-    pub fn unsettle_model(&mut self, conn: &Connection, model: i64) -> Result<()> {
-        let mut select = conn.prepare_cached(
-            "SELECT thread FROM response_rows WHERE model = ?1 UNION SELECT thread FROM call_rows WHERE model = ?1",
-        )?;
-        for thread in select.query_map([model], |row| row.get(0))? {
-            self.unsettle(thread?, i64::MIN);
+    /// Bills the model's responses again, and marks every thread that it has a part in.
+    pub fn reprice(&mut self, conn: &Connection, model: i64) -> Result<()> {
+        let mut select = conn.prepare("SELECT thread FROM response_rows WHERE model = ?1 UNION SELECT thread FROM call_rows WHERE model = ?1")?;
+        let threads: Vec<i64> = select
+            .query_map([model], |row| row.get(0))?
+            .collect::<Result<_>>()?;
+        let mut select = conn.prepare(&format!(
+            "SELECT {USAGE}, key FROM response_rows WHERE thread = ?1 AND model = ?2"
+        ))?;
+        let mut update = conn.prepare("UPDATE response_rows SET cost = ?1 WHERE key = ?2")?;
+        for thread in threads {
+            let bills = select.query_map((thread, model), |row| {
+                Ok((self.tariffs.bill(model, &usage_from_row(row)?), row.get(8)?))
+            })?;
+            for bill in bills.collect::<Result<Vec<(_, Key)>>>()? {
+                update.execute(bill)?;
+            }
+            self.unsettle(thread, i64::MIN);
         }
         Ok(())
     }
@@ -148,15 +164,10 @@ impl Costs {
             from = changed;
         }
 
-        // The block outlives restarts. Reading back past them would make an append cost what the
-        // whole thread does, so there the analysis works it out when asked.
-        let block_cost = carry::cost_of_block(&requests).filter(|_| from == i64::MIN);
-        conn.prepare_cached(
-            "UPDATE threads SET block_cost = ?2 WHERE id = ?1 AND block_cost IS NOT ?2",
-        )?
-        .execute((thread, block_cost))?;
-
         let (loads, stored) = self.stored_calls(conn, thread, from)?;
+        // Reading the whole thread for its totals would make an append cost what the thread does.
+        let totals = (from == i64::MIN).then(|| Totals::of(&requests, &loads));
+        Totals::store(totals, conn, thread)?;
         let mut update = conn.prepare_cached(
             "UPDATE call_rows SET input_tokens = ?, result_tokens = ?, context = ?, carried_tokens = ?, write_cost = ?, carry_cost = ?
              WHERE thread = ? AND position = ? AND key = ?",

@@ -17,6 +17,7 @@ mod open;
 pub mod prune;
 mod records;
 mod sessions;
+mod store;
 mod tariffs;
 mod writer;
 

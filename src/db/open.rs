@@ -62,13 +62,19 @@ impl Writable {
             conn.pragma_update(None, "page_size", 16384)?;
             Migrations::new(migrations).to_latest(&mut conn)?;
         }
-        conn.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768",
-        )?;
-        // Otherwise SQLite compiles a look-up by key afresh for every key, in case a better plan exists.
-        conn.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        conn.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768")?;
+        if version > 0 {
+            use_log(&conn)?;
+        }
+
         Ok(Self { conn, _lock: lock })
     }
+}
+
+/// Switches to the write-ahead log, under which readers and the writer never wait for each other.
+/// A new database starts without: the log would write each of its pages twice.
+pub(super) fn use_log(conn: &Connection) -> Result<()> {
+    Ok(conn.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?)
 }
 
 /// Opens the database without waiting for a sync. `None` if it has not been set up yet.
@@ -145,6 +151,8 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let conn = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     conn.busy_timeout(BUSY_TIMEOUT)?;
     conn.set_prepared_statement_cache_capacity(64);
+    // Otherwise SQLite compiles a look-up by key afresh for every key, in case a better plan exists.
+    conn.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Ok(conn)
 }
 

@@ -89,7 +89,7 @@ pub(super) fn enforce_markers(conn: &Connection) -> rusqlite::Result<()> {
     });
     let tidying = [
         "DELETE FROM threads WHERE session = ?1 AND last_at < ?2",
-        "UPDATE threads SET block_cost = NULL WHERE session = ?1 AND first_at < ?2",
+        "UPDATE threads SET calls = NULL, tokens_est = NULL, block_cost = NULL WHERE session = ?1 AND first_at < ?2",
         "DELETE FROM session_rows WHERE id = ?1 AND ended_at < ?2",
         "UPDATE session_rows SET started_at = ?2 WHERE id = ?1",
     ];

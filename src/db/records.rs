@@ -1,17 +1,24 @@
 //! Calls, responses and notes as rows, and back.
 
-use super::ids::Ids;
+use super::{Tariffs, ids::Ids, tariffs::usage_from_row};
 use crate::model::{
-    Call, CallResult, Item, Key, Note, Place, Record, Request, Response, Thread, Usage,
+    Call, CallResult, Item, Key, Note, Place, Record, Request, Response, Thread,
     names::{MCP_PREFIX, NameKind},
 };
 use rusqlite::{Connection, Result, Row, ToSql, params};
 use std::sync::Arc;
 
-/// A record's table. Its first columns are `thread, position, key, at, inherited`, then a call's cost.
+/// What a record's names and usage are turned into numbers with.
+pub struct Lookups<'a> {
+    pub conn: &'a Connection,
+    pub ids: &'a mut Ids,
+    pub tariffs: &'a Tariffs,
+}
+
+/// A record's table. Its first columns are `thread, position, key, at, inherited`; a call's last are its cost.
 pub trait Stored: Record {
     const TABLE: &str;
-    const INSERT: &str;
+    const COLUMNS: usize;
     /// Whether a change to one can change what calls cost.
     const BEARS_ON_COST: bool = true;
     /// The other columns, as `from_row` wants them from the table `r`: names instead of their ids.
@@ -20,12 +27,21 @@ pub trait Stored: Record {
     fn from_row(conn: &Connection, key: Key, place: Place, row: &Row) -> Result<Self>;
 
     /// Gives `write` the values of the other columns, in the table's order.
-    fn with_values<T>(
+    fn with_values(
         &self,
-        conn: &Connection,
-        ids: &mut Ids,
-        write: impl FnOnce(&[&dyn ToSql]) -> Result<T>,
-    ) -> Result<T>;
+        lookups: Lookups,
+        write: impl FnOnce(&[&dyn ToSql]) -> Result<()>,
+    ) -> Result<()>;
+
+    /// Inserts this many rows, passing over those whose key is taken.
+    fn insert(rows: usize) -> String {
+        let row = format!("({}?),", "?,".repeat(Self::COLUMNS - 1));
+        format!(
+            "INSERT OR IGNORE INTO {} VALUES {}",
+            Self::TABLE,
+            row.repeat(rows).trim_end_matches(',')
+        )
+    }
 
     /// Selects what `read` needs, from `r` joined to its thread `t` and session `s`.
     fn select(condition: &str) -> String {
@@ -58,7 +74,7 @@ pub trait Stored: Record {
 
 impl Stored for Call {
     const TABLE: &str = "call_rows";
-    const INSERT: &str = "INSERT INTO call_rows VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO NOTHING";
+    const COLUMNS: usize = 31;
     const READ: &str = "r.id, (SELECT name FROM names WHERE id = r.tool), (SELECT name FROM models WHERE id = r.model),
         r.input_chars, r.input_hash, r.action, (SELECT name FROM names WHERE id = r.target), r.first_line, r.line_count,
         r.outcome, r.result_chars, r.result_images, r.result_hash, r.oversized, r.result_at,
@@ -100,12 +116,11 @@ impl Stored for Call {
         })
     }
 
-    fn with_values<T>(
+    fn with_values(
         &self,
-        conn: &Connection,
-        ids: &mut Ids,
-        write: impl FnOnce(&[&dyn ToSql]) -> Result<T>,
-    ) -> Result<T> {
+        Lookups { conn, ids, .. }: Lookups,
+        write: impl FnOnce(&[&dyn ToSql]) -> Result<()>,
+    ) -> Result<()> {
         let (request, result) = (self.request.as_ref(), self.result.as_ref());
         let tool = request.map(|request| ids.name(conn, NameKind::Tool, &request.tool));
         let model = request.and_then(|request| Some(ids.model(conn, request.model.as_ref()?)));
@@ -139,41 +154,31 @@ impl Stored for Call {
 
 impl Stored for Response {
     const TABLE: &str = "response_rows";
-    const INSERT: &str = "INSERT INTO response_rows VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO NOTHING";
-    const READ: &str = "r.is_advisor, (SELECT name FROM models WHERE id = r.model), r.input, r.output, r.cache_read,
-        r.cache_write_5m, r.cache_write_1h, r.web_searches, r.is_fast, r.is_us_only, r.changes, r.opening_chars";
+    const COLUMNS: usize = 18;
+    const READ: &str = "r.input, r.output, r.cache_read, r.cache_write_5m, r.cache_write_1h, r.web_searches, r.is_fast,
+        r.is_us_only, r.is_advisor, (SELECT name FROM models WHERE id = r.model), r.changes, r.opening_chars";
 
     fn from_row(_: &Connection, key: Key, place: Place, row: &Row) -> Result<Self> {
         Ok(Self {
             key,
             place,
-            is_advisor: row.get(0)?,
-            model: row.get(1)?,
-            usage: Usage {
-                input: row.get(2)?,
-                output: row.get(3)?,
-                cache_read: row.get(4)?,
-                cache_write_5m: row.get(5)?,
-                cache_write_1h: row.get(6)?,
-                web_searches: row.get(7)?,
-                is_fast: row.get(8)?,
-                is_us_only: row.get(9)?,
-            },
+            usage: usage_from_row(row)?,
+            is_advisor: row.get(8)?,
+            model: row.get(9)?,
             changes: row.get(10)?,
             opening_chars: row.get(11)?,
         })
     }
 
-    fn with_values<T>(
+    fn with_values(
         &self,
-        conn: &Connection,
-        ids: &mut Ids,
-        write: impl FnOnce(&[&dyn ToSql]) -> Result<T>,
-    ) -> Result<T> {
-        let usage = &self.usage;
+        Lookups { conn, ids, tariffs }: Lookups,
+        write: impl FnOnce(&[&dyn ToSql]) -> Result<()>,
+    ) -> Result<()> {
+        let (usage, model) = (&self.usage, ids.model(conn, &self.model)?);
         write(params![
             self.is_advisor,
-            ids.model(conn, &self.model)?,
+            model,
             usage.input,
             usage.output,
             usage.cache_read,
@@ -184,13 +189,14 @@ impl Stored for Response {
             usage.is_us_only,
             self.changes,
             self.opening_chars,
+            tariffs.bill(model, usage),
         ])
     }
 }
 
 impl Stored for Note {
     const TABLE: &str = "note_rows";
-    const INSERT: &str = "INSERT INTO note_rows VALUES (?,?,?,?,?,?) ON CONFLICT DO NOTHING";
+    const COLUMNS: usize = 6;
     const BEARS_ON_COST: bool = false;
     const READ: &str = "r.listing";
 
@@ -208,12 +214,11 @@ impl Stored for Note {
         Ok(Self::new(key, place, items.collect::<Result<_>>()?))
     }
 
-    fn with_values<T>(
+    fn with_values(
         &self,
-        conn: &Connection,
-        ids: &mut Ids,
-        write: impl FnOnce(&[&dyn ToSql]) -> Result<T>,
-    ) -> Result<T> {
+        Lookups { conn, ids, .. }: Lookups,
+        write: impl FnOnce(&[&dyn ToSql]) -> Result<()>,
+    ) -> Result<()> {
         let is_stored = conn
             .prepare_cached("SELECT 1 FROM listing_items WHERE listing = ?1")?
             .exists([self.listing])?;

@@ -3,6 +3,7 @@
 use super::Origin;
 use crate::{
     model::{Place, Project, Session, Thread},
+    pricing::carry::{self, Load, Request},
     time::Time,
 };
 use foldhash::HashMap;
@@ -69,6 +70,41 @@ pub fn local_projects(conn: &Connection) -> Result<Vec<String>> {
         .collect()
 }
 
+/// A whole thread's figures, which spare an analysis its rows. Where they are missing, it reads those.
+#[derive(Clone, Copy)]
+pub struct Totals {
+    calls: usize,
+    tokens_est: u64,
+    block_cost: Option<f64>,
+}
+
+impl Totals {
+    pub fn of(requests: &[Request], loads: &[Load]) -> Self {
+        Self {
+            calls: loads.len(),
+            tokens_est: loads.iter().map(|load| load.tokens_est).sum(),
+            block_cost: carry::cost_of_block(requests),
+        }
+    }
+
+    pub fn store(totals: Option<Self>, conn: &Connection, thread: i64) -> Result<()> {
+        let (calls, tokens_est) = totals
+            .map(|totals| (totals.calls, totals.tokens_est))
+            .unzip();
+        let mut update = conn.prepare_cached(
+            "UPDATE threads SET calls = ?2, tokens_est = ?3, block_cost = ?4 WHERE id = ?1",
+        )?;
+        update
+            .execute((
+                thread,
+                calls,
+                tokens_est,
+                totals.and_then(|totals| totals.block_cost),
+            ))
+            .map(drop)
+    }
+}
+
 /// The threads that the current batch writes to, with the span of time that it adds to each.
 #[derive(Default)]
 pub struct Threads {
@@ -82,7 +118,7 @@ struct Touched {
     thread: Arc<Thread>,
     id: i64,
     is_new: bool,
-    block_cost: Option<f64>,
+    totals: Option<Totals>,
     first_at: Time,
     last_at: Time,
 }
@@ -99,13 +135,13 @@ impl Threads {
     }
 
     /// Takes effect only for a new thread, of which the batch is the whole.
-    pub fn set_block_cost(&mut self, thread: i64, usd: Option<f64>) {
+    pub fn set_totals(&mut self, thread: i64, totals: Totals) {
         if let Some(new) = self
             .touched
             .iter_mut()
             .rfind(|touched| touched.id == thread && touched.is_new)
         {
-            new.block_cost = usd;
+            new.totals = Some(totals);
         }
     }
 
@@ -129,18 +165,16 @@ impl Threads {
         Ok(touched)
     }
 
-    pub fn store_spans(self, conn: &Connection) -> Result<()> {
+    pub fn store(self, conn: &Connection) -> Result<()> {
         let mut widen = conn.prepare_cached(
-            "UPDATE threads SET first_at = min(first_at, ?2), last_at = max(last_at, ?3), block_cost = ifnull(?4, block_cost)
-             WHERE id = ?1 AND (first_at > ?2 OR last_at < ?3 OR ?4 IS NOT NULL)",
+            "UPDATE threads SET first_at = min(first_at, ?2), last_at = max(last_at, ?3)
+             WHERE id = ?1 AND (first_at > ?2 OR last_at < ?3)",
         )?;
         for touched in self.touched {
-            widen.execute((
-                touched.id,
-                touched.first_at,
-                touched.last_at,
-                touched.block_cost,
-            ))?;
+            widen.execute((touched.id, touched.first_at, touched.last_at))?;
+            if touched.totals.is_some() {
+                Totals::store(touched.totals, conn, touched.id)?;
+            }
         }
         Ok(())
     }
@@ -165,14 +199,16 @@ fn find_or_add(conn: &Connection, place: &Place) -> Result<Touched> {
     let id = match stored {
         Some(id) => id,
         None => conn
-            .prepare_cached("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?4, NULL)")?
+            .prepare_cached(
+                "INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?4, NULL, NULL, NULL)",
+            )?
             .insert((session, agent, is_ordered, place.at))?,
     };
     Ok(Touched {
         thread: place.thread.clone(),
         id,
         is_new: stored.is_none(),
-        block_cost: None,
+        totals: None,
         first_at: place.at,
         last_at: place.at,
     })

@@ -8,7 +8,24 @@ use crate::{
     },
 };
 use foldhash::HashMap;
-use rusqlite::{Connection, Result};
+use rusqlite::{Connection, Result, Row};
+
+/// What `usage_from_row` expects at the start of a row of `response_rows`.
+pub(super) const USAGE: &str =
+    "input, output, cache_read, cache_write_5m, cache_write_1h, web_searches, is_fast, is_us_only";
+
+pub(super) fn usage_from_row(row: &Row) -> Result<Usage> {
+    Ok(Usage {
+        input: row.get(0)?,
+        output: row.get(1)?,
+        cache_read: row.get(2)?,
+        cache_write_5m: row.get(3)?,
+        cache_write_1h: row.get(4)?,
+        web_searches: row.get(5)?,
+        is_fast: row.get(6)?,
+        is_us_only: row.get(7)?,
+    })
+}
 
 /// By row number in `models`.
 #[derive(Default)]
@@ -18,6 +35,7 @@ pub struct Tariffs(HashMap<i64, Tariff>);
 struct Tariff {
     chars_per_token: Option<f64>,
     us_factor: f64,
+    web_search: f64,
     tiers: Vec<Tier>,
 }
 
@@ -35,13 +53,13 @@ impl Tariffs {
         })?;
         let mut tariffs: HashMap<i64, Tariff> = models.collect::<Result<_>>()?;
         let mut select = conn.prepare_cached(
-            "SELECT model, is_fast, min_prompt, max_prompt, input, output, cache_read, cache_write_5m, cache_write_1h, us_factor
+            "SELECT model, is_fast, min_prompt, max_prompt, input, output, cache_read, cache_write_5m, cache_write_1h, us_factor, web_search
              FROM prices",
         )?;
         let mut rows = select.query([])?;
         while let Some(row) = rows.next()? {
             let tariff = tariffs.entry(row.get(0)?).or_default();
-            tariff.us_factor = row.get(9)?;
+            (tariff.us_factor, tariff.web_search) = (row.get(9)?, row.get(10)?);
             tariff.tiers.push(Tier {
                 is_fast: row.get(1)?,
                 min_prompt: row.get(2)?,
@@ -79,6 +97,16 @@ impl Tariffs {
         })
     }
 
+    /// What a response cost, in nanodollars.
+    pub(super) fn bill(&self, model: i64, usage: &Usage) -> Option<i64> {
+        let rates = self.rates(model, usage)?;
+        let searches = usage.web_searches as f64 * self.0.get(&model)?.web_search;
+        let output = usage.output as f64 * rates.output / 1e6;
+        Some(carry::nanodollars(
+            carry::prompt_cost(usage, rates, 0..u64::MAX) + output + searches,
+        ))
+    }
+
     /// A thread's requests, in order.
     pub fn requests(&self, conn: &Connection, thread: i64) -> Result<Vec<Request>> {
         self.latest_requests(conn, thread, |_, _| false)
@@ -92,31 +120,20 @@ impl Tariffs {
         thread: i64,
         mut is_enough: impl FnMut(&Request, &Request) -> bool,
     ) -> Result<Vec<Request>> {
-        let mut select = conn.prepare_cached(
-            "SELECT position, at, model, input, output, cache_read, cache_write_5m, cache_write_1h, is_fast, is_us_only, changes, opening_chars
-             FROM response_rows WHERE thread = ?1 AND NOT is_advisor ORDER BY position DESC, key DESC",
-        )?;
+        let mut select = conn.prepare_cached(&format!("SELECT {USAGE}, position, at, model, changes, opening_chars
+             FROM response_rows WHERE thread = ?1 AND NOT is_advisor ORDER BY position DESC, key DESC"))?;
         let (mut rows, mut requests) = (select.query([thread])?, Vec::new());
         while let Some(row) = rows.next()? {
-            let usage = Usage {
-                input: row.get(3)?,
-                output: row.get(4)?,
-                cache_read: row.get(5)?,
-                cache_write_5m: row.get(6)?,
-                cache_write_1h: row.get(7)?,
-                web_searches: 0,
-                is_fast: row.get(8)?,
-                is_us_only: row.get(9)?,
-            };
-            let model = row.get(2)?;
+            let usage = usage_from_row(row)?;
+            let model = row.get(10)?;
             let request = Request {
-                position: row.get(0)?,
-                at: row.get(1)?,
+                position: row.get(8)?,
+                at: row.get(9)?,
                 model,
                 usage,
                 rates: self.rates(model, &usage),
-                changes: row.get(10)?,
-                opening_chars: row.get(11)?,
+                changes: row.get(11)?,
+                opening_chars: row.get(12)?,
             };
             let is_last = requests
                 .last()

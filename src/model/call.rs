@@ -154,8 +154,8 @@ impl Request {
 }
 
 impl CallResult {
-    pub fn tokens_est(self) -> u64 {
-        size::estimate_tokens(self.chars) + self.images * size::IMAGE_TOKENS
+    fn tokens_est(self) -> u64 {
+        size::estimate_result(self.chars, self.images)
     }
 
     /// Its size in characters, images included, for sharing out what several results cost.

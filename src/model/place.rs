@@ -69,6 +69,13 @@ impl Place {
 
     /// Moves to the better of the two places, and says how this one compared with `other`.
     pub fn merge(&mut self, other: Self) -> Ordering {
+        // The usual case, another line of the same response, needs no names compared.
+        if Arc::ptr_eq(&self.thread, &other.thread)
+            && (self.position, self.inherited) == (other.position, other.inherited)
+        {
+            self.at = self.at.min(other.at);
+            return Ordering::Equal;
+        }
         let same_session =
             self.inherited == other.inherited && self.thread.session == other.thread.session;
         let (order, at) = if same_session {

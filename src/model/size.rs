@@ -7,6 +7,10 @@ pub fn estimate_tokens(chars: u64) -> u64 {
     chars.div_ceil(CHARS_PER_TOKEN)
 }
 
+pub fn estimate_result(chars: u64, images: u64) -> u64 {
+    estimate_tokens(chars) + images * IMAGE_TOKENS
+}
+
 /// The startup block: a fresh session's first prompt, less what the user sent.
 pub fn block_tokens(prompt: u64, opening_chars: u64) -> u64 {
     prompt.saturating_sub(estimate_tokens(opening_chars))

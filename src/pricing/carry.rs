@@ -53,6 +53,8 @@ pub struct Load {
     pub position: i64,
     input_tokens: u64,
     result_tokens: Option<u64>,
+    /// At four characters a token.
+    pub tokens_est: u64,
 }
 
 impl Load {
@@ -72,6 +74,8 @@ impl Load {
             position,
             input_tokens: tokens(input_chars),
             result_tokens: measured.or(estimated),
+            tokens_est: size::estimate_tokens(input_chars)
+                + result.map_or(0, |(chars, images)| size::estimate_result(chars, images)),
         }
     }
 
@@ -126,7 +130,7 @@ pub fn costs(requests: &[Request], loads: &[Load]) -> impl Iterator<Item = Cost>
         };
         let earlier_restarts =
             &restarts[..restarts.partition_point(|&restart| restart <= load.position)];
-        let nanodollars = |usd: f64| (usd * 1e9 + 0.5) as i64;
+
         let is_known = !requests.is_empty();
         Cost {
             input_tokens: load.input_tokens,
@@ -215,7 +219,10 @@ pub fn cost_of_block(requests: &[Request]) -> Option<f64> {
 
 /// What a request paid for a stretch of its prompt, in USD.
 pub fn cost_of(request: &Request, stretch: Range<u64>) -> Option<f64> {
-    let (usage, rates) = (request.usage, request.rates?);
+    Some(prompt_cost(&request.usage, request.rates?, stretch))
+}
+
+pub fn prompt_cost(usage: &Usage, rates: Rates, stretch: Range<u64>) -> f64 {
     let parts = [
         (usage.cache_read, rates.cache_read),
         (usage.cache_write_1h, rates.cache_write_1h),
@@ -231,7 +238,11 @@ pub fn cost_of(request: &Request, stretch: Range<u64>) -> Option<f64> {
         cost += overlap as f64 * rate;
         start += tokens;
     }
-    Some(cost / 1e6)
+    cost / 1e6
+}
+
+pub fn nanodollars(usd: f64) -> i64 {
+    (usd * 1e9 + 0.5) as i64
 }
 
 #[cfg(test)]
@@ -278,6 +289,7 @@ mod tests {
             position: 1,
             input_tokens: 4,
             result_tokens: Some(96),
+            tokens_est: 0,
         };
         let cost = costs(&requests, &[load]).next().unwrap();
         assert_eq!(cost.carried_tokens, Some(300));
@@ -292,7 +304,7 @@ mod tests {
             sizes in prop::collection::vec((-1..12i64, 0..3000u64, 0..3000u64), 0..20),
         ) {
             let requests: Vec<_> = (0..).zip(prompts).map(|(position, (read, write))| request(position, read, write)).collect();
-            let loads: Vec<_> = sizes.into_iter().map(|(position, input_tokens, result_tokens)| Load { position, input_tokens, result_tokens: Some(result_tokens) }).collect();
+            let loads: Vec<_> = sizes.into_iter().map(|(position, input_tokens, result_tokens)| Load { position, input_tokens, result_tokens: Some(result_tokens), tokens_est: 0 }).collect();
             let charged = costs(&requests, &loads).filter_map(|cost| add_known(cost.write_cost, cost.carry_cost)).sum::<i64>() as f64 / 1e9;
             let billed: f64 = requests.iter().map(|request| cost_of(request, 0..u64::MAX).unwrap() + 50.0).sum();
             prop_assert!(charged <= billed + 1e-6, "{charged} > {billed}");

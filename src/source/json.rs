@@ -61,12 +61,18 @@ pub fn read_mending<T>(line: &[u8], mut read: impl FnMut(&[u8]) -> Parsed<T>) ->
 
 pub struct Json<'a> {
     jiter: Jiter<'a>,
+    data: &'a [u8],
 }
 
 impl<'a> Json<'a> {
     pub fn new(data: &'a [u8]) -> Self {
         let jiter = Jiter::new(data);
-        Self { jiter }
+        Self { jiter, data }
+    }
+
+    /// What has not been read yet.
+    pub fn rest(&self) -> &'a [u8] {
+        &self.data[self.jiter.current_index()..]
     }
 
     /// Reads `line`, which must be one object and nothing more.
@@ -287,8 +293,8 @@ impl<'a> Text<'a> {
         match str::from_utf8(self.escaped()) {
             Ok(plain) if !self.has_escape() => Cow::Borrowed(plain),
             _ => {
-                let quoted = String::from_utf8_lossy(self.0);
-                Cow::Owned(serde_json::from_str(&quoted).unwrap_or_default())
+                let decode = |quoted: &[u8]| Ok(Jiter::new(quoted).next_str()?.to_owned());
+                Cow::Owned(read_mending(self.0, decode).unwrap_or_default())
             }
         }
     }

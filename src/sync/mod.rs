@@ -5,6 +5,7 @@ mod chunks;
 mod discover;
 mod edges;
 mod read;
+mod turns;
 
 use crate::{
     db::{self, Catalog, Origin, Writable, Writer, file_state, meta},
@@ -22,12 +23,10 @@ use serde::Serialize;
 use std::{
     cmp::Reverse,
     path::Path,
-    sync::mpsc,
     thread::{self, ScopedJoinHandle},
 };
+use turns::Turns;
 
-/// Batches that may wait for the writer, so that parsing goes on while it commits.
-const QUEUED_BATCHES: usize = 512;
 /// Files named in warnings. `status` lists them all.
 const MAX_FILE_WARNINGS: usize = 10;
 
@@ -43,18 +42,23 @@ pub struct Synced {
 }
 
 /// Told the bytes done and the bytes in all.
-pub type Progress<'a> = &'a dyn Fn(u64, u64);
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 /// With `full`, every file is read again from its start. Either way no history is removed.
-pub fn sync(db: &Writable, settings: &Settings, full: bool, progress: Progress) -> Result<Synced> {
-    let conn = &db.conn;
+pub fn sync(
+    db: &mut Writable,
+    settings: &Settings,
+    full: bool,
+    progress: Progress,
+) -> Result<Synced> {
     let (mut run, mut projects, mut config) = thread::scope(|scope| -> Result<_> {
         let walk = scope.spawn(|| discover::walk(&source::roots(settings)));
         let config = scope.spawn(|| source::config(settings));
-        let mut run = Run::begin(conn, settings, full, progress)?;
+        let mut run = Run::begin(&mut db.conn, settings, full, progress)?;
         run.read(joined(walk))?;
         // Claw Code writes inside projects, and the transcripts just read may have named new ones.
-        Ok((run, db::local_projects(conn)?, joined(config)))
+        let projects = db::local_projects(run.writer.conn())?;
+        Ok((run, projects, joined(config)))
     })?;
     projects.append(&mut config.projects);
     let projects = source::claw_projects(settings, projects);
@@ -73,7 +77,6 @@ fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
 
 /// One sync, with its transaction open.
 struct Run<'a> {
-    conn: &'a Connection,
     writer: Writer<'a>,
     machine: String,
     full: bool,
@@ -87,12 +90,13 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn begin(
-        conn: &'a Connection,
+        conn: &'a mut Connection,
         settings: &'a Settings,
         full: bool,
         progress: Progress<'a>,
     ) -> Result<Self> {
         let writer = Writer::begin(conn, Catalog::new(&settings.config)?)?;
+        let conn = writer.conn();
         let machine = meta::machine_id(conn)?;
         // Its sessions may be committed long before its config is.
         db::machines::record_own(
@@ -103,12 +107,11 @@ impl<'a> Run<'a> {
             settings.now(),
         )?;
         Ok(Self {
-            conn,
+            unseen: file_state::stamps(conn)?,
             writer,
             machine,
             full,
             progress,
-            unseen: file_state::stamps(conn)?,
             seen: HashSet::default(),
             problems: Vec::new(),
             synced: Synced::default(),
@@ -128,7 +131,11 @@ impl<'a> Run<'a> {
             }
             let stored = self.unseen.remove(&*file.path.to_string_lossy());
             if self.full || stored != Some(Some(file.stamp)) {
-                jobs.push(plan(self.conn, file, stored.is_some() && !self.full)?);
+                jobs.push(plan(
+                    self.writer.conn(),
+                    file,
+                    stored.is_some() && !self.full,
+                )?);
             }
         }
         Ok(jobs)
@@ -138,8 +145,9 @@ impl<'a> Run<'a> {
         self.synced.files_unreadable += walk.problems.len();
         self.problems.extend(walk.problems);
         let jobs = self.jobs(walk.files)?;
-        let hasher =
-            ContentHasher(meta::get::<i64>(self.conn, meta::HASH_KEY)?.unwrap_or_default() as u64);
+        let hasher = ContentHasher(
+            meta::get::<i64>(self.writer.conn(), meta::HASH_KEY)?.unwrap_or_default() as u64,
+        );
         let origin = Origin {
             machine: &self.machine,
             is_local: true,
@@ -150,7 +158,7 @@ impl<'a> Run<'a> {
             match message {
                 Message::Batch(batch) => {
                     self.writer.write(&batch.events, origin)?;
-                    file_state::store(self.conn, &batch.path, &batch.state)?;
+                    file_state::store(self.writer.conn(), &batch.path, &batch.state)?;
                     self.writer.commit_if_due()?;
                     synced.bytes_read += batch.bytes_read;
                     (self.progress)(synced.bytes_read, total);
@@ -171,10 +179,15 @@ impl<'a> Run<'a> {
 
     fn finish(self, config: Config, settings: &Settings) -> Result<Synced> {
         for path in self.unseen.keys().filter(|path| !Path::new(path).exists()) {
-            file_state::forget(self.conn, path)?;
+            file_state::forget(self.writer.conn(), path)?;
         }
-        let mut warnings = bookkeeping::record_config(self.conn, settings, &self.machine, config)?;
-        bookkeeping::record_sync(self.conn, settings.now(), self.synced.files_read > 0)?;
+        let mut warnings =
+            bookkeeping::record_config(self.writer.conn(), settings, &self.machine, config)?;
+        bookkeeping::record_sync(
+            self.writer.conn(),
+            settings.now(),
+            self.synced.files_read > 0,
+        )?;
         self.writer.commit()?;
         warnings.extend(first_few(self.problems));
         Ok(Synced {
@@ -195,28 +208,21 @@ fn plan(conn: &Connection, file: Found, may_resume: bool) -> Result<Job> {
     Ok(Job { file, resume })
 }
 
-/// Hands each file's batches to `write` in order, on this thread.
+/// Hands each file's batches to `write` in order, one at a time.
 fn read_in_parallel(
     mut jobs: Vec<Job>,
     hasher: ContentHasher,
-    write: impl FnMut(Message) -> Result<()>,
+    write: impl FnMut(Message) -> Result<()> + Send,
 ) -> Result<()> {
-    if jobs.is_empty() {
-        return Ok(());
-    }
     // Largest first, so that no long file is left to run alone at the end.
     jobs.sort_by_key(|job| Reverse(job.expected_bytes()));
-    let (sender, receiver) = mpsc::sync_channel(QUEUED_BATCHES);
-    rayon::in_place_scope(|scope| {
-        scope.spawn(move |_| {
-            // Sending fails only when the writer has failed, and that error is the one to report.
-            _ = jobs
-                .into_iter()
-                .par_bridge()
-                .try_for_each_init(Vec::new, |buffer, job| job.run(hasher, buffer, &sender));
-        });
-        receiver.into_iter().try_for_each(write)
-    })
+    let turns = Turns::new(write);
+    let hand_in = |message| turns.hand_in(message);
+    _ = jobs
+        .into_iter()
+        .par_bridge()
+        .try_for_each_init(Vec::new, |buffer, job| job.run(hasher, buffer, &hand_in));
+    turns.finish()
 }
 
 fn first_few(mut problems: Vec<String>) -> Vec<String> {

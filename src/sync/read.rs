@@ -4,6 +4,7 @@ use super::{
     chunks::{Chunk, Chunks, MAX_LINE_BYTES},
     discover::{self, Found},
     edges::Edges,
+    turns::Stopped,
 };
 use crate::{
     db::file_state::FileState,
@@ -14,7 +15,6 @@ use crate::{
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, ErrorKind, Read},
-    sync::mpsc::SyncSender,
 };
 
 /// Keeps memory flat however long a file is.
@@ -57,9 +57,6 @@ impl Skipped {
     }
 }
 
-/// The writer has stopped.
-pub struct Closed;
-
 impl Job {
     pub fn expected_bytes(&self) -> u64 {
         self.file.size - self.resume.as_ref().map_or(0, |state| state.byte_offset)
@@ -69,22 +66,16 @@ impl Job {
         self,
         hasher: ContentHasher,
         buffer: &mut Vec<u8>,
-        sender: &SyncSender<Message>,
-    ) -> Result<(), Closed> {
+        hand_in: &dyn Fn(Message) -> Result<(), Stopped>,
+    ) -> Result<(), Stopped> {
         let send = |batch| {
-            sender
-                .send(Message::Batch(Box::new(batch)))
-                .map_err(|_| ErrorKind::BrokenPipe.into())
+            hand_in(Message::Batch(Box::new(batch))).map_err(|_| ErrorKind::BrokenPipe.into())
         };
         match read_file(&self.file, self.resume, hasher, buffer, send).err() {
-            Some(error) if error.kind() == ErrorKind::BrokenPipe => Err(Closed),
+            Some(error) if error.kind() == ErrorKind::BrokenPipe => Err(Stopped),
             error => error
                 .and_then(|error| discover::problem(&self.file.path, &error))
-                .map_or(Ok(()), |warning| {
-                    sender
-                        .send(Message::Unreadable(warning))
-                        .map_err(|_| Closed)
-                }),
+                .map_or(Ok(()), |warning| hand_in(Message::Unreadable(warning))),
         }
     }
 }

@@ -56,7 +56,7 @@ impl Line for Value {
 }
 
 pub fn line(kind: &str) -> Value {
-    json!({"sessionId": "s1", "cwd": "/code/app", "type": kind, "timestamp": AT})
+    json!({"userType": "external", "cwd": "/code/app", "sessionId": "s1", "type": kind, "timestamp": AT})
 }
 
 pub fn prompt(text: &str) -> Value {

@@ -16,6 +16,7 @@ use crate::{
     time::{Time, Window},
 };
 use anyhow::{Context, Result};
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -104,7 +105,7 @@ type Records = BTreeMap<(String, Option<String>), Record>;
 pub fn report(history: &History, filter: &Filter) -> Result<Report> {
     let tools = history.tools()?;
     let (mut report, (costs, at_startup)) = history.both(
-        |history| counts(history, filter),
+        |history| counts(history, filter, &tools),
         |history| {
             let mut costs = Breakdown::new(&tools);
             ledger::each_call(history, filter, Calls::Mcp, |call| costs.add(&call, filter))?;
@@ -171,11 +172,14 @@ pub fn compared_report(history: &History, filter: &Filter) -> Result<Report> {
 }
 
 /// Everything that SQL can add up by itself.
-fn counts(history: &History, filter: &Filter) -> Result<Report> {
-    let totals = "SELECT count(*), ifnull(sum(input_tokens_est + result_tokens_est), 0) FROM calls";
+fn counts(history: &History, filter: &Filter, tools: &HashMap<i64, ToolName>) -> Result<Report> {
+    let totals = "SELECT ifnull(sum(calls), 0), ifnull(sum(tokens_est), 0) FROM (
+            SELECT calls, tokens_est FROM scope WHERE has_totals
+            UNION ALL SELECT 1, input_tokens_est + result_tokens_est FROM scope CROSS JOIN sized_calls USING (thread)
+            WHERE NOT has_totals AND at >= :since AND at < :until)";
     let (total_calls, total_tokens_est) =
         history.select_one(filter, totals, |row| row.try_into())?;
-    let mut records = called(history, filter, total_tokens_est)?;
+    let mut records = called(history, filter, tools, total_tokens_est)?;
     let mut unavailable = Vec::new();
     // Without any history, config alone is no evidence that a server goes unused.
     let known = if history.is_empty()? {
@@ -221,38 +225,61 @@ fn counts(history: &History, filter: &Filter) -> Result<Report> {
     })
 }
 
-fn called(history: &History, filter: &Filter, total_tokens_est: u64) -> Result<Records> {
-    let figures =
-        "sum(input_tokens_est), sum(result_tokens_est), count(DISTINCT session), min(at), max(at)";
-    let sql = format!(
-        ", picked AS MATERIALIZED (
-            SELECT server, tool_name, input_tokens_est, result_tokens_est, session, at
-            FROM mcp WHERE :server IS NULL OR server = :server)
-         SELECT server, NULL, {figures} FROM picked GROUP BY server
-         UNION ALL SELECT server, tool_name, {figures} FROM picked GROUP BY server, tool_name"
-    );
-    let records = history.select(filter, &sql, |row| {
-        let (server, tool, input_tokens_est, result_tokens_est, sessions, first, last) =
-            row.try_into()?;
-        let mut record = Record {
-            server,
+fn called(
+    history: &History,
+    filter: &Filter,
+    tools: &HashMap<i64, ToolName>,
+    total_tokens_est: u64,
+) -> Result<Records> {
+    // Grouping by number is several times faster than by name. The sessions come as a list,
+    // because a server's tools, and a tool's aliases, share theirs.
+    let sql = "SELECT tool, sum(input_tokens_est), sum(result_tokens_est), min(at), max(at), group_concat(session)
+               FROM calls WHERE is_mcp GROUP BY tool";
+    let mut groups: BTreeMap<_, (Record, HashSet<i64>)> = BTreeMap::new();
+    history.select(filter, sql, |row| {
+        let name = tools
+            .get(&row.get(0)?)
+            .filter(|name| filter.picks(name.server.as_deref()));
+        let Some(ToolName {
+            server: Some(server),
             tool,
-            input_tokens_est,
-            result_tokens_est,
-            sessions,
-            first,
-            last,
-            ..Record::default()
+        }) = name
+        else {
+            return Ok(());
         };
-        record.kind = if record.tool.is_some() {
-            Kind::Tool
-        } else {
-            Kind::Server
-        };
-        record.context_share = share(record.tokens_est(), total_tokens_est).unwrap_or(0.0);
-        Ok(((record.server.clone(), record.tool.clone()), record))
+        for tool in [None, Some(tool)] {
+            let (record, sessions) = groups.entry((server, tool)).or_default();
+            record.input_tokens_est += row.get::<_, u64>(1)?;
+            record.result_tokens_est += row.get::<_, u64>(2)?;
+            record.first = record.first.into_iter().chain([row.get(3)?]).min();
+            record.last = record.last.max(row.get(4)?);
+            sessions.extend(
+                row.get_ref(5)?
+                    .as_str()?
+                    .split(',')
+                    .flat_map(str::parse::<i64>),
+            );
+        }
+        Ok(())
     })?;
-    Ok(records.into_iter().collect())
+    let records = groups
+        .into_iter()
+        .map(|((server, tool), (sums, sessions))| {
+            let record = Record {
+                kind: if tool.is_some() {
+                    Kind::Tool
+                } else {
+                    Kind::Server
+                },
+                server: server.clone(),
+                tool: tool.cloned(),
+                sessions: sessions.len() as u64,
+                context_share: share(sums.tokens_est(), total_tokens_est).unwrap_or(0.0),
+                ..sums
+            };
+            ((server.clone(), tool.cloned()), record)
+        });
+    Ok(records.collect())
 }
 
 impl Record {

@@ -5,6 +5,7 @@ use crate::{
     model::{Client, ConfigScope, names},
 };
 use anyhow::Result;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -60,7 +61,7 @@ pub struct Presence {
     pub failed_sessions: u64,
     pub needs_auth_sessions: u64,
     /// The tools that sessions listed for it.
-    pub tools: BTreeSet<String>,
+    pub tools: HashSet<String>,
 }
 
 impl Presence {
@@ -107,23 +108,7 @@ pub fn presence(history: &History, filter: &Filter) -> Result<BTreeMap<String, P
         Ok(())
     })?;
 
-    // Most sessions share their listings, so each is looked into once.
-    let listed = ", seen AS MATERIALIZED (SELECT DISTINCT listing, session FROM notes),
-        items AS MATERIALIZED (SELECT listing, server, tool, state FROM listed_servers WHERE listing IN (SELECT listing FROM seen))
-        SELECT server, state, count(DISTINCT session), NULL
-        FROM (SELECT DISTINCT listing, server, state FROM items) JOIN seen USING (listing) GROUP BY server, state
-        UNION ALL SELECT DISTINCT server, 'offered', 0, tool FROM items WHERE tool IS NOT NULL";
-    history.select(filter, listed, |row| {
-        let presence = servers.entry(row.get(0)?).or_default();
-        match row.get_ref(1)?.as_str()? {
-            "loaded" => presence.loaded_sessions = row.get(2)?,
-            "failed" => presence.failed_sessions = row.get(2)?,
-            "needs_auth" => presence.needs_auth_sessions = row.get(2)?,
-            "offered" => _ = presence.tools.insert(row.get(3)?),
-            _ => {}
-        }
-        Ok(())
-    })?;
+    add_loads(history, filter, &mut servers)?;
 
     let raw_names =
         "SELECT server, name FROM names WHERE kind = 'server' ORDER BY name = server, name";
@@ -134,4 +119,52 @@ pub fn presence(history: &History, filter: &Filter) -> Result<BTreeMap<String, P
     })?;
     servers.retain(|server, _| filter.picks(Some(server)));
     Ok(servers)
+}
+
+fn add_loads(
+    history: &History,
+    filter: &Filter,
+    servers: &mut BTreeMap<String, Presence>,
+) -> Result<()> {
+    // Most sessions share their listings, so each is looked into once.
+    let mut sessions_of: HashMap<i64, Vec<i64>> = HashMap::default();
+    history.select(filter, "SELECT listing, session FROM notes", |row| {
+        sessions_of
+            .entry(row.get(0)?)
+            .or_default()
+            .push(row.get(1)?);
+        Ok(())
+    })?;
+    let mut select = history
+        .conn()
+        .prepare_cached("SELECT server, state, tool FROM listed_servers WHERE listing = ?1")?;
+    let mut sessions_in: HashMap<(String, String), HashSet<i64>> = HashMap::default();
+    for (listing, sessions) in sessions_of {
+        let mut items: Vec<((String, String), Option<String>)> = select
+            .query_map([listing], |row| {
+                Ok(((row.get(0)?, row.get(1)?), row.get(2)?))
+            })?
+            .collect::<Result<_, _>>()?;
+        for group in items.chunk_by_mut(|a, b| a.0 == b.0) {
+            let (server, _) = &group[0].0;
+            sessions_in
+                .entry(group[0].0.clone())
+                .or_default()
+                .extend(&sessions);
+            let presence = servers.entry(server.clone()).or_default();
+            presence
+                .tools
+                .extend(group.iter_mut().filter_map(|(_, tool)| tool.take()));
+        }
+    }
+    for ((server, state), sessions) in sessions_in {
+        let (presence, count) = (servers.entry(server).or_default(), sessions.len() as u64);
+        match state.as_str() {
+            "loaded" => presence.loaded_sessions = count,
+            "failed" => presence.failed_sessions = count,
+            "needs_auth" => presence.needs_auth_sessions = count,
+            _ => {}
+        }
+    }
+    Ok(())
 }

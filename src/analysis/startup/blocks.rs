@@ -90,7 +90,7 @@ impl Blocks {
     pub fn load(history: &History, filter: &Filter) -> Result<Self> {
         // Tool definitions are logged only once the first response is in, so its notes count too.
         let sql = "SELECT scope.thread, scope.project, r.at, s.is_local, r.prompt, r.opening_chars, n.listing, n.position > 0,
-                iif(scope.first_at >= :since AND scope.last_at < :until, scope.block_cost, NULL)
+                iif(scope.has_totals, scope.block_cost, NULL)
             FROM scope CROSS JOIN session_rows s ON s.id = scope.session
             CROSS JOIN priced_responses r ON r.thread = scope.thread
                 AND r.position = (SELECT min(position) FROM response_rows WHERE thread = scope.thread)

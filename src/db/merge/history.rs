@@ -16,9 +16,8 @@ use rusqlite::Connection;
 /// Records held at once. A note can list hundreds of tools.
 const BATCH_ROWS: usize = 512;
 
-/// Returns how many sessions lost something to the prune markers in `conn`.
+/// Returns how many sessions lost something to this database's prune markers.
 pub fn copy(
-    conn: &Connection,
     other: &Connection,
     writer: &mut Writer,
     is_own_copy: bool,
@@ -36,7 +35,7 @@ pub fn copy(
         let mut session = session_from_row(row)?;
         // The commit would remove pruned rows too, but only after they had touched the disk.
         let project = session.project.as_ref().map(|project| &*project.path);
-        let since = prune::kept_since(conn, project)?;
+        let since = prune::kept_since(writer.conn(), project)?;
         pruned += u64::from(session.started_at < since);
         if session.ended_at < since {
             continue;

@@ -54,7 +54,7 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
         .iter()
         .map(|other| (other, is_itself(other)))
         .collect();
-    let db = Writable::open(&settings.db)?;
+    let mut db = Writable::open(&settings.db)?;
     db.conn.pragma_update(None, "cache_size", -CACHE_KIB)?;
 
     let (mut databases, mut refusals) = (Vec::new(), Vec::new());
@@ -70,7 +70,7 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
                 continue;
             }
         };
-        match merge_one(&db.conn, &other.conn, path, settings, progress) {
+        match merge_one(&mut db.conn, &other.conn, path, settings, progress) {
             Ok(merged) => databases.push(merged),
             Err(error) if is_unreadable_row(&error) => refusals.push(format!(
                 "{} holds rows that this release cannot read, and was left out; upgrade mcp-usage",
@@ -96,7 +96,7 @@ fn is_unreadable_row(error: &anyhow::Error) -> bool {
 }
 
 fn merge_one(
-    conn: &Connection,
+    conn: &mut Connection,
     other: &Connection,
     path: &Path,
     settings: &Settings,
@@ -104,10 +104,10 @@ fn merge_one(
 ) -> Result<MergedDatabase> {
     let described = describe(conn, other, path)?;
     let mut writer = Writer::begin(conn, Catalog::new(&settings.config)?)?;
-    let had = Counts::of(conn)?;
-    merge_machines(conn, other)?;
-    merge_server_names(conn, other)?;
-    let pruned_sessions = history::copy(conn, other, &mut writer, described.is_own, progress)?;
+    let had = Counts::of(writer.conn())?;
+    merge_machines(writer.conn(), other)?;
+    merge_server_names(writer.conn(), other)?;
+    let pruned_sessions = history::copy(other, &mut writer, described.is_own, progress)?;
     writer.commit()?;
     // A count can fall, where the merge shows a session to be of a pruned project.
     let has = Counts::of(conn)?;

@@ -15,7 +15,10 @@ type Sizes = (Option<(String, u64)>, Option<(u64, u64)>);
 fn parsed(line: &[u8]) -> Result<Vec<Sizes>, Unreadable> {
     let mut events = Events::default();
     let mut parser = Transcript::new(Path::new("s.jsonl"), ContentHasher(0), None).unwrap();
-    parser.read_line(line, &mut events)?;
+    // The second reading meets the envelope that the first has learnt.
+    let first = parser.read_line(line, &mut Events::default());
+    assert_eq!(parser.read_line(line, &mut events), first);
+    first?;
     let sizes = events.calls.as_slice().iter().map(|call| {
         let request = call
             .request
@@ -116,6 +119,10 @@ fn line() -> impl Strategy<Value = Value> {
             "toolUseResult": noise,
             "attachment": usage,
             "data": noise,
+            "userType": "external",
+            "version": usage,
+            "cwd": "/app",
+            "slug": "a",
         }))
     })
 }

@@ -44,13 +44,36 @@ pub struct ToolResult<'a> {
     pub content: Content<'a>,
 }
 
+enum Kind {
+    Text,
+    Image,
+    ToolUse,
+    ToolResult,
+    ServerTool,
+    Other,
+}
+
+impl Kind {
+    fn named(name: Option<&str>) -> Self {
+        match name {
+            Some("text") => Self::Text,
+            Some("image") => Self::Image,
+            Some("tool_use") => Self::ToolUse,
+            Some("tool_result") => Self::ToolResult,
+            Some("server_tool_use" | "mcp_tool_use") => Self::ServerTool,
+            _ => Self::Other,
+        }
+    }
+}
+
 impl<'a> Block<'a> {
     pub fn read(json: &mut Json<'a>) -> Parsed<Self> {
-        let (mut kind, mut id, mut name, mut call_id, mut text) = (None, None, None, None, None);
+        let (mut kind, mut id, mut name, mut call_id, mut text) =
+            (Kind::Other, None, None, None, None);
         let (mut input, mut content, mut is_error) = (None, Content::default(), false);
 
         each_field!(json {
-            "type" => kind = json.text()?,
+            "type" => kind = Kind::named(json.str()?),
             "id" => id = json.id()?,
             "name" => name = json.id()?,
             "tool_use_id" => call_id = json.id()?,
@@ -59,22 +82,22 @@ impl<'a> Block<'a> {
             "content" => content = Content::read(json, signs)?,
             "is_error" => is_error = json.is_true()?,
         });
-        let block = match kind.map(Text::get).as_deref() {
-            Some("text") => text.map(Self::Text),
-            Some("image") => Some(Self::Image),
-            Some("tool_use") => id.zip(name).map(|(id, name)| {
+        let block = match kind {
+            Kind::Text => text.map(Self::Text),
+            Kind::Image => Some(Self::Image),
+            Kind::ToolUse => id.zip(name).map(|(id, name)| {
                 let input = input.unwrap_or_else(Input::empty);
                 Self::ToolUse(ToolUse { id, name, input })
             }),
-            Some("tool_result") => call_id.map(|call_id| {
+            Kind::ToolResult => call_id.map(|call_id| {
                 Self::ToolResult(ToolResult {
                     call_id,
                     is_error,
                     content,
                 })
             }),
-            Some("server_tool_use" | "mcp_tool_use") => Some(Self::ServerTool),
-            _ => None,
+            Kind::ServerTool => Some(Self::ServerTool),
+            Kind::Other => None,
         };
         Ok(block.unwrap_or(Self::Other))
     }

@@ -1,9 +1,10 @@
 //! The fields of a transcript line that matter. They come in any order, `type` often last.
 
-use super::block::Block;
+use super::{block::Block, envelope::Envelope};
 use crate::{
     model::Usage,
     source::json::{Json, Parsed, Text, each_field},
+    time::Time,
 };
 use jiter::Peek;
 
@@ -30,7 +31,7 @@ pub struct Line<'a> {
     pub uuid: Option<Text<'a>>,
     /// Absent on lines outside the conversation; false on the line that starts it.
     pub has_parent: Option<bool>,
-    pub timestamp: Option<Text<'a>>,
+    pub at: Option<Time>,
     pub session: Option<Text<'a>>,
     pub cwd: Option<Text<'a>>,
     pub agent: Option<Text<'a>>,
@@ -46,8 +47,9 @@ pub struct Line<'a> {
     /// The JSON of an attachment or a request shape.
     pub payload: &'a [u8],
     pub shape_hash: Option<Text<'a>>,
-    /// The JSON of the subagent's line that a progress line relays.
-    pub relayed: Option<&'a [u8]>,
+    /// The subagent's line that a progress line relays.
+    pub relayed: Option<Box<Line<'a>>>,
+    pub is_relayed: bool,
     /// The subagent whose line is relayed, or whose result this is.
     pub subagent: Option<Text<'a>>,
     pub parent_call: Option<Text<'a>>,
@@ -75,21 +77,26 @@ pub struct Billing<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn read(bytes: &'a [u8]) -> Parsed<Self> {
+    pub fn read(bytes: &'a [u8], envelope: &mut Envelope) -> Parsed<Self> {
         let mut line = Self::default();
-        Json::object(bytes, |json| line.read_fields(json))?;
+        Json::object(bytes, |json| line.read_fields(json, envelope))?;
         Ok(line)
     }
 
-    fn read_fields(&mut self, json: &mut Json<'a>) -> Parsed<()> {
+    fn read_fields(&mut self, json: &mut Json<'a>, envelope: &mut Envelope) -> Parsed<()> {
         each_field!(json {
             "type" => self.kind = Kind::named(json.str()?),
             "subtype" => self.subtype = json.text()?,
             "uuid" => self.uuid = json.text()?,
             "parentUuid" => self.has_parent = Some(json.is_present()?),
-            "timestamp" => self.timestamp = json.text()?,
+            "timestamp" => self.at = json.str()?.and_then(Time::parse),
             "sessionId" => self.session = json.id()?,
             "cwd" => self.cwd = json.text()?,
+            "userType" => {
+                let [cwd, session] = envelope.read(json)?;
+                self.cwd = cwd.or(self.cwd);
+                self.session = session.filter(|id| !id.escaped().is_empty()).or(self.session);
+            },
             "agentId" => self.agent = json.text()?,
             "isSidechain" => self.is_sidechain = json.is_true()?,
             "isCompactSummary" => self.is_compact_summary = json.is_true()?,
@@ -103,18 +110,22 @@ impl<'a> Line<'a> {
             "content" => self.content = json.text()?,
             "attachment" | "shape" => self.payload = json.raw()?,
             "shapeHash" => self.shape_hash = json.text()?,
-            "data" => self.read_progress(json)?,
+            "data" if !self.is_relayed => self.read_progress(json, envelope)?,
             "parentToolUseID" => self.parent_call = json.text()?,
             "toolUseResult" => self.read_client_result(json)?,
         });
         Ok(())
     }
 
-    fn read_progress(&mut self, json: &mut Json<'a>) -> Parsed<()> {
+    fn read_progress(&mut self, json: &mut Json<'a>, envelope: &mut Envelope) -> Parsed<()> {
         let (mut is_relay, mut message) = (false, None);
         each_field!(json {
             "type" => is_relay = json.str()? == Some("agent_progress"),
-            "message" => message = Some(json.raw()?),
+            "message" => {
+                let mut inner = Box::new(Self { is_relayed: true, ..Self::default() });
+                inner.read_fields(json, envelope)?;
+                message = Some(inner);
+            },
             "agentId" => self.subagent = json.text()?,
         });
         self.relayed = message.filter(|_| is_relay);

@@ -5,6 +5,7 @@ mod agreement;
 mod attachment;
 mod block;
 mod config;
+mod envelope;
 mod line;
 mod startup;
 mod switches;

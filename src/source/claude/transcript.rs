@@ -3,6 +3,7 @@
 use super::{
     attachment::Attachment,
     block::{Block, ToolResult, ToolUse},
+    envelope::Envelope,
     line::{Kind, Line, Message},
     tools,
 };
@@ -28,6 +29,7 @@ const SYNTHETIC_MODEL: &str = "<synthetic>";
 pub struct Transcript {
     file_stem: String,
     hasher: ContentHasher,
+    envelope: Envelope,
     state: State,
 }
 
@@ -78,17 +80,14 @@ impl Transcript {
                 .to_string_lossy()
                 .into_owned(),
             hasher,
+            envelope: Envelope::default(),
             state: saved_state(state)?,
         })
     }
 
     fn record(&mut self, bytes: &[u8], events: &mut Events) -> Parsed<()> {
         // All parsing comes first, so that a line that fails leaves nothing behind.
-        let line = Line::read(bytes)?;
-        let relayed = line
-            .relayed
-            .filter(|json| line.kind == Kind::Progress && json.starts_with(b"{"));
-        let relayed = relayed.map(Line::read).transpose()?;
+        let mut line = Line::read(bytes, &mut self.envelope)?;
         let attachment = Attachment::read(line.payload, self.state.timeline.is_at_startup())?;
 
         if let (Kind::ApiRequestShape, Some(hash)) = (line.kind, line.shape_hash) {
@@ -99,8 +98,9 @@ impl Transcript {
             .message
             .as_ref()
             .is_some_and(|message| message.billing.is_some());
-        let at =
-            time_of(&line).filter(|_| !matches!(line.kind, Kind::Unknown | Kind::ApiRequestBlob));
+        let at = line
+            .at
+            .filter(|_| !matches!(line.kind, Kind::Unknown | Kind::ApiRequestBlob));
         let Some(at) = at else {
             self.state.replies_without_usage += u64::from(is_reply || line.kind == Kind::Assistant);
             return Ok(());
@@ -108,8 +108,8 @@ impl Transcript {
         let mut place = self.place(&line, at, events);
         match line.kind {
             Kind::Progress => {
-                if let Some(inner) = relayed {
-                    self.relayed(&line, inner, place, events);
+                if let Some(inner) = line.relayed.take() {
+                    self.relayed(&line, *inner, place, events);
                 }
             }
             Kind::Attachment => self.attachment(&line, attachment, place, events),
@@ -200,7 +200,7 @@ impl Transcript {
             });
         }
         if matches!(inner.kind, Kind::User | Kind::Assistant | Kind::Untyped) {
-            let at = time_of(&inner).unwrap_or(place.at);
+            let at = inner.at.unwrap_or(place.at);
             events.session(&place.thread, at);
             let thread = fragment_of(&place.thread, outer.subagent);
             let inner = Line {
@@ -451,10 +451,6 @@ impl Transcript {
     fn timeline(&mut self, place: &Place) -> Option<&mut Timeline> {
         place.thread.is_ordered.then_some(&mut self.state.timeline)
     }
-}
-
-fn time_of(line: &Line) -> Option<Time> {
-    Time::parse(&line.timestamp?.get())
 }
 
 /// The session within which a gateway's counters are unique: for a fork's copy, the parent.
