@@ -7,6 +7,7 @@ mod codex;
 mod config_file;
 mod content;
 mod detect;
+mod first_directory;
 mod input;
 mod json;
 mod locate;

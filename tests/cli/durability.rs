@@ -446,3 +446,17 @@ fn a_sync_is_silent_for_cron_and_a_closed_pipe_is_no_error() {
     drop(report.stdout.take());
     assert!(report.wait().unwrap().success());
 }
+
+#[test]
+fn a_session_resumed_after_a_prune_keeps_its_project() {
+    let home = synced(&["a"]);
+    home.run(&["prune", "--project", "/code", "--write"]);
+    let later = search("b").at("2026-10-03T00:00:00.000Z");
+    // The marker must find a line from before it, whichever sync reads that.
+    let lines = [search("late"), later].map(|line| line.with("cwd", "/elsewhere"));
+    home.append("s1", jsonl(lines));
+    assert_eq!(
+        home.query("SELECT id, project FROM tool_calls"),
+        json!([{"id": "b", "project": "/code/app"}])
+    );
+}

@@ -10,10 +10,11 @@ use super::{
 use crate::{
     model::{
         Call, CallResult, Changes, Client, Events, Item, ItemKind, Key, Note, Outcome, Place,
-        Project, Request, Response, Thread, names, size,
+        Request, Response, Thread, size,
     },
     source::{
         ContentHasher, Parser, UNKNOWN_MODEL,
+        first_directory::FirstDirectory,
         json::{self, Parsed, Text},
         saved_state,
         timeline::{Reply, Timeline},
@@ -39,7 +40,7 @@ struct State {
     thread: Option<Arc<Thread>>,
     timeline: Timeline,
     has_started: bool,
-    has_project: bool,
+    first_directory: Option<FirstDirectory>,
     /// Request shapes have no time of their own, so each waits for a request to cite it.
     shapes: BTreeMap<String, Vec<Item>>,
     replies_without_usage: u64,
@@ -131,15 +132,11 @@ impl Transcript {
             }
         }
         let session = events.session(&own, at);
-        if let (false, Some(cwd)) = (state.has_project, line.cwd) {
-            state.has_project = true;
-            let by_subagent = !own.agent.is_empty();
-            let claim = Project {
-                by_subagent,
-                at,
-                path: names::project_of(&cwd.get()),
-            };
-            session.claim(claim);
+        if let (None, Some(cwd)) = (&state.first_directory, line.cwd) {
+            state.first_directory = Some(FirstDirectory::new(&cwd.get(), at));
+        }
+        if let Some(directory) = &state.first_directory {
+            directory.claim(&own, session);
         }
         let is_relayed = line.is_sidechain && own.agent.is_empty();
         Place {
@@ -186,7 +183,7 @@ impl Transcript {
             agent,
             is_ordered: true,
         });
-        self.state.has_project = false;
+        self.state.first_directory = None;
         self.state.thread.insert(thread).clone()
     }
 

@@ -7,12 +7,11 @@ use super::{
     tools,
 };
 use crate::{
-    model::{
-        Call, CallResult, Changes, Events, Key, Outcome, Place, Project, Request, Thread, names,
-    },
+    model::{Call, CallResult, Changes, Events, Key, Outcome, Place, Request, Thread},
     source::{
         ContentHasher, Parser, UNKNOWN_MODEL,
         content::{Content, Signs},
+        first_directory::FirstDirectory,
         json::{self, Json, Parsed, Text, each_field},
         saved_state,
     },
@@ -37,6 +36,7 @@ struct State {
     lineage: Lineage,
     replies: Replies,
     latest_at: i64,
+    first_directory: Option<FirstDirectory>,
     directory: Option<String>,
     model: Option<String>,
     total: Option<Counts>,
@@ -113,7 +113,10 @@ impl Rollout {
             at,
             inherited: state.lineage.is_replaying,
         };
-        events.session(&place.thread, at);
+        let session = events.session(&place.thread, at);
+        if let Some(directory) = &state.first_directory {
+            directory.claim(&place.thread, session);
+        }
         state.record(line, place, self.hasher, events);
     }
 }
@@ -124,6 +127,7 @@ impl State {
             replies: Replies::new(lineage.lacks_start),
             lineage,
             latest_at: at.0,
+            first_directory: None,
             directory: None,
             model: None,
             total: None,
@@ -179,14 +183,9 @@ impl State {
         let Some(cwd) = line.cwd.map(Text::owned) else {
             return;
         };
-        if self.directory.is_none() {
-            let claim = Project {
-                by_subagent: !place.thread.agent.is_empty(),
-                at: place.at,
-                path: names::project_of(&cwd),
-            };
-            events.session(&place.thread, place.at).claim(claim);
-        }
+        (self.first_directory)
+            .get_or_insert_with(|| FirstDirectory::new(&cwd, place.at))
+            .claim(&place.thread, events.session(&place.thread, place.at));
         self.directory = Some(cwd);
     }
 
