@@ -3,7 +3,7 @@
 //! Pruning stores a marker and then enforces all markers. Every later commit enforces them again,
 //! so no sync or merge brings the rows back.
 
-use super::counts::Counts;
+use super::{Tariffs, costs::Costs, counts::Counts};
 use crate::time::Time;
 use anyhow::Result;
 use rusqlite::Connection;
@@ -84,24 +84,33 @@ pub(super) fn enforce_markers(conn: &Connection) -> rusqlite::Result<()> {
     let marked: Vec<(i64, Time)> = select
         .query_map([], |row| row.try_into())?
         .collect::<Result<_, _>>()?;
+    if marked.is_empty() {
+        return Ok(());
+    }
     let deletes = RECORD_TABLES.map(|table| {
         format!("DELETE FROM {table} WHERE thread IN (SELECT id FROM threads WHERE session = ?1) AND at < ?2")
     });
     let tidying = [
         "DELETE FROM threads WHERE session = ?1 AND last_at < ?2",
-        "UPDATE threads SET calls = NULL, tokens_est = NULL, block_cost = NULL WHERE session = ?1 AND first_at < ?2",
         "DELETE FROM session_rows WHERE id = ?1 AND ended_at < ?2",
         "UPDATE session_rows SET started_at = ?2 WHERE id = ?1",
     ];
-    for &session_before in &marked {
+    let mut shorten = conn.prepare_cached(
+        "UPDATE threads SET first_at = ?2 WHERE session = ?1 AND first_at < ?2 RETURNING id",
+    )?;
+    // Costs follow from the rows that are left, or they would shift with the next change to them.
+    let mut costs = Costs::default();
+    costs.tariffs = Tariffs::load(conn)?;
+    for session_before in marked {
         for sql in deletes.iter().map(String::as_str).chain(tidying) {
             conn.prepare_cached(sql)?.execute(session_before)?;
         }
+        for thread in shorten.query_map(session_before, |row| row.get(0))? {
+            costs.unsettle(thread?, i64::MIN);
+        }
     }
-    if !marked.is_empty() {
-        remove_leftovers(conn)?;
-    }
-    Ok(())
+    costs.settle(conn)?;
+    remove_leftovers(conn)
 }
 
 /// Removes the lists and file paths that no record needs any more.

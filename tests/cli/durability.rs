@@ -460,3 +460,23 @@ fn a_session_resumed_after_a_prune_keeps_its_project() {
         json!([{"id": "b", "project": "/code/app"}])
     );
 }
+
+#[test]
+fn costs_are_the_same_whether_a_prune_comes_before_or_after_a_sync() {
+    let turn = |n: u32, written, read| {
+        let id = format!("toolu_{n}");
+        let call = search(&id).usage(0, 10, written, read);
+        jsonl([call, result(&id, tokens(500))].map(|line| line.second(n)))
+    };
+    // The last request has lost part of its cache.
+    let start = turn(0, 1000, 0) + &turn(1, 500, 1000) + &turn(2, 500, 1500);
+    let end = turn(3, 1300, 1200);
+    let costs = |before: &str, after: &str| {
+        let home = Home::new();
+        home.log("s1", before);
+        home.run(&["prune", "--before", "2026-10-02T10:00:01Z", "--write"]);
+        home.append("s1", after);
+        home.query("SELECT id, carried_tokens, cost_usd FROM tool_calls ORDER BY id")
+    };
+    assert_eq!(costs(&(start.clone() + &end), ""), costs(&start, &end));
+}
