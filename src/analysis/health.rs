@@ -20,6 +20,7 @@ pub const NO_TRANSCRIPTS: &str = "no transcripts";
 pub fn warnings(history: &History, settings: &Settings) -> Result<Vec<String>> {
     let now = settings.now();
     let mut warnings = drift(history, now)?;
+    warnings.extend(unreadable_files(history, now)?);
     warnings.extend(sync_gap(history, now)?);
     if history.is_empty()? {
         let roots: Vec<_> = source::roots(settings)
@@ -31,7 +32,14 @@ pub fn warnings(history: &History, settings: &Settings) -> Result<Vec<String>> {
             .map(|root| root.path.display().to_string())
             .collect();
         let roots = roots.join(", ");
+        let has_files = history
+            .conn()
+            .prepare("SELECT 1 FROM sync_state")?
+            .exists([])?;
         warnings.push(match meta::get::<Time>(history.conn(), meta::LAST_SYNC)? {
+            Some(_) if has_files => format!(
+                "{NO_TRANSCRIPTS} in {roots} hold any history: they are empty, unreadable or pruned; see `mcp-usage status`"
+            ),
             Some(_) => {
                 format!("{NO_TRANSCRIPTS} found in {roots}; name another folder with --root")
             }
@@ -46,7 +54,7 @@ pub fn warnings(history: &History, settings: &Settings) -> Result<Vec<String>> {
 fn drift(history: &History, now: Time) -> Result<Vec<String>> {
     // A few bad lines in a long file are a crash; a twentieth of it is not.
     let sql =
-        "SELECT total(unread_replies), total(iif(lines_skipped * 20 >= lines, lines_skipped, 0))
+        "SELECT total(unread_replies), total(iif(lines_skipped * 20 >= lines AND lines_skipped < lines, lines_skipped, 0))
                FROM sync_state WHERE (lines_skipped > 0 OR unread_replies > 0) AND mtime >= ?1";
     let (replies, lines): (f64, f64) =
         history
@@ -67,6 +75,21 @@ fn drift(history: &History, now: Time) -> Result<Vec<String>> {
         .filter(|(count, _)| *count >= DRIFT_LINES as f64)
         .map(warning)
         .collect())
+}
+
+/// Files of which no line could be read. The sync that met them said so only once.
+fn unreadable_files(history: &History, now: Time) -> Result<Option<String>> {
+    let sql = "SELECT count(*), min(path || ' (' || first_skipped || ')') FROM sync_state
+               WHERE (lines_skipped > 0 OR unread_replies > 0) AND mtime >= ?1 AND lines_skipped = lines";
+    let (count, first): (u64, Option<String>) =
+        (history.conn()).query_row(sql, [now.plus_ms(-RECENT_MS)], |row| row.try_into())?;
+    let others = match count {
+        0 | 1 => String::new(),
+        _ => format!(" and {} more in `mcp-usage status`", count - 1),
+    };
+    Ok(first.map(|first| {
+        format!("nothing could be read from {first}{others}; a transcript is UTF-8, with a JSON object and an LF on each line")
+    }))
 }
 
 fn sync_gap(history: &History, now: Time) -> Result<Option<String>> {

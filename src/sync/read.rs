@@ -239,8 +239,16 @@ impl<'a> Reader<'a> {
     /// It counts if it is whole already. If not, the next sync finds it finished.
     fn unfinished(&mut self, line: &[u8]) {
         self.bytes_read += line.len() as u64;
-        if !without_padding(line).is_empty() && self.parse(line).is_ok() {
-            self.advance(line);
+        let content = without_padding(line);
+        let may_be_growing =
+            || content.starts_with(b"{") && Unreadable::saved_wrongly(content).is_none();
+        match self.parse(line) {
+            Ok(()) if !content.is_empty() => self.advance(line),
+            // It is the whole file, which would pass for empty. Any change reads it from the start.
+            Err(cause) if self.state.byte_offset == 0 && !may_be_growing() => {
+                self.count_line(Err(cause))
+            }
+            _ => {}
         }
     }
 
@@ -255,7 +263,8 @@ impl<'a> Reader<'a> {
     fn parse(&mut self, line: &[u8]) -> Result<(), Unreadable> {
         match without_padding(line) {
             [] => Ok(()),
-            line => self.parser.read_line(line, &mut self.events),
+            line => (self.parser.read_line(line, &mut self.events))
+                .map_err(|cause| Unreadable::saved_wrongly(line).unwrap_or(cause)),
         }
     }
 

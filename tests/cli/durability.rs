@@ -480,3 +480,38 @@ fn costs_are_the_same_whether_a_prune_comes_before_or_after_a_sync() {
     };
     assert_eq!(costs(&(start.clone() + &end), ""), costs(&start, &end));
 }
+
+#[test]
+fn a_file_of_which_no_line_can_be_read_is_named_with_the_cause_until_it_is_mended() {
+    let text = many("", 10);
+    let utf16 =
+        |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
+    let files: [(Vec<u8>, _); 5] = [
+        (text.replace('\n', "\r").into(), "lines end in CR"),
+        (
+            utf16(&format!("\u{feff}{text}"), u16::to_le_bytes),
+            "saved as UTF-16",
+        ),
+        (utf16(&text, u16::to_be_bytes), "saved as UTF-16"),
+        (text.replace("}\n", "},\n").into(), "not a JSON object"),
+        (format!("[{}]", search("a")).into(), "not a JSON object"),
+    ];
+    for (content, cause) in files {
+        let home = Home::new();
+        home.log("s1", content);
+        assert_warns(&home.json(&["sync"]), cause);
+        let report = home.report();
+        assert_warns(&report, &format!("s1.jsonl (line 1: {cause}"));
+        assert_warns(&report, "empty, unreadable or pruned");
+        assert!(!report.to_string().contains("format may have changed"));
+        home.log("s1", &text);
+        assert_has(&home.report(), json!({"total_calls": 10, "warnings": []}));
+    }
+}
+
+#[test]
+fn a_first_line_that_is_still_being_written_is_no_fault() {
+    let home = synced(&["a"]);
+    home.log("s2", &searches("s2", ["b"])[..40]);
+    assert_has(&home.report(), json!({"warnings": []}));
+}
