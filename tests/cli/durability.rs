@@ -365,6 +365,7 @@ fn lines_past_the_limits_are_named_and_the_rest_is_read() {
 fn a_changed_format_is_reported() {
     let changes = [
         ("\"usage\"", "\"billing\""),
+        ("\"output_tokens\":1", "\"output_tokens\":\"1\""),
         ("\"tool_use_id\"", "\"tool_use_id"),
         ("\"type\":\"tool_use\"", "\"type\":\"call\""),
         ("\"message\"", "\"msg\""),
@@ -514,4 +515,15 @@ fn a_first_line_that_is_still_being_written_is_no_fault() {
     let home = synced(&["a"]);
     home.log("s2", &searches("s2", ["b"])[..40]);
     assert_has(&home.report(), json!({"warnings": []}));
+}
+
+#[test]
+fn a_long_pause_is_no_fault_without_claude_code() {
+    let mut home = Home::new();
+    home.put("logs/s1.jsonl", searches("s1", ["a"]));
+    home.configure("roots = ['~/logs']");
+    home.run(&["sync"]);
+    home.env
+        .insert("MCP_USAGE_NOW", "2026-12-01T00:00:00Z".into());
+    assert_has(&home.report(), json!({"total_calls": 1, "warnings": []}));
 }

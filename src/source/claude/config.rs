@@ -11,7 +11,9 @@ use std::path::Path;
 const DEFAULT_RETENTION_DAYS: i64 = 30;
 
 pub fn read_config(settings: &Settings, config: &mut Config) {
-    if let Some(user) = read_settings(&settings.claude_settings, "", config) {
+    let user = read_settings(&settings.claude_settings, "", config);
+    // Someone who uses only other clients has nothing that expires.
+    if let Some(user) = user.filter(|_| settings.claude_dir.is_dir()) {
         let days = user["cleanupPeriodDays"].as_i64();
         config.retention_days = Some(days.unwrap_or(DEFAULT_RETENTION_DAYS).max(1));
     }

@@ -70,7 +70,7 @@ pub struct Billing<'a> {
     pub usage: Usage,
     pub advisors: Vec<(Option<Text<'a>>, Usage)>,
     pub ran_server_tool: bool,
-    /// False if the counts no longer stand under the names known here.
+    /// False if the counts no longer stand, as numbers, under the names known here.
     pub has_counts: bool,
     is_advisor: bool,
     model: Option<Text<'a>>,
@@ -202,7 +202,10 @@ impl<'a> Billing<'a> {
         let count = |json: &mut Json| json.count().map(Option::unwrap_or_default);
         each_field!(json {
             "input_tokens" => billing.usage.input = count(json)?,
-            "output_tokens" => (billing.usage.output, billing.has_counts) = (count(json)?, true),
+            "output_tokens" => {
+                let output = json.count()?;
+                (billing.usage.output, billing.has_counts) = (output.unwrap_or(0), output.is_some());
+            },
             "cache_read_input_tokens" => billing.usage.cache_read = count(json)?,
             "cache_creation_input_tokens" => written = count(json)?,
             "cache_creation" => each_field!(json {
