@@ -286,6 +286,16 @@ fn an_unpriced_saving_is_null_even_beside_a_priced_zero() {
         &home.json(&["optimize"])["findings"][0],
         json!({"severity": "low", "saving_usd": 0.0}),
     );
+    // No request has carried the last result of a thread, so a shorter one saves no money.
+    let last = [
+        call("b", "Bash", json!({"command": "rg z"})).usage(10, 10, 0, 0),
+        result("b", tokens(9000)),
+    ];
+    home.log("s3", jsonl(last.map(|line| line.session("s3"))));
+    assert_has(
+        &home.json(&["optimize"])["total"],
+        json!({"saving_usd": 0.0}),
+    );
     let unlogged = [
         call("a", "Bash", json!({"command": "rg y"})),
         result("a", tokens(9000)),

@@ -226,6 +226,7 @@ impl Waste {
     fn of<'a>(hits: impl IntoIterator<Item = &'a Hit<'a>>) -> Self {
         let (mut waste, mut cost, mut saving_usd) =
             (Self::default(), Usd::default(), Usd::default());
+        let mut has_unpriced = false;
         for hit in hits {
             waste.occurrences += 1;
             for &Claim { step, saving } in &hit.claims {
@@ -235,19 +236,18 @@ impl Waste {
                 waste.calls_without_saving += u64::from(saving.is_none());
                 waste.calls_without_cost += u64::from(step.call.cost_usd.is_none());
                 cost.add(step.call.cost_usd);
-                // A known zero must not pass for the price of other, unpriced savings.
-                saving_usd.add(
-                    saving
-                        .filter(|&saving| saving > 0)
-                        .and_then(|saving| price(step, saving)),
-                );
+                if let Some(saving) = saving.filter(|&saving| saving > 0) {
+                    let usd = price(step, saving);
+                    has_unpriced |= usd.is_none();
+                    saving_usd.add(usd);
+                }
             }
         }
+        // A known zero must not pass for the price of other, unpriced savings.
+        let nothing = waste.saving_tokens.and((!has_unpriced).then_some(0.0));
         Self {
             cost_usd: cost.get(),
-            saving_usd: saving_usd
-                .get()
-                .or((waste.saving_tokens == Some(0)).then_some(0.0)),
+            saving_usd: saving_usd.get().filter(|&usd| usd > 0.0).or(nothing),
             ..waste
         }
     }
