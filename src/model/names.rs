@@ -82,6 +82,9 @@ impl TryFrom<BTreeMap<String, String>> for Aliases {
             .map(|(from, to)| (normalise_server(from), normalise_server(to)))
             .filter(|(from, to)| from != to)
             .collect();
+        if let Some((from, _)) = steps.iter().find(|(_, to)| to.is_empty()) {
+            return Err(format!("the alias of `{from}` is empty"));
+        }
         let last_of_chain = |from: &String| {
             std::iter::successors(Some(from), |name| steps.get(*name))
                 .take(steps.len() + 1)
@@ -163,6 +166,7 @@ mod tests {
         let chain = aliases(&[("claude.ai Docs", "b"), ("b", "docs")]).unwrap();
         assert_eq!(chain.canonical("claude_ai_Docs"), "docs");
         assert!(aliases(&[("a", "b"), ("b", "a")]).is_err());
+        assert!(aliases(&[("a", "")]).is_err());
     }
 
     #[test]
