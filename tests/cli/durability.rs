@@ -527,3 +527,15 @@ fn a_long_pause_is_no_fault_without_claude_code() {
         .insert("MCP_USAGE_NOW", "2026-12-01T00:00:00Z".into());
     assert_has(&home.report(), json!({"total_calls": 1, "warnings": []}));
 }
+
+#[test]
+fn a_typed_command_counts_once_in_a_fork_that_names_no_parent() {
+    let home = Home::new();
+    let typed = prompt("<command-name>/review</command-name>").with("uuid", "u1");
+    home.log("s1", jsonl([typed.clone()]));
+    home.log("s2", jsonl([typed.session("s2")]));
+    assert_has(
+        &home.json(&["summary"])["skills"][0],
+        json!({"name": "review", "typed": 1}),
+    );
+}

@@ -7,6 +7,7 @@ mod block;
 mod config;
 mod envelope;
 mod line;
+mod notes;
 mod startup;
 mod switches;
 mod tools;

@@ -5,12 +5,13 @@ use super::{
     block::{Block, ToolResult, ToolUse},
     envelope::Envelope,
     line::{Kind, Line, Message},
+    notes::{add_note, note_command},
     tools,
 };
 use crate::{
     model::{
-        Call, CallResult, Changes, Client, Events, Item, ItemKind, Key, Note, Outcome, Place,
-        Request, Response, Thread, size,
+        Call, CallResult, Changes, Client, Events, Item, Key, Note, Outcome, Place, Request,
+        Response, Thread, size,
     },
     source::{
         ContentHasher, Parser, UNKNOWN_MODEL,
@@ -462,31 +463,4 @@ fn fragment_of(thread: &Thread, agent: Option<Text>) -> Arc<Thread> {
         is_ordered: false,
         ..thread.clone()
     })
-}
-
-fn note_command(line: &Line, text: Option<Text>, place: &Place, events: &mut Events) {
-    if let Some(name) = text.and_then(tools::typed_command) {
-        add_note(
-            line,
-            vec![Item::new(ItemKind::Command, name, 0)],
-            place.clone(),
-            events,
-        );
-    }
-}
-
-/// A note is identified by its `uuid` within its session or, without one, by its time and content.
-fn add_note(line: &Line, items: Vec<Item>, place: Place, events: &mut Events) {
-    if items.is_empty() {
-        return;
-    }
-    let (session, at) = (Key::of(&place.thread.session), place.at);
-    let mut note = Note::new(session, place, items);
-    note.key = match line.uuid {
-        Some(uuid) => session.with(&*uuid.get()),
-        None => session
-            .with(at.0.to_le_bytes())
-            .with(note.listing.0.to_le_bytes()),
-    };
-    events.notes.add(note);
 }
