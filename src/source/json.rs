@@ -48,12 +48,13 @@ pub type Parsed<T> = Result<T, Unreadable>;
 
 /// Reads the fields of the next value, if it is an object. Each arm must consume its value.
 macro_rules! each_field {
-    ($json:ident { $($key:pat $(if $guard:expr)? => $read:expr,)* }) => {{
+    ($json:ident { $($arms:tt)* }) => { each_field!($json { $($arms)* } else $json.skip()?) };
+    ($json:ident { $($key:pat $(if $guard:expr)? => $read:expr,)* } else $other:expr) => {{
         let mut key = $json.first_key()?;
         while let Some(name) = key {
             match name {
                 $($key $(if $guard)? => $read,)*
-                _ => $json.skip()?,
+                _ => $other,
             }
             key = $json.next_key()?;
         }
@@ -123,6 +124,37 @@ impl<'a> Json<'a> {
         match self.peek()? {
             Peek::String => _ = self.jiter.known_bytes()?,
             other => self.jiter.known_skip(other)?,
+        }
+        Ok(())
+    }
+
+    /// As `skip`, for a field that is never used and holds whole files. Its strings, down to `depth`
+    /// levels, are searched for their end instead of being stopped at each escape.
+    /// It must not be called within `spanned`.
+    pub fn skip_bulk(&mut self, depth: u8) -> Parsed<()> {
+        match self.peek()? {
+            Peek::String => {
+                let text = &self.rest()[1..];
+                let backslashes = |at: usize| {
+                    text[..at]
+                        .iter()
+                        .rev()
+                        .take_while(|&&byte| byte == b'\\')
+                        .count()
+                };
+                let end = memchr::memchr_iter(b'"', text).find(|&at| backslashes(at) % 2 == 0);
+                let has_no_control = |&end: &usize| {
+                    text[..end]
+                        .iter()
+                        .fold(u8::MAX, |least, &byte| least.min(byte))
+                        >= b' '
+                };
+                *self =
+                    Self::new(&text[end.filter(has_no_control).ok_or(Unreadable::NotJson)? + 1..]);
+            }
+            Peek::Object if depth > 0 => each_field!(self {} else self.skip_bulk(depth - 1)?),
+            Peek::Array if depth > 0 => self.each_item(|json| json.skip_bulk(depth - 1))?,
+            _ => self.skip()?,
         }
         Ok(())
     }

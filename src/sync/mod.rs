@@ -217,7 +217,10 @@ fn read_in_parallel(
     // Largest first, so that no long file is left to run alone at the end.
     jobs.sort_by_key(|job| Reverse(job.expected_bytes()));
     let turns = Turns::new(write);
-    let hand_in = |message| turns.hand_in(message);
+    let hand_in = |message: Message| {
+        let rows = message.rows();
+        turns.hand_in(message, rows)
+    };
     _ = jobs
         .into_iter()
         .par_bridge()

@@ -19,6 +19,8 @@ use std::{
 
 /// Keeps memory flat however long a file is.
 const BATCH_ROWS: usize = 1024;
+/// How many of a note's items take the memory of a row.
+const LISTED_PER_ROW: usize = 8;
 
 pub struct Job {
     pub file: Found,
@@ -29,6 +31,25 @@ pub struct Job {
 pub enum Message {
     Batch(Box<Batch>),
     Unreadable(String),
+}
+
+impl Message {
+    /// Its size, in rows.
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Batch(batch) => {
+                let listed: usize = batch
+                    .events
+                    .notes
+                    .as_slice()
+                    .iter()
+                    .map(|note| note.items.len())
+                    .sum();
+                batch.events.rows() + listed / LISTED_PER_ROW + 2
+            }
+            Self::Unreadable(_) => 1,
+        }
+    }
 }
 
 /// Events with the state of their file after them. The two are committed together.

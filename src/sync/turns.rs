@@ -1,22 +1,22 @@
 //! Lets the parsing threads take turns as the one writer.
 //!
-//! A thread that writes what it has just parsed still has it in its cache, which a separate
-//! writer thread would not. One that finds the writer busy leaves its items and parses on.
+//! No core then idles or is fought over, as with a writer thread of its own. A thread that finds
+//! the writer busy leaves its items and parses on.
 
 use anyhow::Result;
-use std::{
-    collections::VecDeque,
-    sync::{Mutex, MutexGuard},
-};
+use std::sync::{Mutex, MutexGuard};
 
-/// With this many items waiting, a thread waits for the writer instead of parsing more.
-const MAX_WAITING: usize = 128;
+/// Parsing pushes SQLite out of the processor's cache, so a turn must be long enough to pay for that.
+const ROWS_WORTH_A_TURN: usize = 3_000;
+/// With this many rows waiting, a thread waits for the writer instead of parsing more.
+const MOST_ROWS_WAITING: usize = 30_000;
 
 /// The writer has failed, and `finish` will say how.
 pub struct Stopped;
 
 pub struct Turns<T, W> {
-    waiting: Mutex<VecDeque<T>>,
+    /// With the rows that they hold.
+    waiting: Mutex<(Vec<T>, usize)>,
     writer: Mutex<(W, Result<()>)>,
 }
 
@@ -29,16 +29,17 @@ impl<T, W: FnMut(T) -> Result<()>> Turns<T, W> {
     }
 
     /// Items are written in the order in which they are handed in.
-    pub fn hand_in(&self, item: T) -> Result<(), Stopped> {
+    pub fn hand_in(&self, item: T, rows: usize) -> Result<(), Stopped> {
         let waiting = {
             let mut waiting = lock(&self.waiting);
-            waiting.push_back(item);
-            waiting.len()
+            waiting.0.push(item);
+            waiting.1 += rows;
+            waiting.1
         };
-        let turn = if waiting < MAX_WAITING {
-            self.writer.try_lock().ok()
-        } else {
-            Some(lock(&self.writer))
+        let turn = match waiting {
+            ..ROWS_WORTH_A_TURN => None,
+            ROWS_WORTH_A_TURN..MOST_ROWS_WAITING => self.writer.try_lock().ok(),
+            _ => Some(lock(&self.writer)),
         };
         turn.map_or(Ok(()), |mut writer| self.write_waiting(&mut writer))
     }
@@ -50,12 +51,11 @@ impl<T, W: FnMut(T) -> Result<()>> Turns<T, W> {
     }
 
     fn write_waiting(&self, (write, outcome): &mut (W, Result<()>)) -> Result<(), Stopped> {
-        let next = || lock(&self.waiting).pop_front();
-        while outcome.is_ok() {
-            let Some(item) = next() else { return Ok(()) };
-            *outcome = write(item);
+        let (items, _) = std::mem::take(&mut *lock(&self.waiting));
+        if outcome.is_ok() {
+            *outcome = items.into_iter().try_for_each(write);
         }
-        Err(Stopped)
+        outcome.as_ref().map(|&()| ()).map_err(|_| Stopped)
     }
 }
 

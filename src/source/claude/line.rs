@@ -8,6 +8,9 @@ use crate::{
 };
 use jiter::Peek;
 
+/// How deep the long texts of an unused field lie: `message.content[].content[].text`.
+const BULK_DEPTH: u8 = 5;
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Kind {
     User,
@@ -113,6 +116,7 @@ impl<'a> Line<'a> {
             "data" if !self.is_relayed => self.read_progress(json, envelope)?,
             "parentToolUseID" => self.parent_call = json.text()?,
             "toolUseResult" => self.read_client_result(json)?,
+            "message" => json.skip_bulk(BULK_DEPTH)?,
         });
         Ok(())
     }
@@ -127,13 +131,16 @@ impl<'a> Line<'a> {
                 message = Some(inner);
             },
             "agentId" => self.subagent = json.text()?,
-        });
+        } else json.skip_bulk(BULK_DEPTH)?);
         self.relayed = message.filter(|_| is_relay);
         Ok(())
     }
 
     /// The client's own copy of a result. It is never sized, since the model did not see it.
     fn read_client_result(&mut self, json: &mut Json<'a>) -> Parsed<()> {
+        if json.peek()? != Peek::Object {
+            return json.skip_bulk(BULK_DEPTH);
+        }
         each_field!(json {
             "agentId" => self.subagent = json.text()?,
             "structuredPatch" => json.each_item(|hunk| {
@@ -142,7 +149,7 @@ impl<'a> Line<'a> {
                 }
                 first_changed_line(hunk).map(|line| self.edited_line = line)
             })?,
-        });
+        } else json.skip_bulk(BULK_DEPTH)?);
         Ok(())
     }
 }
