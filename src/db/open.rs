@@ -257,7 +257,7 @@ pub fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
             "{path} is corrupt and was left untouched; restore a backup, or salvage it with sqlite3's .recover"
         ),
         Some(ErrorCode::DatabaseBusy) => {
-            anyhow!("another program is writing to {path}; close it and try again")
+            anyhow!("another program has locked {path}; close it and try again")
         }
         Some(_) if is_unwritable(&error) => anyhow!(
             "cannot write {path} ({}); free some space or fix its permissions, and the next sync will finish the job",
