@@ -5,10 +5,17 @@
 
 use crate::{model::size, text};
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
-use std::borrow::Cow;
+use std::{borrow::Cow, cell::Cell};
 
 /// The same as jiter's own limit, which applies to the values that are passed over.
 const MAX_DEPTH: usize = 200;
+
+const KEPT_TAPE_BYTES: usize = 256 * 1024;
+
+thread_local! {
+    /// Where jiter decodes strings. It is kept from line to line, since growing it is slow.
+    static TAPE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 /// Why a line was skipped.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
@@ -90,14 +97,37 @@ impl<'a> Json<'a> {
         &self.data[self.jiter.current_index()..]
     }
 
+    /// Passes over `known`, which must be whole values, if that is what comes next.
+    /// It must not be called within `spanned`.
+    pub fn skip_known(&mut self, known: &[u8]) -> bool {
+        let after = self
+            .rest()
+            .strip_prefix(known)
+            .filter(|_| !known.is_empty());
+        after.map(|after| self.go_to(after)).is_some()
+    }
+
+    fn go_to(&mut self, data: &'a [u8]) {
+        let tape = std::mem::replace(&mut self.jiter, Jiter::new(&[])).into_tape();
+        *self = Self {
+            jiter: Jiter::with_tape(data, tape),
+            data,
+        };
+    }
+
     /// Reads `line`, which must be one object and nothing more.
     pub fn object<T>(line: &'a [u8], read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        let mut json = Self::new(line);
+        let jiter = Jiter::with_tape(line, TAPE.take());
+        let mut json = Self { jiter, data: line };
         if json.peek()? != Peek::Object {
             return Err(Unreadable::NotJson);
         }
         let value = read(&mut json)?;
         json.jiter.finish()?;
+        let mut tape = json.jiter.into_tape();
+        tape.clear();
+        tape.shrink_to(KEPT_TAPE_BYTES);
+        TAPE.set(tape);
         Ok(value)
     }
 
@@ -149,8 +179,7 @@ impl<'a> Json<'a> {
                         .fold(u8::MAX, |least, &byte| least.min(byte))
                         >= b' '
                 };
-                *self =
-                    Self::new(&text[end.filter(has_no_control).ok_or(Unreadable::NotJson)? + 1..]);
+                self.go_to(&text[end.filter(has_no_control).ok_or(Unreadable::NotJson)? + 1..]);
             }
             Peek::Object if depth > 0 => each_field!(self {} else self.skip_bulk(depth - 1)?),
             Peek::Array if depth > 0 => self.each_item(|json| json.skip_bulk(depth - 1))?,

@@ -1,6 +1,6 @@
 //! The fields of a transcript line that matter. They come in any order, `type` often last.
 
-use super::{block::Block, envelope::Envelope};
+use super::{block::Block, repeats::Repeats};
 use crate::{
     model::Usage,
     source::json::{Json, Parsed, Text, each_field},
@@ -80,13 +80,13 @@ pub struct Billing<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn read(bytes: &'a [u8], envelope: &mut Envelope) -> Parsed<Self> {
+    pub fn read(bytes: &'a [u8], repeats: &mut Repeats) -> Parsed<Self> {
         let mut line = Self::default();
-        Json::object(bytes, |json| line.read_fields(json, envelope))?;
+        Json::object(bytes, |json| line.read_fields(json, repeats))?;
         Ok(line)
     }
 
-    fn read_fields(&mut self, json: &mut Json<'a>, envelope: &mut Envelope) -> Parsed<()> {
+    fn read_fields(&mut self, json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<()> {
         each_field!(json {
             "type" => self.kind = Kind::named(json.str()?),
             "subtype" => self.subtype = json.text()?,
@@ -96,7 +96,7 @@ impl<'a> Line<'a> {
             "sessionId" => self.session = json.id()?,
             "cwd" => self.cwd = json.text()?,
             "userType" => {
-                let [cwd, session] = envelope.read(json)?;
+                let [cwd, session] = repeats.envelope.read(json)?;
                 self.cwd = cwd.or(self.cwd);
                 self.session = session.filter(|id| !id.escaped().is_empty()).or(self.session);
             },
@@ -109,11 +109,11 @@ impl<'a> Line<'a> {
                 self.is_inherited = json.peek()? == Peek::Object;
                 each_field!(json { "sessionId" => self.fork_parent = json.text()?, });
             },
-            "message" if self.kind != Kind::ApiRequestBlob => self.message = Message::read(json)?,
+            "message" if self.kind != Kind::ApiRequestBlob => self.message = Message::read(json, repeats)?,
             "content" => self.content = json.text()?,
             "attachment" | "shape" => self.payload = json.raw()?,
             "shapeHash" => self.shape_hash = json.text()?,
-            "data" if !self.is_relayed => self.read_progress(json, envelope)?,
+            "data" if !self.is_relayed => self.read_progress(json, repeats)?,
             "parentToolUseID" => self.parent_call = json.text()?,
             "toolUseResult" => self.read_client_result(json)?,
             "message" => json.skip_bulk(BULK_DEPTH)?,
@@ -121,13 +121,13 @@ impl<'a> Line<'a> {
         Ok(())
     }
 
-    fn read_progress(&mut self, json: &mut Json<'a>, envelope: &mut Envelope) -> Parsed<()> {
+    fn read_progress(&mut self, json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<()> {
         let (mut is_relay, mut message) = (false, None);
         each_field!(json {
             "type" => is_relay = json.str()? == Some("agent_progress"),
             "message" => {
                 let mut inner = Box::new(Self { is_relayed: true, ..Self::default() });
-                inner.read_fields(json, envelope)?;
+                inner.read_fields(json, repeats)?;
                 message = Some(inner);
             },
             "agentId" => self.subagent = json.text()?,
@@ -184,14 +184,14 @@ impl Kind {
 }
 
 impl<'a> Message<'a> {
-    fn read(json: &mut Json<'a>) -> Parsed<Option<Self>> {
+    fn read(json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<Option<Self>> {
         let is_object = json.peek()? == Peek::Object;
         let mut message = Self::default();
         each_field!(json {
             "id" => message.id = json.id()?,
             "model" => message.model = json.text()?,
             "stop_reason" => message.stop_reason = json.text()?,
-            "usage" => message.billing = Billing::read(json, true)?,
+            "usage" => message.billing = repeats.usage(json)?,
             "content" => match json.peek()? {
                 Peek::String => message.blocks.extend(json.text()?.map(Block::Text)),
                 _ => json.each_item(|json| Block::read(json).map(|block| message.blocks.push(block)))?,
@@ -202,8 +202,17 @@ impl<'a> Message<'a> {
 }
 
 impl<'a> Billing<'a> {
+    pub fn without_advisors(&self) -> Billing<'static> {
+        Billing {
+            usage: self.usage,
+            ran_server_tool: self.ran_server_tool,
+            has_counts: self.has_counts,
+            ..Billing::default()
+        }
+    }
+
     /// Reads `usage`, or one of its `iterations`, which has the same fields.
-    fn read(json: &mut Json<'a>, is_top: bool) -> Parsed<Option<Self>> {
+    pub fn read(json: &mut Json<'a>, is_top: bool) -> Parsed<Option<Self>> {
         let is_object = json.peek()? == Peek::Object;
         let (mut billing, mut written, mut for_an_hour) = (Self::default(), 0, 0);
         let count = |json: &mut Json| json.count().map(Option::unwrap_or_default);

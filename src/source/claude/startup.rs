@@ -3,8 +3,8 @@
 
 use super::{
     attachment,
-    envelope::Envelope,
     line::{Kind, Line},
+    repeats::Repeats,
 };
 use crate::{
     model::ItemKind,
@@ -59,7 +59,7 @@ pub fn delivered_at_startup(transcript: &Path) -> Vec<Delivered> {
         .into_iter()
         .flat_map(|file| BufReader::new(file).split(b'\n'));
     let read = |bytes: &[u8]| {
-        let line = Line::read(bytes, &mut Envelope::default())?;
+        let line = Line::read(bytes, &mut Repeats::default())?;
         match line.kind {
             Kind::Assistant => Ok(None),
             Kind::Attachment if !line.is_sidechain => attachment::delivered(line.payload).map(Some),

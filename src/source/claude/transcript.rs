@@ -3,9 +3,9 @@
 use super::{
     attachment::Attachment,
     block::{Block, ToolResult, ToolUse},
-    envelope::Envelope,
     line::{Kind, Line, Message},
     notes::{add_note, note_command},
+    repeats::Repeats,
     tools,
 };
 use crate::{
@@ -31,7 +31,7 @@ const SYNTHETIC_MODEL: &str = "<synthetic>";
 pub struct Transcript {
     file_stem: String,
     hasher: ContentHasher,
-    envelope: Envelope,
+    repeats: Repeats,
     state: State,
 }
 
@@ -82,14 +82,14 @@ impl Transcript {
                 .to_string_lossy()
                 .into_owned(),
             hasher,
-            envelope: Envelope::default(),
+            repeats: Repeats::default(),
             state: saved_state(state)?,
         })
     }
 
     fn record(&mut self, bytes: &[u8], events: &mut Events) -> Parsed<()> {
         // All parsing comes first, so that a line that fails leaves nothing behind.
-        let mut line = Line::read(bytes, &mut self.envelope)?;
+        let mut line = Line::read(bytes, &mut self.repeats)?;
         let attachment = Attachment::read(line.payload, self.state.timeline.is_at_startup())?;
 
         if let (Kind::ApiRequestShape, Some(hash)) = (line.kind, line.shape_hash) {

@@ -1,11 +1,36 @@
-//! The run of fields that nearly every line of a file repeats, from `userType` on.
-//!
-//! It is a third of all keys. Comparing its bytes with the last line's is far quicker than parsing
-//! them again, and as exact.
+//! What a line repeats from the one before. Comparing those bytes is far quicker than parsing them
+//! again, and as exact.
 
+use super::line::Billing;
 use crate::source::json::{Json, Parsed, Text};
 use std::ops::Range;
 
+#[derive(Default)]
+pub struct Repeats {
+    pub envelope: Envelope,
+    /// Every line of a response has its `usage`.
+    usage_json: Vec<u8>,
+    usage: Billing<'static>,
+}
+
+impl Repeats {
+    pub fn usage<'a>(&mut self, json: &mut Json<'a>) -> Parsed<Option<Billing<'a>>> {
+        if json.skip_known(&self.usage_json) {
+            return Ok(Some(self.usage.without_advisors()));
+        }
+        let (billing, bytes) = json.spanned(|json| Billing::read(json, true))?;
+        if let Some(billing) = billing
+            .as_ref()
+            .filter(|billing| billing.advisors.is_empty())
+        {
+            bytes.clone_into(&mut self.usage_json);
+            self.usage = billing.without_advisors();
+        }
+        Ok(billing)
+    }
+}
+
+/// The run of fields from `userType` on, which is a third of all keys.
 #[derive(Default)]
 pub struct Envelope {
     /// Valid JSON from the first field's value to the last one's closing quote, or nothing.
@@ -18,12 +43,11 @@ impl Envelope {
     /// Consumes the value of `userType` and the run after it. Returns its `cwd` and `sessionId`.
     pub fn read<'a>(&mut self, json: &mut Json<'a>) -> Parsed<[Option<Text<'a>>; 2]> {
         let rest = json.rest();
-        if self.json.is_empty() || !rest.starts_with(&self.json) {
+        if !json.skip_known(&self.json) {
             *self = Self::learn(rest)?;
-        }
-        match self.json.len() {
-            0 => json.skip()?,
-            length => *json = Json::new(&rest[length..]),
+            if !json.skip_known(&self.json) {
+                json.skip()?;
+            }
         }
         Ok([&self.cwd, &self.session].map(|span| Text::from_value(&rest[span.clone()?])))
     }
