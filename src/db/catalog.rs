@@ -3,7 +3,7 @@
 
 use crate::{
     model::{
-        Key,
+        Client, Key,
         names::{self, Aliases, NameKind},
     },
     pricing::{ModelPrice, PriceList},
@@ -47,7 +47,12 @@ impl<'a> Catalog<'a> {
             let (server, tool) = match (kind, names::split_tool(name, &known)) {
                 (NameKind::Server, _) => (Some(self.aliases.canonical(name)), None),
                 (_, Some((server, tool))) => {
-                    let server = names::known_spelling(server, &known);
+                    let respelt = names::known_spelling(server, &known);
+                    let server = if respelt != server && has_codex(conn)? {
+                        respelt
+                    } else {
+                        server
+                    };
                     (Some(self.aliases.resolve(server).to_owned()), Some(tool))
                 }
                 (_, None) => (None, Some(name.as_str())),
@@ -84,6 +89,12 @@ impl<'a> Catalog<'a> {
         }
         Ok(repriced)
     }
+}
+
+/// Other clients keep a name's hyphens, so among them `my_db` is not `my-db`.
+fn has_codex(conn: &Connection) -> rusqlite::Result<bool> {
+    conn.prepare_cached("SELECT 1 FROM session_rows WHERE client = ?1")?
+        .exists([Client::Codex])
 }
 
 fn store_price(conn: &Connection, model: i64, price: &ModelPrice) -> rusqlite::Result<()> {

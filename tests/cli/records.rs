@@ -169,6 +169,14 @@ fn a_server_name_learnt_later_corrects_earlier_calls() {
 }
 
 #[test]
+fn a_hyphen_and_an_underscore_are_different_names() {
+    let home = Home::new();
+    home.put(".claude.json", r#"{"mcpServers": {"my-db": {}}}"#);
+    home.log("s1", jsonl([call("a", "mcp__my_db__query", json!({}))]));
+    assert_has(&home.server("my_db"), json!({"calls": 1, "config": "none"}));
+}
+
+#[test]
 fn an_alias_makes_two_names_one_record() {
     let home = Home::new();
     let calls = [
