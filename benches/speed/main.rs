@@ -1,6 +1,7 @@
 //! Times the release binary on generated homes: `cargo bench -- [--gb N] [--seed N] [--peer CCUSAGE]`.
 
 mod generate;
+mod kills;
 mod merge;
 
 use anyhow::{Result, ensure};
@@ -16,15 +17,20 @@ use std::{
 };
 use tempfile::TempDir;
 
+const PROGRAM: &str = env!("CARGO_BIN_EXE_mcp-usage");
 const RUNS: usize = 7;
 const SESSIONS_PER_GB: f64 = 2300.0;
-const QUESTIONS: [&[&str]; 6] = [
+const QUESTIONS: [&[&str]; 10] = [
     &["report", "--days", "30"],
     &["summary", "--days", "30"],
     &["trends"],
     &["perf", "--days", "30"],
     &["session"],
     &["status"],
+    &["startup"],
+    &["optimize", "--days", "30"],
+    &["savings", "--days", "30"],
+    &["dashboard"],
 ];
 
 #[derive(Parser)]
@@ -43,6 +49,9 @@ struct Options {
     /// Time merges of 100,000 and of 1,000,000 calls instead; needs GNU time
     #[arg(long)]
     merge: bool,
+    /// Kill this many first syncs at random moments instead, and check what they leave
+    #[arg(long)]
+    kills: Option<u32>,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
@@ -65,21 +74,27 @@ impl Home {
         self.0.path().join("usage.db")
     }
 
-    fn seconds_of(&self, program: impl AsRef<Path>, args: &[&str]) -> Result<f64> {
+    fn command(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {
         let mut command = Command::new(program.as_ref());
         command
             .args(args)
             .env_clear()
             .env("HOME", self.0.path())
             .env("MCP_USAGE_DB", self.db());
-        command.current_dir(self.0.path()).stdout(Stdio::null());
+        command.current_dir(self.0.path());
+        command
+    }
+
+    fn seconds_of(&self, program: impl AsRef<Path>, args: &[&str]) -> Result<f64> {
+        let mut command = self.command(program, args);
+        command.stdout(Stdio::null());
         let start = Instant::now();
         ensure!(command.status()?.success(), "{args:?} failed");
         Ok(start.elapsed().as_secs_f64())
     }
 
     fn seconds(&self, args: &[&str]) -> Result<f64> {
-        self.seconds_of(env!("CARGO_BIN_EXE_mcp-usage"), args)
+        self.seconds_of(PROGRAM, args)
     }
 
     fn first_sync(&self) -> Result<f64> {
@@ -137,6 +152,9 @@ fn main() -> Result<()> {
         days: 28,
         has_ballast: true,
     };
+    if let Some(kills) = options.kills {
+        return kills::run(plan, kills);
+    }
     if options.merge {
         return merge::small_and_large(plan);
     }

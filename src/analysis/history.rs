@@ -94,8 +94,8 @@ impl History {
         &self.conn
     }
 
-    pub(super) fn into_conn(self) -> Connection {
-        self.conn
+    pub(super) fn conn_mut(&mut self) -> &mut Connection {
+        &mut self.conn
     }
 
     /// Runs a `SELECT` over the filter's tables. To add tables of its own, `sql` starts with a comma.

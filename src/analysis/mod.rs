@@ -26,6 +26,8 @@ pub mod status;
 pub mod summary;
 mod tally;
 pub mod trends;
+#[cfg(test)]
+mod work;
 
 pub use bill::Bill;
 pub use filter::{Filter, Period};

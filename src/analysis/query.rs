@@ -31,9 +31,9 @@ pub struct Limits {
 }
 
 /// Takes `history` because it leaves the connection restricted.
-pub fn query(history: History, sql: &str, limits: Option<Limits>) -> Result<QueryResult> {
+pub fn query(mut history: History, sql: &str, limits: Option<Limits>) -> Result<QueryResult> {
     ensure!(!sql.trim().is_empty(), READ_ONLY);
-    let mut conn = history.into_conn();
+    let conn = history.conn_mut();
     conn.authorizer(Some(only_reading))?;
     if let Some(limits) = limits {
         let deadline = Instant::now() + limits.time;
