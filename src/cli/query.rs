@@ -8,6 +8,8 @@ use crate::analysis::query::query;
 )]
 pub struct Args {
     /// One SELECT over tool_calls, responses, sessions, server_loads or configured_servers
+    // It may start with a `--` comment.
+    #[arg(allow_hyphen_values = true)]
     sql: String,
 }
 

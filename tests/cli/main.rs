@@ -14,6 +14,7 @@ mod codex_lines;
 mod costs;
 mod coverage;
 mod dashboard;
+mod database_doc;
 mod durability;
 #[cfg(feature = "parquet")]
 mod export;
