@@ -7,7 +7,7 @@ use anyhow::Result;
 use std::sync::{Mutex, MutexGuard};
 
 /// Parsing pushes SQLite out of the processor's cache, so a turn must be long enough to pay for that.
-const ROWS_WORTH_A_TURN: usize = 3_000;
+const ROWS_WORTH_A_TURN: usize = 2_000;
 /// With this many rows waiting, a thread waits for the writer instead of parsing more.
 const MOST_ROWS_WAITING: usize = 30_000;
 
