@@ -7,7 +7,7 @@ use crate::analysis::startup::{
 /// Act on recommendations of `startup`, reversibly; a dry run unless --write
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  mcp-usage apply unusedMcpServer:linear unusedSkill:pdf --write"
+    after_help = "Examples:\n  mcp-usage apply unusedMcpServer:linear\n  mcp-usage apply unusedMcpServer:linear --write"
 )]
 // Advice rests on all of this machine's use, so these filters would mean nothing.
 #[command(mut_arg("server", |arg| arg.hide(true)), mut_arg("client", |arg| arg.hide(true)), mut_arg("machine", |arg| arg.hide(true)))]

@@ -1,9 +1,11 @@
 use super::App;
 use std::path::PathBuf;
 
-/// Write history as Parquet files for a warehouse; silent without a terminal unless something is wrong
+/// Write history as Parquet files for a warehouse; silent under cron unless something is wrong
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  mcp-usage export ~/mcp-export --anonymize --key-file team.key")]
+#[command(
+    after_help = "Examples:\n  mcp-usage export ~/mcp-export\n  mcp-usage export ~/mcp-export --anonymize --key-file team.key"
+)]
 pub struct Args {
     /// The folder to write to; only partitions that have changed are rewritten
     dir: PathBuf,

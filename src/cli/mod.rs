@@ -5,10 +5,13 @@ mod apply;
 mod audit_config;
 mod backup;
 mod benchmark;
+mod completions;
 mod coverage;
 mod dashboard;
 mod export;
 mod filter;
+mod help;
+mod man;
 mod merge;
 mod optimize;
 mod perf;
@@ -29,12 +32,17 @@ mod trends;
 use crate::{db, render};
 use anyhow::Result;
 use app::{App, GlobalArgs};
-use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
 use std::{ffi::OsString, io, process::ExitCode};
 
-/// Which MCP servers and tools your coding agents use, what each costs, and what to switch off.
+/// Which MCP servers and tools your coding agents use, what each costs, and what to switch off
 #[derive(Parser)]
-#[command(name = "mcp-usage", version, max_term_width = 100)]
+#[command(
+    name = "mcp-usage",
+    version,
+    override_usage = "mcp-usage [COMMAND] [OPTIONS]",
+    after_help = "Without a command, it runs `report`. `mcp-usage help COMMAND` lists a command's own options."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -44,6 +52,15 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Task(Box<Task>),
+    // These two describe the program itself, so they need no home and no valid settings.
+    Completions(completions::Args),
+    Man(man::Args),
+}
+
+#[derive(Subcommand)]
+enum Task {
     Report(report::Args),
     Summary(summary::Args),
     Trends(trends::Args),
@@ -68,7 +85,7 @@ enum Command {
     Serve(serve::Args),
 }
 
-impl Command {
+impl Task {
     fn run(self, app: &App) -> Result<()> {
         match self {
             Self::Report(args) => args.run(app),
@@ -130,20 +147,25 @@ pub fn main() -> ExitCode {
 
 fn run() -> Result<()> {
     let cli = parse(std::env::args_os().collect())?;
-    let app = App::new(cli.global)?;
-    cli.command
-        .run(&app)
-        .map_err(|error| db::explain(error, &app.settings.db))
+    match cli.command {
+        Command::Completions(args) => args.run(Cli::command()),
+        Command::Man(args) => args.run(Cli::command()),
+        Command::Task(task) => {
+            let app = App::new(cli.global)?;
+            task.run(&app)
+                .map_err(|error| db::explain(error, &app.settings.db))
+        }
+    }
 }
 
 /// Without a command, the arguments are the report's.
 fn parse(mut args: Vec<OsString>) -> Result<Cli> {
-    let error = match Cli::try_parse_from(&args) {
-        Ok(cli) => return Ok(cli),
+    let mut definition = help::grouped(Cli::command());
+    let error = match definition.try_get_matches_from_mut(&args) {
+        Ok(matches) => return Ok(Cli::from_arg_matches(&matches)?),
         Err(error) if !error.use_stderr() => error.exit(),
         Err(error) => error,
     };
-    let definition = Cli::command();
     let command = args
         .iter()
         .skip(1)

@@ -3,9 +3,7 @@ use crate::analysis::query::query;
 
 /// Run read-only SQL on the database
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  mcp-usage query \"SELECT server, count(*) FROM tool_calls GROUP BY 1\""
-)]
+#[command(after_help = "Example:\n  mcp-usage query \"SELECT DISTINCT server FROM tool_calls\"")]
 pub struct Args {
     /// One SELECT over tool_calls, responses, sessions, server_loads or configured_servers
     // It may start with a `--` comment.

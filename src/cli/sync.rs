@@ -1,7 +1,7 @@
 use super::{App, progress::Progress};
 use crate::{db::Writable, sync::sync};
 
-/// Read what is new in the transcripts; silent without a terminal unless something is wrong
+/// Read what is new in the transcripts; silent under cron unless something is wrong
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage sync")]
 pub struct Args {

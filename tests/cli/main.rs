@@ -21,6 +21,7 @@ mod export;
 mod history;
 mod home;
 mod lines;
+mod manual;
 mod mcp;
 mod merge;
 mod optimize;
