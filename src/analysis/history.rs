@@ -63,7 +63,6 @@ pub struct History {
 
 /// A thread that a filter picks.
 pub struct ThreadInfo {
-    pub session: i64,
     /// The client's id for the session.
     pub session_name: String,
     /// Empty for the main line.
@@ -72,7 +71,7 @@ pub struct ThreadInfo {
     pub project: Option<String>,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct ToolName {
     /// `None` for a built-in tool.
     pub server: Option<String>,
@@ -194,13 +193,12 @@ impl History {
 
     /// The filter's threads, by row number.
     pub fn threads(&self, filter: &Filter) -> Result<HashMap<i64, ThreadInfo>> {
-        let sql = "SELECT thread, session, session_name, agent, client, project FROM scope";
+        let sql = "SELECT thread, session_name, agent, client, project FROM scope";
         let threads = self.select(filter, sql, |row| {
-            let (thread, session, session_name, agent, client, project) = row.try_into()?;
+            let (thread, session_name, agent, client, project) = row.try_into()?;
             Ok((
                 thread,
                 ThreadInfo {
-                    session,
                     session_name,
                     agent,
                     client,

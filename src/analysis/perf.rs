@@ -19,7 +19,7 @@ pub struct Perf {
 }
 
 /// Times are from call to result, so they include any wait for permission.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct ToolPerf {
     #[serde(flatten)]
     pub name: ToolName,

@@ -3,10 +3,12 @@
 use super::{
     Bill, Filter, History, ToolFigures, ToolName, ToolUse, bill,
     ledger::{self, CallCost, Calls},
+    optimize::{Finding, optimize},
     stats::six_places,
     tally::{Breakdown, ranked_tools},
 };
 use crate::{
+    code::catalog::Catalog,
     model::Client,
     settings::Settings,
     time::{Time, Window},
@@ -42,6 +44,8 @@ pub struct SessionStats {
     pub all_tools: ToolFigures,
     pub tools: Vec<ToolUse>,
     pub costliest_results: Vec<CostlyResult>,
+    /// What `optimize` finds in this session.
+    pub findings: Vec<Finding>,
 }
 
 #[derive(Serialize)]
@@ -102,14 +106,19 @@ pub fn current(history: &History, filter: &Filter, settings: &Settings) -> Resul
     })
 }
 
-pub fn session(history: &History, filter: &Filter, id: Option<&str>) -> Result<SessionAnswer> {
+pub fn session(
+    history: &History,
+    filter: &Filter,
+    catalog: &Catalog,
+    id: Option<&str>,
+) -> Result<SessionAnswer> {
     let session = pick(history, filter, id)?
-        .map(|filter| stats(history, &filter))
+        .map(|filter| stats(history, &filter, catalog))
         .transpose()?;
     Ok(SessionAnswer { session })
 }
 
-fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
+fn stats(history: &History, filter: &Filter, catalog: &Catalog) -> Result<SessionStats> {
     let sql = "SELECT name, client, project, started_at, ended_at,
                    (SELECT count(DISTINCT agent) FROM threads WHERE session = :session AND agent <> ''),
                    (SELECT prompt FROM replies WHERE agent = '' AND NOT is_advisor AND prompt > 0 ORDER BY position DESC)
@@ -152,6 +161,7 @@ fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
         all_tools: uses.all.finish(),
         tools: ranked_tools(uses.tools),
         costliest_results: costliest.collect::<Result<_>>()?,
+        findings: optimize(history, filter, catalog)?.findings,
     })
 }
 

@@ -117,7 +117,7 @@ impl<'a> Breakdown<'a> {
     }
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct ToolUse {
     #[serde(flatten)]
     pub name: ToolName,

@@ -15,7 +15,7 @@ const MAX_DAYS: i64 = 36_500;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Window and filters")]
 pub struct FilterArgs {
-    /// The last N days [default: 7; for trends, startup, apply and dashboard, 30]
+    /// The last N days [default: 7; for trends, startup, apply and dashboard, 30; for session, all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_DAYS), conflicts_with_all = ["since", "period"])]
     days: Option<u32>,
     /// From the start of this local day, or from this time

@@ -1,7 +1,10 @@
 use super::{App, filter::FilterArgs};
-use crate::analysis::{Period, session::session};
+use crate::{
+    analysis::{Period, session::session},
+    code::catalog::Catalog,
+};
 
-/// One session's cost so far, its context size, and its costliest results
+/// One session's cost, context size, costliest results and waste
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage session --project .")]
 pub struct Args {
@@ -14,6 +17,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
         let filter = self.filter.resolve(app, Period::All)?;
-        app.answer(|history| session(history, &filter, self.id.as_deref()))
+        let catalog = Catalog::load(&app.settings.config_dir)?;
+        app.answer(|history| session(history, &filter, &catalog, self.id.as_deref()))
     }
 }

@@ -1,7 +1,6 @@
 //! The files that belong to a project.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder};
 
@@ -27,38 +26,7 @@ pub fn files(root: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// Those of some existing files that their repositories ignore or have installed.
-pub fn ignored<'a>(paths: impl IntoIterator<Item = &'a Path>) -> HashSet<&'a Path> {
-    let mut by_repository: HashMap<&Path, HashSet<&Path>> = HashMap::new();
-    for path in paths {
-        // The walk could never reach a path that goes through `..`.
-        let is_direct = path.components().all(|part| part != Component::ParentDir);
-        if let Some(root) = repository_of(path).filter(|_| is_direct) {
-            by_repository.entry(root).or_default().insert(path);
-        }
-    }
-    let mut ignored = HashSet::new();
-    for (root, mut unreached) in by_repository {
-        // Only the folders on the way to the files are entered.
-        let route: HashSet<PathBuf> = unreached
-            .iter()
-            .flat_map(|path| path.ancestors())
-            .map(Path::to_owned)
-            .collect();
-        let mut walker = walker(root);
-        walker
-            .hidden(false)
-            .follow_links(true)
-            .filter_entry(move |entry| route.contains(entry.path()) && !is_installed(entry));
-        for file in found_by(&walker) {
-            unreached.remove(file.as_path());
-        }
-        ignored.extend(unreached);
-    }
-    ignored
-}
-
-fn walker(root: &Path) -> WalkBuilder {
+pub(super) fn walker(root: &Path) -> WalkBuilder {
     // Ignore files above the root count only as far up as its repository reaches.
     let in_repository = repository_of(root).is_some();
     let mut walker = WalkBuilder::new(root);
@@ -69,28 +37,21 @@ fn walker(root: &Path) -> WalkBuilder {
     walker
 }
 
-fn found_by(walker: &WalkBuilder) -> impl Iterator<Item = PathBuf> {
+pub(super) fn found_by(walker: &WalkBuilder) -> impl Iterator<Item = PathBuf> {
     let entries = walker.build().flatten();
     entries
         .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
         .map(DirEntry::into_path)
 }
 
-fn repository_of(path: &Path) -> Option<&Path> {
+pub(super) fn repository_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
-fn is_installed(entry: &DirEntry) -> bool {
+pub(super) fn is_installed(entry: &DirEntry) -> bool {
     INSTALLED_FOLDERS
         .iter()
         .any(|name| entry.file_name() == *name)
-}
-
-/// Those of [`files`] that are code, in any common language.
-pub fn source_files(root: &Path) -> Vec<PathBuf> {
-    let mut files = files(root);
-    files.retain(|path| is_source(path));
-    files
 }
 
 /// Whether a file is code, going by its extension.
@@ -127,8 +88,9 @@ mod tests {
     use super::*;
 
     fn sources(root: &Path) -> Vec<String> {
-        source_files(root)
+        files(root)
             .iter()
+            .filter(|path| is_source(path))
             .map(|path| relative_name(root, path))
             .collect()
     }
@@ -158,10 +120,5 @@ mod tests {
             ("repo/app/bundle.js", ""),
         ]);
         assert_eq!(sources(&home.path().join("repo/app")), ["main.py"]);
-        let paths = ["repo/app/main.py", "repo/app/bundle.js"].map(|name| home.path().join(name));
-        assert_eq!(
-            ignored(paths.iter().map(PathBuf::as_path)),
-            HashSet::from([paths[1].as_path()])
-        );
     }
 }

@@ -49,7 +49,7 @@ pub struct BackupList {
     pub backups: Vec<BackupSummary>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct BackupSummary {
     pub id: u32,
     pub applied_at: Option<String>,

@@ -7,16 +7,10 @@ use jsonc_parser::{ast::Value as Node, common::Ranged};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, ser::PrettyFormatter};
 
-use crate::text::{mend_json, without_bom};
-
-/// An element of the array, or a member of the object, that the keys in `path` lead to.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct JsonEntry {
-    pub path: Vec<String>,
-    /// The member's name; None for an array element.
-    pub key: Option<String>,
-    pub value: Value,
-}
+use crate::{
+    model::JsonEntry,
+    text::{mend_json, without_bom},
+};
 
 /// An entry as it was added.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,21 +21,6 @@ pub struct Added {
 }
 
 impl JsonEntry {
-    pub fn element(path: &[&str], value: Value) -> Self {
-        Self {
-            path: path.iter().map(|&key| key.to_owned()).collect(),
-            key: None,
-            value,
-        }
-    }
-
-    pub fn member(path: &[&str], key: &str, value: Value) -> Self {
-        Self {
-            key: Some(key.to_owned()),
-            ..Self::element(path, value)
-        }
-    }
-
     /// The entry alone, as a document.
     pub fn to_document(&self) -> Value {
         self.nested_below(0)

@@ -13,10 +13,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use backup::{BackupList, Backups};
-pub use json::JsonEntry;
+use crate::model::JsonEntry;
+
+pub use backup::{BackupList, BackupSummary, Backups};
 pub use lines::Line;
-pub use rollback::{FileRollback, Restored, Rollback};
+pub use rollback::{FileRollback, FileStatus, Rollback};
 
 /// One change to one file.
 #[derive(Debug, Clone, PartialEq)]

@@ -24,7 +24,7 @@ impl Rollback {
         ensure!(
             self.files
                 .iter()
-                .all(|file| file.status != Restored::Refused),
+                .all(|file| file.status != FileStatus::Refused),
             "the rollback is incomplete; mend the refused file and run it again"
         );
         Ok(())
@@ -34,13 +34,13 @@ impl Rollback {
 #[derive(Debug, Serialize)]
 pub struct FileRollback {
     pub path: PathBuf,
-    pub status: Restored,
+    pub status: FileStatus,
     pub reason: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Restored {
+pub enum FileStatus {
     /// Back to its earlier bytes.
     Restored,
     /// The apply had created it.
@@ -73,12 +73,12 @@ impl Backups {
                     let copy = saved.copy.as_ref().map(|copy| self.path(id, copy));
                     let hint = copy.map(|copy| format!("; the original is {}", copy.display()));
                     (
-                        Restored::Refused,
+                        FileStatus::Refused,
                         Some(format!("{error:#}{}", hint.unwrap_or_default())),
                     )
                 }
             };
-            saved.undone = status != Restored::Refused;
+            saved.undone = status != FileStatus::Refused;
             files.push(FileRollback {
                 path: saved.path.clone(),
                 status,
@@ -96,7 +96,7 @@ impl Backups {
         })
     }
 
-    fn restore(&self, id: u32, saved: &SavedFile) -> Result<Restored> {
+    fn restore(&self, id: u32, saved: &SavedFile) -> Result<FileStatus> {
         let before = saved
             .copy
             .as_ref()
@@ -107,23 +107,23 @@ impl Backups {
         let current = file::read(&path)?;
         if current == before {
             remove_empty(&saved.new_folders);
-            return Ok(Restored::Unchanged);
+            return Ok(FileStatus::Unchanged);
         }
         let current = current.context("the file has been deleted since")?;
         let (status, content) = match before {
             _ if fingerprint(&current) != saved.written => (
-                Restored::EditUndone,
+                FileStatus::EditUndone,
                 undo_edits(saved, &before.unwrap_or_default(), &current)?,
             ),
-            Some(before) => (Restored::Restored, before),
+            Some(before) => (FileStatus::Restored, before),
             None => {
                 fs::remove_file(&saved.path)?;
                 remove_empty(&saved.new_folders);
-                return Ok(Restored::Removed);
+                return Ok(FileStatus::Removed);
             }
         };
         if content == current {
-            return Ok(Restored::Unchanged);
+            return Ok(FileStatus::Unchanged);
         }
         file::replace(&path, Some(&current), &content)?;
         Ok(status)

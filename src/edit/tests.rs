@@ -87,7 +87,7 @@ impl Scene {
         plan.commit(&self.backups, NOW).unwrap();
     }
 
-    fn roll_back(&self) -> Vec<Restored> {
+    fn roll_back(&self) -> Vec<FileStatus> {
         let rollback = self.backups.roll_back(None, NOW).unwrap();
         rollback
             .files
@@ -132,7 +132,11 @@ fn a_second_rollback_does_nothing_and_an_earlier_apply_needs_its_id() {
     scene.plan().commit(&scene.backups, NOW).unwrap();
     assert_eq!(
         scene.roll_back(),
-        [Restored::Restored, Restored::Removed, Restored::Restored]
+        [
+            FileStatus::Restored,
+            FileStatus::Removed,
+            FileStatus::Restored
+        ]
     );
     assert_eq!(scene.roll_back(), []);
     assert_eq!(scene.snapshot(), after_first);
@@ -152,7 +156,7 @@ fn later_changes_survive_a_rollback() {
     scene.write("state.json", scene.read("state.json").replace('1', "2"));
     scene.write("new/settings.json", r#"{"off": ["c"], "mine": true}"#);
     scene.write("rules.md", b"title\r\ncaf\xe9\r\nlast\r\nmore\r\n");
-    assert_eq!(scene.roll_back(), [Restored::EditUndone; 3]);
+    assert_eq!(scene.roll_back(), [FileStatus::EditUndone; 3]);
     assert_eq!(scene.read("state.json"), STATE.replace('1', "2"));
     assert_eq!(scene.read("new/settings.json"), r#"{"mine": true}"#);
     let rules = b"title\r\nsaid twice\r\ncaf\xe9\r\nalso twice\r\nlast\r\nmore\r\n";
@@ -168,12 +172,19 @@ fn a_refused_rollback_changes_nothing_and_can_be_repeated() {
     scene.write("rules.md", "all new\n");
     assert_eq!(
         scene.roll_back(),
-        [Restored::Refused, Restored::Removed, Restored::Refused]
+        [
+            FileStatus::Refused,
+            FileStatus::Removed,
+            FileStatus::Refused
+        ]
     );
     assert_eq!(scene.read("rules.md"), "all new\n");
     scene.write("state.json", applied);
     scene.write("rules.md", "said twice\nalso twice\nput back by hand\n");
-    assert_eq!(scene.roll_back(), [Restored::Restored, Restored::Unchanged]);
+    assert_eq!(
+        scene.roll_back(),
+        [FileStatus::Restored, FileStatus::Unchanged]
+    );
 }
 
 #[test]
@@ -185,7 +196,10 @@ fn a_file_that_changed_after_planning_is_left_alone() {
     let refused: Vec<_> = committed.refused.iter().map(|(label, _)| label).collect();
     assert_eq!(refused, ["a", "b"]);
     assert_eq!(scene.read("state.json"), "{}");
-    assert_eq!(scene.roll_back(), [Restored::Removed, Restored::Restored]);
+    assert_eq!(
+        scene.roll_back(),
+        [FileStatus::Removed, FileStatus::Restored]
+    );
 }
 
 #[test]

@@ -73,7 +73,11 @@ fn wrap(text: &str, width: usize) -> Vec<String> {
         .collect()
 }
 
+/// An empty cell gets no codes, which would keep the spaces before it from being trimmed.
 fn styled(text: &str, style: Style) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
     format!("{style}{text}{style:#}")
 }
 

@@ -59,6 +59,7 @@ pub fn tokens(tokens: impl Into<Option<u64>>) -> Cell {
 }
 
 /// A difference in tokens: `-1.2k`.
+#[cfg(feature = "outlines")]
 pub fn signed_tokens(difference: impl Into<Option<i64>>) -> Cell {
     known(difference, |difference: i64| {
         let (sign, size) = (
@@ -73,6 +74,7 @@ pub fn signed_tokens(difference: impl Into<Option<i64>>) -> Cell {
 }
 
 /// `1.2k to 3.4k`, or one figure where the ends agree.
+#[cfg(feature = "outlines")]
 pub fn range(low: Cell, high: Cell) -> Cell {
     let join = |low: String, high: String| {
         if low == high {
@@ -109,6 +111,7 @@ pub fn usd(usd: impl Into<Option<f64>>) -> Cell {
 }
 
 /// For amounts of a few cents: `$0.0312`.
+#[cfg(feature = "outlines")]
 pub fn exact_usd(amount: f64) -> Cell {
     usd(amount).exact.into()
 }

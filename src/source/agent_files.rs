@@ -32,10 +32,13 @@ const IN_CLAUDE_DIR: &[Place] = &[
     ("settings.json", &[CLAUDE]),
 ];
 
+const IN_CLAW_DIR: &[Place] = &[("settings.json", &["Claw Code"])];
+
+const BESIDE_CLAW_DIR: &[Place] = &[(".claw.json", &["Claw Code"])];
+
+const IN_CODEX_DIR: &[Place] = &[("AGENTS.md", &["Codex"])];
+
 const IN_HOME: &[Place] = &[
-    (".claw/settings.json", &["Claw Code"]),
-    (".claw.json", &["Claw Code"]),
-    (".codex/AGENTS.md", &["Codex"]),
     (".config/amp/AGENTS.md", &["Amp"]),
     (".config/amp/settings.json", &["Amp"]),
     (".factory/AGENTS.md", &["Factory"]),
@@ -100,12 +103,25 @@ impl AgentFile {
     }
 }
 
+/// The folders that hold agent files.
+pub struct Places<'a> {
+    pub project: &'a Path,
+    pub home: &'a Path,
+    pub claude_dir: &'a Path,
+    pub claw_dir: &'a Path,
+    pub codex_dir: &'a Path,
+}
+
 /// The agent files that exist for a project, the global ones first.
-pub fn find(project: &Path, home: &Path, claude_dir: &Path) -> Vec<AgentFile> {
+pub fn find(folders: &Places) -> Vec<AgentFile> {
+    let claw_parent = folders.claw_dir.parent().unwrap_or(folders.home);
     let bases = [
-        (claude_dir, IN_CLAUDE_DIR, Reach::Global),
-        (home, IN_HOME, Reach::Global),
-        (project, IN_PROJECT, Reach::Project),
+        (folders.claude_dir, IN_CLAUDE_DIR, Reach::Global),
+        (folders.claw_dir, IN_CLAW_DIR, Reach::Global),
+        (claw_parent, BESIDE_CLAW_DIR, Reach::Global),
+        (folders.codex_dir, IN_CODEX_DIR, Reach::Global),
+        (folders.home, IN_HOME, Reach::Global),
+        (folders.project, IN_PROJECT, Reach::Project),
     ];
     let mut found = Vec::new();
     for (base, places, reach) in bases {

@@ -11,6 +11,7 @@ mod claw_lines;
 mod clients;
 mod codex;
 mod codex_lines;
+mod consistency;
 mod costs;
 mod coverage;
 mod dashboard;

@@ -20,7 +20,7 @@ use super::{
     compression::{self, Evidence},
 };
 use crate::settings::Settings;
-use crate::source::agent_files::{self, AgentFile, Reach};
+use crate::source::agent_files::{self, AgentFile, Places, Reach};
 use references::Reference;
 use tools::KnownTools;
 
@@ -75,12 +75,6 @@ pub enum Category {
     Redundancy,
 }
 
-struct Places<'a> {
-    project: &'a Path,
-    home: &'a Path,
-    claude_dir: &'a Path,
-}
-
 struct Loaded {
     agent: AgentFile,
     name: String,
@@ -94,6 +88,8 @@ pub fn audit_config(history: &History, project: &Path, settings: &Settings) -> R
         project,
         home: &settings.home,
         claude_dir: &settings.claude_dir,
+        claw_dir: &settings.claw_dir,
+        codex_dir: &settings.codex_dir,
     };
     Ok(audit(&places, &KnownTools::load(history, project)?))
 }
@@ -128,7 +124,7 @@ fn load(
     findings: &mut BTreeSet<Finding>,
     warnings: &mut Vec<String>,
 ) -> Vec<Loaded> {
-    let mut agents = agent_files::find(places.project, places.home, places.claude_dir);
+    let mut agents = agent_files::find(places);
     let mut files = Vec::new();
     let mut next = 0;
     while let Some(agent) = agents.get(next).cloned() {

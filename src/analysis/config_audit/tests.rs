@@ -11,6 +11,8 @@ fn findings(files: &[(&str, &str)]) -> Vec<String> {
         project: &project,
         home: home.path(),
         claude_dir: &claude_dir,
+        claw_dir: &home.path().join(".claw"),
+        codex_dir: &home.path().join(".codex"),
     };
     let tools = KnownTools(
         [

@@ -11,7 +11,7 @@ use serde::Serialize;
 use std::{cmp::Reverse, collections::BTreeMap};
 
 /// On each side.
-pub const MIN_SESSIONS: usize = 10;
+const MIN_SESSIONS: usize = 10;
 const RESAMPLES: usize = 2000;
 
 #[derive(Serialize)]
@@ -24,7 +24,7 @@ pub struct Comparison {
     pub projects: Vec<ProjectComparison>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct ProjectComparison {
     pub project: Option<String>,
     pub sessions_with: usize,

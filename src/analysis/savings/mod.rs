@@ -3,7 +3,7 @@
 mod comparison;
 mod replay;
 
-pub use comparison::{Comparison, Difference, MIN_SESSIONS, ProjectComparison};
+pub use comparison::{Comparison, Difference, ProjectComparison};
 pub use replay::Status;
 pub(super) use replay::replay;
 

@@ -6,8 +6,8 @@ use crate::{
         stats::percentile,
     },
     code::{
+        ignored::ignored,
         outline::{Outline, Source, Symbol},
-        walk,
     },
     time::Time,
 };
@@ -86,7 +86,7 @@ pub fn replay<'a>(activity: &'a Activity, wanted: impl Fn(&Step) -> bool) -> Vec
         })
         .collect();
     let existing = files.iter().filter(|file| file.modified.is_some());
-    let ignored = walk::ignored(existing.map(|file| Path::new(file.path)));
+    let ignored = ignored(existing.map(|file| Path::new(file.path)));
     files
         .par_iter_mut()
         .filter(|file| file.modified.is_some())

@@ -8,7 +8,7 @@ use crate::{
     analysis::{Filter, History},
     edit::{Backups, Change, Edit, Plan},
     settings::Settings,
-    source::claude::project_root,
+    source::claude::{Switch, project_root},
 };
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
@@ -218,7 +218,7 @@ fn add_to(
         Remedy::Switches(switches) => {
             let edits: Result<Vec<_>> = switches
                 .iter()
-                .map(|switch| switch.edits(settings))
+                .map(|switch| edits_for(switch, settings))
                 .collect();
             let edits = edits.or_else(|reason| bail!("{reason}. {}", advice.switch_off))?;
             (
@@ -245,4 +245,13 @@ fn add_to(
         diff,
         tokens_per_start: Some(advice.tokens_per_start),
     })
+}
+
+fn edits_for(switch: &Switch, settings: &Settings) -> Result<Vec<Edit>> {
+    let (file, entries) = switch.entries(settings)?;
+    let edit = |entry| Edit {
+        path: file.clone(),
+        change: Change::Add(entry),
+    };
+    Ok(entries.into_iter().map(edit).collect())
 }

@@ -2,6 +2,7 @@
 
 use crate::{
     analysis::{Filter, Period, perf::perf, query, servers, session, summary::summary, trends},
+    code::catalog::Catalog,
     mcp::{
         arguments::{Scope, Within},
         tool::{Answer, Call, Tool},
@@ -103,12 +104,13 @@ impl Tool for SessionStats {
 
     fn run(self, call: Call) -> Result<Answer> {
         let (anywhere, settings) = (call.period(Period::All), call.settings);
+        let catalog = Catalog::load(&settings.config_dir)?;
         call.answer(|history| {
             let filter = match self.id {
                 Some(_) => anywhere,
                 None => session::current(history, &anywhere, settings)?,
             };
-            session::session(history, &filter, self.id.as_deref())
+            session::session(history, &filter, &catalog, self.id.as_deref())
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     analysis::startup::apply::{Applied, Status},
-    edit::{BackupList, Restored, Rollback},
+    edit::{BackupList, BackupSummary, FileRollback, FileStatus, Rollback},
     render::{
         Rows, View,
         page::{Column, Page, Table},
@@ -72,11 +72,11 @@ impl View for Rollback {
         let mut page = Page::new(format!("Rollback of apply {id}"));
         page.facts(self.files.iter().map(|file| {
             let (label, detail) = match file.status {
-                Restored::Restored => ("Restored", String::new()),
-                Restored::Removed => ("Removed", ", which the apply had created".to_owned()),
-                Restored::EditUndone => ("Undone", ", keeping the changes made since".to_owned()),
-                Restored::Unchanged => ("Left", ", which does not hold the edit".to_owned()),
-                Restored::Refused => (
+                FileStatus::Restored => ("Restored", String::new()),
+                FileStatus::Removed => ("Removed", ", which the apply had created".to_owned()),
+                FileStatus::EditUndone => ("Undone", ", keeping the changes made since".to_owned()),
+                FileStatus::Unchanged => ("Left", ", which does not hold the edit".to_owned()),
+                FileStatus::Refused => (
                     "Refused",
                     format!(": {}", file.reason.as_deref().unwrap_or_default()),
                 ),
@@ -87,7 +87,11 @@ impl View for Rollback {
     }
 
     fn rows(&self) -> Result<Rows> {
-        Rows::of(&self.files)
+        Rows::of(&self.files)?.or_header_of(FileRollback {
+            path: Default::default(),
+            status: FileStatus::Unchanged,
+            reason: None,
+        })
     }
 }
 
@@ -119,6 +123,6 @@ impl View for BackupList {
     }
 
     fn rows(&self) -> Result<Rows> {
-        Rows::of(&self.backups)
+        Rows::of(&self.backups)?.or_header_of(BackupSummary::default())
     }
 }

@@ -26,11 +26,15 @@ use super::{
     page::{Cell, Column, Page, Table},
     units,
 };
-use crate::analysis::ToolFigures;
+use crate::{analysis::ToolFigures, time::Window};
 
-/// What every command says when its window is empty.
-const NO_SESSIONS: &str = "No sessions in this window. Try a longer one, such as --period all.";
-const NO_CALLS: &str = "No matching calls in this window. Try a longer one, such as --period all.";
+/// What every command says when it finds no `things`.
+fn none_found(things: &str, window: Window) -> String {
+    if window.since.is_none() && window.until.is_none() {
+        return format!("No {things} found. `mcp-usage status` shows what is indexed.");
+    }
+    format!("No {things} in this window. Try a longer one, such as --period all.")
+}
 
 /// Says what the page's dollars are, and what they leave out.
 pub(super) fn price_notes(page: &mut Page, unpriced_models: &[String]) {
@@ -45,21 +49,26 @@ pub(super) fn price_notes(page: &mut Page, unpriced_models: &[String]) {
 
 /// Says how the token and cost figures of tools came about.
 pub(super) fn tool_notes(page: &mut Page, all: &ToolFigures) {
-    if let Some(measured) = all.measured_share {
-        page.note(format!(
-            "Tokens: {} of results measured, the rest estimated. Cost is modelled: a call is written once, then \
-             carried with its result by later requests.",
-            units::percent(measured)
-        ));
-    }
-    uncosted_note(page, all.calls_without_cost);
+    basis_notes(page, all.measured_share, all.calls_without_cost);
 }
 
-fn uncosted_note(page: &mut Page, calls: u64) {
-    if calls > 0 {
+fn basis_notes(page: &mut Page, measured_share: Option<f64>, uncosted_calls: u64) {
+    if let Some(measured) = measured_share {
+        page.note(format!(
+            "Tokens: {} of results measured{}. Cost is modelled: a call is written once, then \
+             carried with its result by later requests.",
+            units::percent(measured),
+            if measured < 1.0 {
+                ", the rest estimated"
+            } else {
+                ""
+            }
+        ));
+    }
+    if uncosted_calls > 0 {
         page.note(format!(
             "Cost leaves out {} whose requests are unlogged or unpriced.",
-            units::counted(calls, "call")
+            units::counted(uncosted_calls, "call")
         ));
     }
 }

@@ -1,4 +1,4 @@
-use super::{NO_CALLS, price_notes, uncosted_note};
+use super::{basis_notes, none_found, price_notes};
 use crate::{
     analysis::optimize::{Example, Finding, Optimization, Waste},
     render::{
@@ -16,18 +16,21 @@ const SESSION_ID_CHARS: usize = 8;
 
 impl View for Optimization {
     fn page(&self, now: Time) -> Page {
+        let cost = self
+            .tool_cost_usd
+            .map(|usd| format!(", {}", units::usd(usd)));
         let mut page = Page::new(format!(
-            "Waste, {}: {}, {} tokens, {}",
+            "Waste, {}: {}, {} tokens{}",
             units::window(self.window, now),
             units::counted(self.tool_calls, "tool call"),
             units::tokens(self.tool_tokens),
-            units::usd(self.tool_cost_usd),
+            cost.unwrap_or_default(),
         ));
         if self.findings.is_empty() {
             page.paragraph(if self.tool_calls == 0 {
-                NO_CALLS
+                none_found("matching calls", self.window)
             } else {
-                "No rule found any waste."
+                "No rule found any waste.".to_owned()
             });
             return page;
         }
@@ -37,12 +40,12 @@ impl View for Optimization {
         for finding in &self.findings {
             explain(&mut page, finding);
         }
-        page.note(format!(
-            "A call counts towards one rule. Tokens: {} of results measured, the rest estimated. Dollars are \
-             modelled: a call is written once, then carried with its result by later requests.",
-            units::percent(self.measured_share)
-        ));
-        uncosted_note(&mut page, self.total.calls_without_cost);
+        page.note("A call counts towards one rule.");
+        basis_notes(
+            &mut page,
+            self.measured_share,
+            self.total.calls_without_cost,
+        );
         if !cfg!(feature = "outlines") {
             page.note("Savings on reads need the `outlines` feature, which this build lacks.");
         }
@@ -68,7 +71,7 @@ pub(super) fn findings_table(findings: &[Finding]) -> Table {
     table
 }
 
-fn explain(page: &mut Page, finding: &Finding) {
+pub(super) fn explain(page: &mut Page, finding: &Finding) {
     page.heading(match finding.basis {
         Some(basis) => format!("{} ({basis})", finding.rule),
         None => finding.rule.to_owned(),

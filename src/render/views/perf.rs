@@ -1,6 +1,6 @@
-use super::NO_CALLS;
+use super::none_found;
 use crate::{
-    analysis::perf::Perf,
+    analysis::perf::{Perf, ToolPerf},
     render::{
         Rows, View,
         page::{Column, Page, Table},
@@ -17,7 +17,7 @@ impl View for Perf {
             units::window(self.window, now)
         ));
         if self.tools.is_empty() {
-            page.paragraph(NO_CALLS);
+            page.paragraph(none_found("matching calls", self.window));
             return page;
         }
         let mut table = Table::new([
@@ -46,6 +46,6 @@ impl View for Perf {
     }
 
     fn rows(&self) -> Result<Rows> {
-        Rows::of(&self.tools)
+        Rows::of(&self.tools)?.or_header_of(ToolPerf::default())
     }
 }

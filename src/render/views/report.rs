@@ -1,4 +1,4 @@
-use super::{NO_SESSIONS, price_notes, tool_notes};
+use super::{none_found, price_notes, tool_notes};
 use crate::{
     analysis::servers::{Previous, Record, Report},
     render::{
@@ -48,7 +48,7 @@ impl View for SortedReport {
             .iter()
             .any(|record| record.loaded_sessions > Some(0));
         if report.sessions == 0 && !was_loaded {
-            page.paragraph(NO_SESSIONS);
+            page.paragraph(none_found("sessions", report.window));
             return page;
         }
         if report.mcp.calls > 0 {
@@ -72,7 +72,7 @@ impl View for SortedReport {
             never_called_table(&idle),
         );
         if idle.iter().any(|record| record.startup_tokens.is_some()) {
-            page.note("An idle server's cost is its modelled share of the startup block: see `mcp-usage startup`.");
+            page.note("Cost is the modelled share of the startup block: see `mcp-usage startup`.");
         }
         page
     }
@@ -280,20 +280,17 @@ pub fn never_called(report: &Report) -> Vec<&Record> {
 }
 
 fn never_called_table(idle: &[&Record]) -> Table {
-    let mut table = Table::new([
+    let columns = [
         Column::name("SERVER"),
         Column::text("FROM"),
         Column::number("LOADED IN"),
         Column::number("TOKENS/START").optional(1),
         Column::number("COST"),
-        Column::text("CONFIG"),
-    ]);
+    ];
+    let is_any_disabled = idle.iter().any(|record| disabled_in(record).is_some());
+    let disabled = is_any_disabled.then(|| Column::text("DISABLED IN"));
+    let mut table = Table::new(columns.into_iter().chain(disabled));
     for record in idle {
-        let config = match record.disabled_projects.unwrap_or(0) {
-            _ if record.disabled_everywhere == Some(true) => "disabled everywhere".into(),
-            0 => units::text(record.config),
-            projects => format!("disabled in {}", units::counted(projects, "project")).into(),
-        };
         let loaded = match record.loaded_sessions.unwrap_or(0) {
             0 => "not seen".to_owned(),
             sessions => units::counted(sessions, "session"),
@@ -304,8 +301,16 @@ fn never_called_table(idle: &[&Record]) -> Table {
             loaded.into(),
             units::tokens(record.startup_tokens),
             units::usd(record.startup_cost_usd),
-            config,
+            disabled_in(record).unwrap_or_default().into(),
         ]);
     }
     table
+}
+
+fn disabled_in(record: &Record) -> Option<String> {
+    match record.disabled_projects? {
+        _ if record.disabled_everywhere == Some(true) => Some("all projects".to_owned()),
+        0 => None,
+        projects => Some(units::counted(projects, "project")),
+    }
 }

@@ -1,6 +1,8 @@
-use super::price_notes;
+use super::{none_found, price_notes};
 use crate::{
-    analysis::savings::{Comparison, Difference, FileSavings, ReadFigures, Savings, Status},
+    analysis::savings::{
+        Comparison, Difference, FileSavings, ProjectComparison, ReadFigures, Savings, Status,
+    },
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},
@@ -22,9 +24,7 @@ impl View for Savings {
             units::counted(self.files.len() as u64, "file"),
         ));
         if self.files.is_empty() {
-            page.paragraph(
-                "No file was read in this window. Try a longer one, such as --period all.",
-            );
+            page.paragraph(none_found("file reads", self.window));
         } else {
             let mut tools = savings_table("TOOL");
             for tool in &self.tools {
@@ -51,7 +51,9 @@ impl View for Savings {
 
     fn rows(&self) -> Result<Rows> {
         match &self.comparison {
-            Some(comparison) => Rows::of(&comparison.projects),
+            Some(comparison) => {
+                Rows::of(&comparison.projects)?.or_header_of(ProjectComparison::default())
+            }
             None => Rows::of(&self.files)?.or_header_of(FileSavings::default()),
         }
     }

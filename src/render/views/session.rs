@@ -1,12 +1,21 @@
-use super::{NO_SESSIONS, price_notes, summary::bill_facts, tool_notes, tool_table};
+use super::{
+    none_found,
+    optimize::{explain, findings_table},
+    price_notes,
+    summary::bill_facts,
+    tool_notes, tool_table,
+};
 use crate::{
-    analysis::session::{CostlyResult, SessionAnswer},
+    analysis::{
+        ToolUse,
+        session::{CostlyResult, SessionAnswer},
+    },
     render::{
         Rows, View,
         page::{Column, Page, Table},
         units,
     },
-    time::Time,
+    time::{Time, Window},
 };
 use anyhow::Result;
 
@@ -14,7 +23,7 @@ impl View for SessionAnswer {
     fn page(&self, _: Time) -> Page {
         let Some(session) = &self.session else {
             let mut page = Page::new("Session");
-            page.paragraph(NO_SESSIONS);
+            page.paragraph(none_found("sessions", Window::default()));
             return page;
         };
         let mut page = Page::new(format!("Session {}", session.id));
@@ -34,6 +43,10 @@ impl View for SessionAnswer {
             .map(|tool| (units::tool(&tool.name), &tool.figures));
         page.section("Tools", tool_table("TOOL", tools));
         page.section("Costliest results", costliest(&session.costliest_results));
+        page.section("Waste", findings_table(&session.findings));
+        for finding in &session.findings {
+            explain(&mut page, finding);
+        }
         if session.is_time_approximate {
             page.note("Times are approximate: this client logs only when each prompt was sent.");
         }
@@ -43,7 +56,8 @@ impl View for SessionAnswer {
     }
 
     fn rows(&self) -> Result<Rows> {
-        Rows::of(self.session.iter().flat_map(|session| &session.tools))
+        Rows::of(self.session.iter().flat_map(|session| &session.tools))?
+            .or_header_of(ToolUse::default())
     }
 }
 
@@ -51,7 +65,7 @@ fn costliest(results: &[CostlyResult]) -> Table {
     let mut table = Table::new([
         Column::name("CALL"),
         Column::text("AT").optional(2),
-        Column::number("TOKENS"),
+        Column::number("RESULT TOKENS"),
         Column::number("CARRIED").optional(1),
         Column::number("COST"),
     ]);

@@ -25,7 +25,7 @@ impl View for Startup {
             units::counted(self.fresh_sessions, "fresh session")
         ));
         if self.fresh_sessions == 0 {
-            page.paragraph("No Claude Code session started in this window. Try a longer one, such as --period all.");
+            page.paragraph(super::none_found("fresh Claude Code sessions", self.window));
         } else {
             page.facts(self.facts());
             page.table(self.sources());

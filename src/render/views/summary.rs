@@ -1,4 +1,4 @@
-use super::{NO_SESSIONS, price_notes, tool_notes, tool_table};
+use super::{none_found, price_notes, tool_notes, tool_table};
 use crate::{
     analysis::{
         Bill,
@@ -26,7 +26,7 @@ impl View for Summary {
             units::counted(self.calls, "tool call"),
         ));
         if self.sessions == 0 {
-            page.paragraph(NO_SESSIONS);
+            page.paragraph(none_found("sessions", self.window));
             return page;
         }
         page.facts(bill_facts(&self.bill));
@@ -61,7 +61,7 @@ impl View for Summary {
             let mut table = Table::new([
                 Column::name("FILE"),
                 Column::number("READS"),
-                Column::number("TOKENS"),
+                Column::number("RESULT TOKENS"),
             ]);
             for file in files {
                 table.row([

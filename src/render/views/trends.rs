@@ -1,4 +1,4 @@
-use super::{NO_CALLS, NO_SESSIONS, price_notes};
+use super::{none_found, price_notes};
 use crate::{
     analysis::trends::{Trends, Use},
     render::{
@@ -23,11 +23,12 @@ impl View for Trends {
             units::window(self.window, now)
         ));
         if self.total.sessions == 0 {
-            page.paragraph(if self.server.is_some() {
-                NO_CALLS
+            let things = if self.server.is_some() {
+                "matching calls"
             } else {
-                NO_SESSIONS
-            });
+                "sessions"
+            };
+            page.paragraph(none_found(things, self.window));
             return page;
         }
         let mut table = Table::new([
@@ -75,14 +76,18 @@ impl View for Trends {
     fn rows(&self) -> Result<Rows> {
         #[derive(Serialize)]
         struct Row<'a> {
-            date: Day,
+            date: Option<Day>,
             #[serde(flatten)]
             figures: &'a Use,
         }
         Rows::of(self.periods.iter().map(|period| Row {
-            date: period.date,
+            date: Some(period.date),
             figures: &period.figures,
-        }))
+        }))?
+        .or_header_of(Row {
+            date: None,
+            figures: &self.total,
+        })
     }
 }
 

@@ -2,8 +2,7 @@
 
 use super::{project_root, wiring::load};
 use crate::{
-    edit::{Change, Edit, JsonEntry},
-    model::names,
+    model::{JsonEntry, names},
     settings::Settings,
 };
 use anyhow::{Result, ensure};
@@ -19,9 +18,9 @@ pub enum Switch {
 }
 
 impl Switch {
-    /// All in one file.
-    pub fn edits(&self, settings: &Settings) -> Result<Vec<Edit>> {
-        let (file, entries): (PathBuf, Vec<JsonEntry>) = match self {
+    /// The file to add to, and what to add.
+    pub fn entries(&self, settings: &Settings) -> Result<(PathBuf, Vec<JsonEntry>)> {
+        let (file, entries) = match self {
             Self::Deny { server } => {
                 let entry =
                     JsonEntry::element(&["deniedMcpServers"], json!({ "serverName": server }));
@@ -59,13 +58,7 @@ impl Switch {
             "{} has no readable entry for the project",
             file.display()
         );
-        Ok(entries
-            .into_iter()
-            .map(|entry| Edit {
-                path: file.clone(),
-                change: Change::Add(entry),
-            })
-            .collect())
+        Ok((file, entries))
     }
 
     pub fn effect(&self) -> &'static str {
