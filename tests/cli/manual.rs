@@ -113,6 +113,10 @@ fn calls(line: &str) -> Vec<Vec<String>> {
     words.split(ends_a_command).filter_map(call).collect()
 }
 
+fn is_placeholder(word: &str) -> bool {
+    word.chars().all(|c| c.is_ascii_uppercase())
+}
+
 fn calls_in_markdown(text: &str) -> Vec<Vec<String>> {
     let (mut found, mut language) = (Vec::new(), String::new());
     for event in Parser::new(text) {
@@ -128,10 +132,10 @@ fn calls_in_markdown(text: &str) -> Vec<Vec<String>> {
                     .filter(|line| language != "console" || line.starts_with('$'));
                 found.extend(typed.flat_map(calls));
             }
-            // Prose may name a command without the arguments that it needs.
+            // Prose may name a command without the arguments that it needs, or with placeholders.
             Event::Code(code) if code.starts_with("mcp-usage ") => {
                 found.extend(calls(&code).into_iter().map(|mut args| {
-                    if args.len() == 1 {
+                    if args.len() == 1 || args.iter().any(|arg| is_placeholder(arg)) {
                         args.push("--help".to_owned());
                     }
                     args

@@ -90,8 +90,12 @@ impl View for Status {
             ]);
         }
         page.section("Lines not understood", skipped);
-        page.paragraph("To sync every hour, add this line with `crontab -e`:");
-        page.code(&self.crontab);
+        if cfg!(windows) {
+            page.paragraph("To sync every hour, have Task Scheduler run `mcp-usage sync`.");
+        } else {
+            page.paragraph("To sync every hour, add this line with `crontab -e`:");
+            page.code(&self.crontab);
+        }
         page
     }
 
