@@ -25,13 +25,19 @@ static FILTERED: LazyLock<String> = LazyLock::new(|| {
              ON r.thread = scope.thread WHERE r.at >= :since AND r.at < :until"
         )
     };
+    // Threads are visited by number, as their rows are stored. The index by time only bounds the numbers.
+    let recent = |pick: &str| {
+        format!(
+            "(SELECT {pick}(id) FROM threads INDEXED BY threads_by_time WHERE last_at >= :since)"
+        )
+    };
     format!(
         "WITH scope AS NOT MATERIALIZED (
             SELECT t.id AS thread, t.session, t.agent, t.is_ordered, t.calls, t.tokens_est, t.block_cost,
                 t.calls IS NOT NULL AND t.first_at >= :since AND t.last_at < :until AS has_totals,
                 s.name AS session_name, s.client, s.project
             FROM threads t CROSS JOIN session_rows s ON s.id = t.session
-            WHERE t.last_at >= :since AND t.first_at < :until
+            WHERE t.id BETWEEN {first_thread} AND {last_thread} AND +t.last_at >= :since AND t.first_at < :until
                 AND (:session IS NULL OR t.session = :session)
                 AND (:project IS NULL OR {in_project})
                 AND (:client IS NULL OR s.client = :client)
@@ -48,7 +54,7 @@ static FILTERED: LazyLock<String> = LazyLock::new(|| {
                 AND (:client IS NULL OR c.client = :client)
                 AND (:machine IS NULL OR c.machine IN {machine})
                 AND (NOT :local_only OR c.machine = (SELECT value FROM meta WHERE key = 'machine_id')))",
-        in_project = db::is_within("s.project", ":project"),
+        first_thread = recent("min"), last_thread = recent("max"), in_project = db::is_within("s.project", ":project"),
         config_in_project = db::is_within("c.project", ":project"),
         calls = in_window("sized_calls"),
         replies = in_window("priced_responses"),

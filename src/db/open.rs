@@ -62,7 +62,7 @@ impl Writable {
             conn.pragma_update(None, "page_size", 16384)?;
             Migrations::new(migrations).to_latest(&mut conn)?;
         }
-        conn.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768")?;
+        conn.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -24576")?;
         if version > 0 {
             use_log(&conn)?;
         }
@@ -111,9 +111,7 @@ pub fn open_for_reading(path: &Path) -> Result<Option<Connection>> {
     if version < latest {
         Writable::open(path)?;
     }
-    conn.execute_batch(
-        "PRAGMA query_only = 1; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 67108864",
-    )?;
+    conn.execute_batch("PRAGMA query_only = 1; PRAGMA temp_store = MEMORY")?;
     Ok(Some(conn))
 }
 

@@ -205,7 +205,10 @@ fn plan(conn: &Connection, file: Found, may_resume: bool) -> Result<Job> {
         .transpose()?
         .flatten()
         .filter(|state| file.size > state.size);
-    Ok(Job { file, resume })
+    Ok(Job {
+        file,
+        resume: resume.map(Box::new),
+    })
 }
 
 /// Hands each file's batches to `write` in order, one at a time.
@@ -215,7 +218,7 @@ fn read_in_parallel(
     write: impl FnMut(Message) -> Result<()> + Send,
 ) -> Result<()> {
     // Largest first, so that no long file is left to run alone at the end.
-    jobs.sort_by_key(|job| Reverse(job.expected_bytes()));
+    jobs.sort_unstable_by_key(|job| Reverse(job.expected_bytes()));
     let turns = Turns::new(write);
     let hand_in = |message: Message| {
         let rows = message.rows();

@@ -25,7 +25,7 @@ const LISTED_PER_ROW: usize = 8;
 pub struct Job {
     pub file: Found,
     /// Where the last sync stopped, if the file may only have grown since.
-    pub resume: Option<FileState>,
+    pub resume: Option<Box<FileState>>,
 }
 
 pub enum Message {
@@ -92,7 +92,15 @@ impl Job {
         let send = |batch| {
             hand_in(Message::Batch(Box::new(batch))).map_err(|_| ErrorKind::BrokenPipe.into())
         };
-        match read_file(&self.file, self.resume, hasher, buffer, send).err() {
+        match read_file(
+            &self.file,
+            self.resume.map(|state| *state),
+            hasher,
+            buffer,
+            send,
+        )
+        .err()
+        {
             Some(error) if error.kind() == ErrorKind::BrokenPipe => Err(Stopped),
             error => error
                 .and_then(|error| discover::problem(&self.file.path, &error))

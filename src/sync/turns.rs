@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard};
 /// Parsing pushes SQLite out of the processor's cache, so a turn must be long enough to pay for that.
 const ROWS_WORTH_A_TURN: usize = 2_000;
 /// With this many rows waiting, a thread waits for the writer instead of parsing more.
-const MOST_ROWS_WAITING: usize = 30_000;
+const MOST_ROWS_WAITING: usize = 10_000;
 
 /// The writer has failed, and `finish` will say how.
 pub struct Stopped;
