@@ -26,6 +26,7 @@ mod manual;
 mod mcp;
 mod merge;
 mod optimize;
+mod prune;
 mod records;
 mod safety;
 #[cfg(feature = "outlines")]

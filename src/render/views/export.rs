@@ -12,8 +12,8 @@ use anyhow::Result;
 impl View for Exported {
     fn page(&self, _: Time) -> Page {
         let mut page = Page::new(format!("Exported to {}", self.folder));
-        let numbers = ["Rows", "Files written", "Unchanged", "Removed"].map(Column::number);
-        let mut table = Table::new([Column::text("Table")].into_iter().chain(numbers));
+        let numbers = ["ROWS", "FILES WRITTEN", "UNCHANGED", "REMOVED"].map(Column::number);
+        let mut table = Table::new([Column::text("TABLE")].into_iter().chain(numbers));
         for exported in &self.tables {
             table.row([
                 exported.table.into(),

@@ -14,11 +14,11 @@ impl View for Merged {
         let merged = units::counted(self.databases.len() as u64, "database");
         let mut page = Page::new(format!("Merged {merged}"));
         let mut table = Table::new([
-            Column::name("Database"),
-            Column::name("Machine"),
-            Column::number("New sessions"),
-            Column::number("New calls"),
-            Column::number("New responses").optional(1),
+            Column::name("DATABASE"),
+            Column::name("MACHINE"),
+            Column::number("NEW SESSIONS"),
+            Column::number("NEW CALLS"),
+            Column::number("NEW RESPONSES").optional(1),
         ]);
         for database in &self.databases {
             table.row([
