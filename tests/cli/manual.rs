@@ -242,3 +242,15 @@ fn completions_and_man_pages_need_no_settings() {
         home.env.clear();
     }
 }
+
+#[test]
+fn the_readmes_output_is_the_demos() {
+    let mut home = Home::from_fixture("demo");
+    home.env
+        .insert("MCP_USAGE_NOW", "2026-10-01T12:00:00Z".into());
+    let report = home.run(&["report", "--days", "30"]);
+    let shown = include_str!("../../README.md").split("```").nth(1).unwrap();
+    for line in shown.lines().skip(1).filter(|&line| line != "…") {
+        assert!(report.lines().any(|printed| printed == line), "{line}");
+    }
+}
