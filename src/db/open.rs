@@ -62,7 +62,7 @@ impl Writable {
             conn.pragma_update(None, "page_size", 16384)?;
             Migrations::new(migrations).to_latest(&mut conn)?;
         }
-        conn.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -24576")?;
+        conn.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -40960")?;
         if version > 0 {
             use_log(&conn)?;
         }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 /// A commit rewrites most pages of the key indexes, so commits grow rarer as a run goes on.
 const FIRST_COMMIT_AFTER: Duration = Duration::from_millis(250);
-const LONGEST_BETWEEN_COMMITS: Duration = Duration::from_secs(2);
+const LONGEST_BETWEEN_COMMITS: Duration = Duration::from_secs(4);
 /// See `use_log`.
 const LONGEST_WITHOUT_LOG: Duration = Duration::from_millis(700);
 
