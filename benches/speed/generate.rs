@@ -1,4 +1,4 @@
-//! Makes up a home of Claude Code transcripts, with the line shapes and mix of real ones.
+//! Makes up a home of Claude Code transcripts: real line shapes, with about twice the calls per byte.
 
 use fastrand::Rng;
 use mcp_usage::time::{DAY_MS, Time};
