@@ -1,20 +1,23 @@
 //! One session: what it has cost so far, and why.
 
 use super::{
-    Bill, Filter, History, ToolFigures, ToolName, ToolUse, bill,
-    ledger::{self, CallCost, Calls},
-    optimize::{Finding, optimize},
+    Bill, Filter, History, ToolFigures, ToolName, ToolUse,
+    activity::{Activity, Step},
+    bill,
+    optimize::{self, Finding},
     stats::six_places,
     tally::{Breakdown, ranked_tools},
 };
 use crate::{
     code::catalog::Catalog,
     model::Client,
+    pricing::carry::nanodollars,
     settings::Settings,
     time::{Time, Window},
 };
 use anyhow::{Result, bail};
 use serde::Serialize;
+use std::cmp::Reverse;
 
 const COSTLIEST_RESULTS: usize = 10;
 
@@ -125,27 +128,16 @@ fn stats(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Sessio
                FROM session_rows WHERE id = :session";
     let (id, client, project, started_at, ended_at, subagents, context_tokens) =
         history.select_one(filter, sql, |row| row.try_into())?;
-    let names = history.tools()?;
-    let (mut uses, mut calls) = (Breakdown::new(&names), Vec::new());
-    ledger::each_call(history, filter, Calls::All, |call| {
-        uses.add(&call, filter);
-        calls.extend(
-            names
-                .get(&call.tool)
-                .filter(|name| filter.picks(name.server.as_deref()))
-                .map(|name| (name, call)),
-        );
-    })?;
-    let weight = |call: &CallCost| (call.cost_usd.unwrap_or(0.0), call.result_tokens, call.key);
-    calls.sort_by(|(_, a), (_, b)| {
-        weight(b)
-            .partial_cmp(&weight(a))
-            .unwrap_or(std::cmp::Ordering::Equal)
+    let activity = Activity::load(history, filter)?;
+    let mut steps: Vec<_> = (activity.steps())
+        .filter(|step| filter.picks(activity.tool(step).server.as_deref()))
+        .collect();
+    let mut uses = Breakdown::new(&activity.tools);
+    steps.iter().for_each(|step| uses.add(&step.call, filter));
+    steps.sort_by_key(|Step { call, .. }| {
+        Reverse((call.cost_usd.map(nanodollars), call.result_tokens, call.key))
     });
-    let costliest = calls
-        .iter()
-        .take(COSTLIEST_RESULTS)
-        .map(|(name, call)| costly_result(history, name, call));
+    let costliest = steps.iter().take(COSTLIEST_RESULTS);
     Ok(SessionStats {
         id,
         client,
@@ -153,30 +145,29 @@ fn stats(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Sessio
         started_at,
         ended_at,
         is_time_approximate: Client::is_time_approximate(client),
-        calls: calls.len() as u64,
+        calls: steps.len() as u64,
         subagents,
         bill: bill::total(&bill::slices(history, filter)?),
         context_tokens,
         unpriced_models: bill::unpriced_models(history, filter)?,
         all_tools: uses.all.finish(),
         tools: ranked_tools(uses.tools),
-        costliest_results: costliest.collect::<Result<_>>()?,
-        findings: optimize(history, filter, catalog)?.findings,
+        costliest_results: costliest
+            .map(|step| costly_result(&activity, step))
+            .collect(),
+        findings: optimize::from_loaded(history, filter, catalog, &activity)?.findings,
     })
 }
 
-fn costly_result(history: &History, name: &ToolName, call: &CallCost) -> Result<CostlyResult> {
-    let sql = "SELECT (SELECT name FROM names WHERE id = target) FROM call_rows WHERE key = ?1";
-    Ok(CostlyResult {
-        name: name.clone(),
-        target: history
-            .conn()
-            .prepare_cached(sql)?
-            .query_row([call.key], |row| row.get(0))?,
+fn costly_result(activity: &Activity, step: &Step) -> CostlyResult {
+    let call = &step.call;
+    CostlyResult {
+        name: activity.tool(step).clone(),
+        target: activity.target(step).map(str::to_owned),
         called_at: call.at,
         result_tokens: call.result_tokens,
         is_measured: call.is_measured,
         carried_tokens: call.carried_tokens,
         cost_usd: call.cost_usd.map(six_places),
-    })
+    }
 }
