@@ -25,7 +25,7 @@ pub struct Step {
 
 /// As the columns of `call_rows`.
 pub struct Deed {
-    position: i64,
+    pub position: i64,
     pub action: Option<Action>,
     pub target: Option<i64>,
     first_line: Option<u64>,

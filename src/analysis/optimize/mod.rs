@@ -199,21 +199,22 @@ fn examples(history: &History, activity: &Activity, hits: &[Hit]) -> Result<Vec<
         .collect();
     ranked.sort_unstable_by_key(|(waste, names)| (Reverse(waste.rank()), *names));
 
-    let mut select_id = history
-        .conn()
-        .prepare_cached("SELECT id FROM call_rows WHERE key = ?1")?;
+    let mut select_id = history.conn().prepare_cached(
+        "SELECT id FROM call_rows WHERE thread = ?1 AND position = ?2 AND key = ?3",
+    )?;
     let mut examples = Vec::new();
     for (waste, names @ (session, subject)) in ranked.into_iter().take(EXAMPLES) {
         let steps = groups[&names]
             .iter()
             .flat_map(|hit| &hit.claims)
             .map(|claim| claim.step);
-        if let Some(Step { call, .. }) = steps.max_by_key(|step| (step.tokens(), step.call.key)) {
+        if let Some(Step { call, did }) = steps.max_by_key(|step| (step.tokens(), step.call.key)) {
             examples.push(Example {
                 subject: subject.to_owned(),
                 session: session.to_owned(),
                 project: activity.threads[&call.thread].project.clone(),
-                call_id: select_id.query_row([call.key], |row| row.get(0))?,
+                call_id: select_id
+                    .query_row((call.thread, did.position, call.key), |row| row.get(0))?,
                 called_at: call.at,
                 waste,
             });
