@@ -1,7 +1,7 @@
 //! What every front end does before an analysis: sync, open the database, gather warnings.
 
 use crate::{
-    analysis::{History, health},
+    analysis::{Filter, History, health},
     db::{self, Writable},
     settings::Settings,
     sync::{self, Progress},
@@ -24,6 +24,13 @@ impl Index {
         let history = History::open(&settings.db)?;
         warnings.extend(health::warnings(&history, settings)?);
         Ok(Self { history, warnings })
+    }
+
+    /// Adds the warnings about a question with this filter.
+    pub fn asked_with(mut self, filter: &Filter) -> Result<Self> {
+        let unknown = health::unknown_names(&self.history, filter)?;
+        self.warnings.extend(unknown);
+        Ok(self)
     }
 }
 

@@ -1,12 +1,13 @@
 //! Instants, local days and windows. The only module that knows chrono.
 
 use chrono::{DateTime, Datelike, Days, Local, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use std::{fmt, ops::Sub, time::SystemTime};
 
 pub const MINUTE_MS: i64 = 60_000;
 pub const HOUR_MS: i64 = 60 * MINUTE_MS;
 pub const DAY_MS: i64 = 24 * HOUR_MS;
+const MINUTE_FORMAT: &str = "%Y-%m-%d %H:%M";
 
 /// Milliseconds since the Unix epoch. Shown and serialised as ISO text in UTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,7 +41,7 @@ impl Time {
     /// `2026-10-02 14:05`, in the local zone.
     pub fn local_minute(self) -> String {
         let local = self.utc().with_timezone(&Local);
-        local.format("%Y-%m-%d %H:%M").to_string()
+        local.format(MINUTE_FORMAT).to_string()
     }
 
     fn utc(self) -> DateTime<Utc> {
@@ -120,8 +121,9 @@ impl Serialize for Day {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::ValueEnum, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Step {
     #[default]
     Day,
@@ -162,7 +164,9 @@ impl std::str::FromStr for Bound {
             (1000..=9999).contains(&date.year()).then_some(Day(date))
         };
         let local = || {
-            let naive = text.parse::<NaiveDateTime>().ok()?;
+            let typed = text.replacen('T', " ", 1);
+            let read = |format| NaiveDateTime::parse_from_str(&typed, format).ok();
+            let naive = read("%Y-%m-%d %H:%M:%S%.f").or_else(|| read(MINUTE_FORMAT))?;
             let moment = naive.and_local_timezone(Local).earliest()?;
             Some(Time(moment.timestamp_millis()))
         };
@@ -221,6 +225,20 @@ mod tests {
             assert_eq!(shown, "2026-10-02T10:00:00.000Z");
         }
         assert_eq!(Time::parse("yesterday"), None);
+    }
+
+    #[test]
+    fn a_time_can_be_typed_as_it_is_shown() {
+        let time = Time::parse("2026-10-02T10:05:00Z").unwrap();
+        let shown = time.local_minute();
+        for typed in [
+            shown.replace(' ', "T"),
+            format!("{shown}:00"),
+            shown,
+            time.to_string(),
+        ] {
+            assert_eq!(typed.parse::<Bound>().unwrap().start(), time, "{typed}");
+        }
     }
 
     #[test]

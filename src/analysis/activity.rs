@@ -50,7 +50,7 @@ impl Activity {
             sessions,
             tools: history.tools()?,
             threads: history.threads(filter)?,
-            labels: labels(history)?,
+            labels: history.names("SELECT id, name FROM names WHERE kind = 'label'")?,
         })
     }
 
@@ -155,13 +155,4 @@ fn half_of_the_sessions(history: &History, filter: &Filter, half: u8) -> Result<
         steps.sort_by_key(|Step { call, did }| (call.thread, did.position, call.at));
     }
     Ok(sessions.into_values().collect())
-}
-
-fn labels(history: &History) -> Result<HashMap<i64, String>> {
-    let mut select = history
-        .conn()
-        .prepare_cached("SELECT id, name FROM names WHERE kind = 'label'")?;
-    Ok(select
-        .query_map([], |row| row.try_into())?
-        .collect::<Result<_, _>>()?)
 }

@@ -6,7 +6,6 @@ use super::{
 };
 use crate::time::{MINUTE_MS, Time};
 use anyhow::Result;
-use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Ordering;
 
@@ -34,7 +33,7 @@ impl TokenUsage {
         self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
     }
 
-    pub fn total(self) -> u64 {
+    fn total(self) -> u64 {
         self.prompt_tokens() + self.output_tokens
     }
 }
@@ -52,6 +51,11 @@ pub struct Bill {
 }
 
 impl Bill {
+    /// All that was billed, cache reads and writes too. Unknown where no response was logged.
+    pub fn api_tokens(&self) -> Option<u64> {
+        (self.responses > 0).then(|| self.usage.total())
+    }
+
     /// Orders by cost, and unpriced bills by their tokens.
     pub(super) fn by_cost(&self, other: &Self) -> Ordering {
         (self.cost, self.usage.total()).cmp(&(other.cost, other.usage.total()))
@@ -118,16 +122,6 @@ pub(super) fn total<'a>(slices: impl IntoIterator<Item = &'a Slice>) -> Bill {
     let mut bill = Bill::default();
     slices.into_iter().for_each(|slice| bill.add(slice));
     bill
-}
-
-/// Each model's name as logged, by row number.
-pub(super) fn model_names(history: &History) -> Result<HashMap<i64, String>> {
-    let mut select = history
-        .conn()
-        .prepare_cached("SELECT id, name FROM models")?;
-    Ok(select
-        .query_map([], |row| row.try_into())?
-        .collect::<Result<_, _>>()?)
 }
 
 /// The models of responses in the window that have no price.

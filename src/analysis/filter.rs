@@ -29,8 +29,11 @@ impl Filter {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum, schemars::JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Deserialize, clap::ValueEnum, schemars::JsonSchema, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Period {
     Today,
     Week,

@@ -1,7 +1,7 @@
 //! One snapshot of the database, and queries over the part of it that a filter picks.
 
 use super::Filter;
-use crate::{db, model::Client};
+use crate::db;
 use anyhow::Result;
 use foldhash::HashMap;
 use rusqlite::{CachedStatement, Connection, Row, ToSql};
@@ -62,6 +62,11 @@ static FILTERED: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
+/// Whether a row of `scope` has a call or a response in the window. A session counts only if one has.
+pub(super) const IS_ACTIVE: &str = "(has_totals AND calls > 0)
+    OR EXISTS (SELECT 1 FROM response_rows WHERE thread = scope.thread AND at >= :since AND at < :until)
+    OR EXISTS (SELECT 1 FROM sized_calls WHERE thread = scope.thread AND at >= :since AND at < :until)";
+
 pub struct History {
     conn: Connection,
     path: PathBuf,
@@ -73,7 +78,6 @@ pub struct ThreadInfo {
     pub session_name: String,
     /// Empty for the main line.
     pub agent: String,
-    pub client: Client,
     pub project: Option<String>,
 }
 
@@ -199,15 +203,14 @@ impl History {
 
     /// The filter's threads, by row number.
     pub fn threads(&self, filter: &Filter) -> Result<HashMap<i64, ThreadInfo>> {
-        let sql = "SELECT thread, session_name, agent, client, project FROM scope";
+        let sql = "SELECT thread, session_name, agent, project FROM scope";
         let threads = self.select(filter, sql, |row| {
-            let (thread, session_name, agent, client, project) = row.try_into()?;
+            let (thread, session_name, agent, project) = row.try_into()?;
             Ok((
                 thread,
                 ThreadInfo {
                     session_name,
                     agent,
-                    client,
                     project,
                 },
             ))
@@ -232,23 +235,16 @@ impl History {
         Ok(tools.collect::<Result<_, _>>()?)
     }
 
-    /// Sessions with a call or a response in the window.
-    pub fn active_sessions(&self, filter: &Filter) -> Result<u64> {
-        let by_client = self.active_sessions_by_client(filter)?;
-        Ok(by_client.iter().map(|(_, sessions)| sessions).sum())
+    /// The names that `sql` selects, by the row number that stands before each.
+    pub(super) fn names(&self, sql: &str) -> Result<HashMap<i64, String>> {
+        let mut select = self.conn.prepare_cached(sql)?;
+        let names = select.query_map([], |row| row.try_into())?;
+        Ok(names.collect::<Result<_, _>>()?)
     }
 
-    pub fn active_sessions_by_client(&self, filter: &Filter) -> Result<Vec<(Client, u64)>> {
-        let any = |table| {
-            format!(
-                "EXISTS (SELECT 1 FROM {table} WHERE thread = scope.thread AND at >= :since AND at < :until)"
-            )
-        };
-        let sql = format!(
-            "SELECT client, count(DISTINCT session) FROM scope WHERE (has_totals AND calls > 0) OR {} OR {} GROUP BY client",
-            any("response_rows"),
-            any("sized_calls")
-        );
-        self.select(filter, &sql, |row| row.try_into())
+    /// The number of sessions with a call or a response in the window.
+    pub fn active_sessions(&self, filter: &Filter) -> Result<u64> {
+        let sql = format!("SELECT count(DISTINCT session) FROM scope WHERE {IS_ACTIVE}");
+        self.select_one(filter, &sql, |row| row.get(0))
     }
 }

@@ -32,4 +32,4 @@ mod work;
 pub use bill::Bill;
 pub use filter::{Filter, Period};
 pub use history::{History, ThreadInfo, ToolName};
-pub use tally::{ToolFigures, ToolUse};
+pub use tally::{ServerUse, ToolFigures, ToolUse};

@@ -53,11 +53,10 @@ pub fn overview(
             ))
         },
     )?;
-    let (threads, models) = (history.threads(filter)?, bill::model_names(history)?);
     Ok(Overview {
         bill: bill::total(&slices),
-        models: summary::by_model(&slices, &models),
-        projects: summary::by_project(&slices, &threads),
+        models: summary::by_model(history, &slices)?,
+        projects: summary::by_project(history, filter, &slices)?,
         trends: trends::from_loaded(history, filter, by, &slices, &activity)?,
         report,
         startup,

@@ -1,12 +1,7 @@
 //! Slow and failing tools.
 
-use super::{
-    Filter, History, ToolName, ToolUse,
-    ledger::{self, Calls},
-    stats::share,
-    tally::{Breakdown, ranked_tools},
-};
-use crate::{model::names::MCP_PREFIX, time::Window};
+use super::{Filter, History, ToolName, ToolUse, ledger::Calls, stats::share, tally::Breakdown};
+use crate::{model::names::mcp_tool, time::Window};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -34,11 +29,9 @@ pub struct ToolPerf {
 
 /// `only` is a tool's name, with or without its `mcp__server__`.
 pub fn perf(history: &History, filter: &Filter, only: Option<&str>) -> Result<Perf> {
-    let mut names = history.tools()?;
-    names.retain(|_, name| only.is_none_or(|only| is_named(name, only)));
-    let mut uses = Breakdown::new(&names);
-    ledger::each_call(history, filter, Calls::All, |call| uses.add(&call, filter))?;
-    let mut tools: Vec<_> = (ranked_tools(uses.tools).into_iter())
+    let uses = Breakdown::load(history, filter, Calls::All)?.tools;
+    let mut tools: Vec<_> = (uses.into_iter())
+        .filter(|tool| only.is_none_or(|only| is_named(&tool.name, only)))
         .map(|ToolUse { name, figures }| ToolPerf {
             name,
             calls: figures.calls,
@@ -58,9 +51,6 @@ pub fn perf(history: &History, filter: &Filter, only: Option<&str>) -> Result<Pe
 }
 
 fn is_named(name: &ToolName, wanted: &str) -> bool {
-    let full = name
-        .server
-        .as_ref()
-        .map(|server| format!("{MCP_PREFIX}{server}__{}", name.tool));
+    let full = (name.server.as_ref()).map(|server| mcp_tool(server, &name.tool));
     name.tool == wanted || full.as_deref() == Some(wanted)
 }

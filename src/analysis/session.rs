@@ -4,9 +4,11 @@ use super::{
     Bill, Filter, History, ToolFigures, ToolName, ToolUse,
     activity::{Activity, Step},
     bill,
+    history::IS_ACTIVE,
+    ledger::Calls,
     optimize::{self, Finding},
     stats::six_places,
-    tally::{Breakdown, ranked_tools},
+    tally::Breakdown,
 };
 use crate::{
     code::catalog::Catalog,
@@ -19,12 +21,16 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use std::cmp::Reverse;
 
-const COSTLIEST_RESULTS: usize = 10;
+const COSTLIEST_CALLS: usize = 10;
 
 #[derive(Serialize)]
 pub struct SessionAnswer {
-    /// Absent if there are no sessions.
-    #[serde(flatten)]
+    /// In which it was looked for. Its figures are those of its whole length.
+    #[serde(skip)]
+    pub window: Window,
+    /// If set, the figures of calls are this server's. The bill stays whole.
+    pub server: Option<String>,
+    /// `None` if the filter picks no session.
     pub session: Option<SessionStats>,
 }
 
@@ -46,18 +52,19 @@ pub struct SessionStats {
     pub unpriced_models: Vec<String>,
     pub all_tools: ToolFigures,
     pub tools: Vec<ToolUse>,
-    pub costliest_results: Vec<CostlyResult>,
+    pub costliest_calls: Vec<CostlyCall>,
     /// What `optimize` finds in this session.
     pub findings: Vec<Finding>,
 }
 
 #[derive(Serialize)]
-pub struct CostlyResult {
+pub struct CostlyCall {
     #[serde(flatten)]
     pub name: ToolName,
     /// The file, skill or subagent type.
     pub target: Option<String>,
     pub called_at: Time,
+    pub input_tokens: u64,
     pub result_tokens: u64,
     pub is_measured: bool,
     pub carried_tokens: Option<u64>,
@@ -66,8 +73,13 @@ pub struct CostlyResult {
 
 /// Narrows `filter` to all of one session: the one whose id starts with `id`, or else its newest.
 pub fn pick(history: &History, filter: &Filter, id: Option<&str>) -> Result<Option<Filter>> {
-    let sql = "SELECT id, name FROM session_rows WHERE id IN (SELECT session FROM scope) ORDER BY ended_at DESC, name";
-    let mut sessions: Vec<(i64, String)> = history.select(filter, sql, |row| row.try_into())?;
+    // A session in which nothing happened is shown only if asked for.
+    let wanted = if id.is_some() { "1" } else { IS_ACTIVE };
+    let sql = format!(
+        "SELECT id, name FROM session_rows WHERE id IN (SELECT session FROM scope WHERE {wanted})
+         ORDER BY ended_at DESC, name"
+    );
+    let mut sessions: Vec<(i64, String)> = history.select(filter, &sql, |row| row.try_into())?;
     if let Some(id) = id {
         let is_exact = sessions.iter().any(|(_, name)| name == id);
         sessions.retain(|(_, name)| {
@@ -118,7 +130,11 @@ pub fn session(
     let session = pick(history, filter, id)?
         .map(|filter| stats(history, &filter, catalog))
         .transpose()?;
-    Ok(SessionAnswer { session })
+    Ok(SessionAnswer {
+        window: filter.window,
+        server: filter.server.clone(),
+        session,
+    })
 }
 
 fn stats(history: &History, filter: &Filter, catalog: &Catalog) -> Result<SessionStats> {
@@ -132,12 +148,11 @@ fn stats(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Sessio
     let mut steps: Vec<_> = (activity.steps())
         .filter(|step| filter.picks(activity.tool(step).server.as_deref()))
         .collect();
-    let mut uses = Breakdown::new(&activity.tools);
-    steps.iter().for_each(|step| uses.add(&step.call, filter));
+    let uses = Breakdown::load(history, filter, Calls::All)?;
     steps.sort_by_key(|Step { call, .. }| {
         Reverse((call.cost_usd.map(nanodollars), call.result_tokens, call.key))
     });
-    let costliest = steps.iter().take(COSTLIEST_RESULTS);
+    let costliest = steps.iter().take(COSTLIEST_CALLS);
     Ok(SessionStats {
         id,
         client,
@@ -145,26 +160,25 @@ fn stats(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Sessio
         started_at,
         ended_at,
         is_time_approximate: Client::is_time_approximate(client),
-        calls: steps.len() as u64,
+        calls: uses.all.calls,
         subagents,
         bill: bill::total(&bill::slices(history, filter)?),
         context_tokens,
         unpriced_models: bill::unpriced_models(history, filter)?,
-        all_tools: uses.all.finish(),
-        tools: ranked_tools(uses.tools),
-        costliest_results: costliest
-            .map(|step| costly_result(&activity, step))
-            .collect(),
+        all_tools: uses.all,
+        tools: uses.tools,
+        costliest_calls: costliest.map(|step| costly_call(&activity, step)).collect(),
         findings: optimize::from_loaded(history, filter, catalog, &activity)?.findings,
     })
 }
 
-fn costly_result(activity: &Activity, step: &Step) -> CostlyResult {
+fn costly_call(activity: &Activity, step: &Step) -> CostlyCall {
     let call = &step.call;
-    CostlyResult {
+    CostlyCall {
         name: activity.tool(step).clone(),
         target: activity.target(step).map(str::to_owned),
         called_at: call.at,
+        input_tokens: call.input_tokens,
         result_tokens: call.result_tokens,
         is_measured: call.is_measured,
         carried_tokens: call.carried_tokens,

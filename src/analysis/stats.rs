@@ -26,8 +26,11 @@ pub struct Usd(Option<i128>);
 impl Usd {
     /// Adds an amount if it is known. The sum is unknown until one is.
     pub fn add(&mut self, usd: Option<f64>) {
-        let nanodollars = usd.map(|usd| i128::from(nanodollars(usd)));
-        self.0 = add_known(self.0, nanodollars);
+        self.merge(Self(usd.map(|usd| nanodollars(usd).into())));
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.0 = add_known(self.0, other.0);
     }
 
     pub fn get(self) -> Option<f64> {

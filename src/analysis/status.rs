@@ -1,6 +1,6 @@
 //! What is indexed, from where, and what was skipped.
 
-use super::History;
+use super::{Filter, History};
 use crate::{
     db::{self, meta},
     model::Client,
@@ -25,6 +25,8 @@ pub struct Status {
     pub history_end: Option<Time>,
     pub files: u64,
     pub sessions: u64,
+    /// Those without a call or a response, which no analysis counts.
+    pub empty_sessions: u64,
     pub calls: u64,
     pub responses: u64,
     pub lines_skipped: u64,
@@ -56,8 +58,9 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
     let sql = "SELECT min(started_at), max(ended_at), count(*), (SELECT count(*) FROM sync_state),
                    (SELECT count(*) FROM sized_calls), (SELECT count(*) FROM response_rows WHERE NOT is_advisor)
                FROM session_rows";
-    let (history_start, history_end, sessions, files, calls, responses) =
+    let (history_start, history_end, stored, files, calls, responses): (_, _, u64, _, _, _) =
         conn.query_row(sql, [], |row| row.try_into())?;
+    let sessions = history.active_sessions(&Filter::default())?;
     let skipped = skipped(history)?;
     let root_status = |root: source::Root| RootStatus {
         client: root.client,
@@ -69,11 +72,7 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
     Ok(Status {
         database: settings.db.display().to_string(),
         database_bytes: settings.db.metadata().ok().map(|status| status.len()),
-        config_file: settings
-            .config_dir
-            .join("config.toml")
-            .display()
-            .to_string(),
+        config_file: settings.config_file().display().to_string(),
         machine: settings.machine_name(),
         machine_id: meta::get(conn, meta::MACHINE_ID)?.filter(|_| last_sync.is_some()),
         roots: source::roots(settings)
@@ -86,6 +85,7 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
         history_end,
         files,
         sessions,
+        empty_sessions: stored - sessions,
         calls,
         responses,
         lines_skipped: skipped.iter().map(|file| file.lines_skipped).sum(),

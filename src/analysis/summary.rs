@@ -1,12 +1,13 @@
 //! The whole bill, and where it went.
 
 use super::{
-    Bill, Filter, History, ThreadInfo, ToolFigures, ToolUse,
+    Bill, Filter, History, ServerUse, ThreadInfo, ToolFigures, ToolUse,
     bill::{self, Slice},
-    ledger::{self, Calls},
-    tally::{Breakdown, ranked_tools},
+    history::IS_ACTIVE,
+    ledger::Calls,
+    tally::Breakdown,
 };
-use crate::{model::Client, time::Window};
+use crate::time::Window;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
@@ -19,6 +20,8 @@ const TOP: usize = 15;
 pub struct Summary {
     #[serde(flatten)]
     pub window: Window,
+    /// If set, the figures of calls and files are this server's. The bill stays whole.
+    pub server: Option<String>,
     pub sessions: u64,
     pub calls: u64,
     #[serde(flatten)]
@@ -37,7 +40,7 @@ pub struct Summary {
 }
 
 /// A client's, model's or project's part of the bill.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Part {
     pub name: Option<String>,
     pub sessions: u64,
@@ -45,22 +48,14 @@ pub struct Part {
     pub bill: Bill,
 }
 
-#[derive(Serialize)]
-pub struct ServerUse {
-    /// `None` for the built-in tools.
-    pub server: Option<String>,
-    #[serde(flatten)]
-    pub figures: ToolFigures,
-}
-
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct FileReads {
     pub path: String,
     pub reads: u64,
     pub result_tokens: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct SubagentUse {
     /// Unknown where the call named no type, or is not logged.
     pub subagent_type: Option<String>,
@@ -70,7 +65,7 @@ pub struct SubagentUse {
     pub bill: Bill,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct SkillUse {
     pub name: String,
     /// By the model, through its tool.
@@ -80,122 +75,102 @@ pub struct SkillUse {
 }
 
 pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
-    let names = history.tools()?;
-    let (mut summary, uses) = history.both(
-        |history| from_responses(history, filter),
+    let threads = history.threads(filter)?;
+    // Two halves of about equal work.
+    let ((subagents, slices, skills), (mut uses, top_files)) = history.both(
         |history| {
-            let mut uses = Breakdown::new(&names);
-            ledger::each_call(history, filter, Calls::All, |call| uses.add(&call, filter))?;
-            Ok(uses)
+            let slices = bill::slices(history, filter)?;
+            let subagents = subagents(history, filter, &slices, &threads)?;
+            Ok((subagents, slices, skills(history, filter)?))
+        },
+        |history| {
+            let uses = Breakdown::load(history, filter, Calls::All)?;
+            Ok((uses, top_files(history, filter)?))
         },
     )?;
-    summary.all_tools = uses.all.finish();
-    summary.calls = summary.all_tools.calls;
-    summary.top_tools = ranked_tools(uses.tools);
-    summary.top_tools.truncate(TOP);
-    let servers = uses.servers.into_iter();
-    summary.servers = servers
-        .map(|(server, tally)| ServerUse {
-            server: server.map(str::to_owned),
-            figures: tally.finish(),
-        })
-        .collect();
-    summary
-        .servers
-        .sort_by(|a, b| (b.figures.tokens(), &a.server).cmp(&(a.figures.tokens(), &b.server)));
-    Ok(summary)
-}
-
-/// All but what the ledger gives.
-fn from_responses(history: &History, filter: &Filter) -> Result<Summary> {
-    let (slices, threads, models) = (
-        bill::slices(history, filter)?,
-        history.threads(filter)?,
-        bill::model_names(history)?,
-    );
-    let thread = |slice: &Slice| threads.get(&slice.thread);
-    let of_subagents = slices
-        .iter()
-        .filter_map(|slice| Some((thread(slice)?.agent.as_str(), slice)));
-    let clients = by_client(history, filter, &slices, |slice| {
-        Some(thread(slice)?.client)
-    })?;
+    uses.tools.truncate(TOP);
+    let clients = by_session_column(history, filter, &slices, "client")?;
     Ok(Summary {
         window: filter.window,
+        server: filter.server.clone(),
         sessions: clients.iter().map(|client| client.sessions).sum(),
-        calls: 0,
+        calls: uses.all.calls,
         bill: bill::total(&slices),
         unpriced_models: bill::unpriced_models(history, filter)?,
-        all_tools: ToolFigures::default(),
+        all_tools: uses.all,
         clients,
-        models: by_model(&slices, &models),
-        projects: by_project(&slices, &threads),
-        servers: Vec::new(),
-        top_tools: Vec::new(),
-        top_files: top_files(history, filter)?,
-        subagents: subagents(
-            history,
-            filter,
-            of_subagents.filter(|(agent, _)| !agent.is_empty()),
-        )?,
-        skills: skills(history, filter)?,
+        models: by_model(history, &slices)?,
+        projects: by_project(history, filter, &slices)?,
+        servers: uses.servers,
+        top_tools: uses.tools,
+        top_files,
+        subagents,
+        skills,
     })
 }
 
-/// The costliest first. A client counts even where it logged calls but no tokens.
-fn by_client(
+pub(super) fn by_model(history: &History, slices: &[Slice]) -> Result<Vec<Part>> {
+    let names = history.names("SELECT id, name FROM models")?;
+    let mut parts = Parts::default();
+    for slice in slices {
+        let name = names.get(&slice.model).map(String::as_str);
+        parts.bill_of(name, slice.session).add(slice);
+    }
+    Ok(parts.costliest_first())
+}
+
+pub(super) fn by_project(
     history: &History,
     filter: &Filter,
     slices: &[Slice],
-    client_of: impl Fn(&Slice) -> Option<Client>,
 ) -> Result<Vec<Part>> {
-    let part = |(client, sessions): (Client, u64)| {
-        let mut bill = Bill::default();
-        (slices
-            .iter()
-            .filter(|slice| client_of(slice) == Some(client)))
-        .for_each(|slice| bill.add(slice));
-        Part {
-            name: Some(client.to_string()),
-            sessions,
-            bill,
-        }
-    };
-    let mut parts: Vec<_> = history
-        .active_sessions_by_client(filter)?
-        .into_iter()
-        .map(part)
-        .collect();
-    parts.sort_by(|a, b| b.bill.by_cost(&a.bill));
-    Ok(parts)
+    by_session_column(history, filter, slices, "project")
 }
 
-pub(super) fn by_model(slices: &[Slice], names: &HashMap<i64, String>) -> Vec<Part> {
-    parts(slices, |slice| Some(names.get(&slice.model)?.as_str()))
-}
-
-pub(super) fn by_project(slices: &[Slice], threads: &HashMap<i64, ThreadInfo>) -> Vec<Part> {
-    parts(slices, |slice| {
-        threads.get(&slice.thread)?.project.as_deref()
-    })
-}
-
-/// The costliest first.
-fn parts<'a>(slices: &[Slice], name_of: impl Fn(&Slice) -> Option<&'a str>) -> Vec<Part> {
-    let mut groups: BTreeMap<_, (HashSet<i64>, Bill)> = BTreeMap::new();
-    for slice in slices {
-        let (sessions, bill) = groups.entry(name_of(slice)).or_default();
-        sessions.insert(slice.session);
-        bill.add(slice);
+/// A session counts even where it logged calls but no tokens.
+fn by_session_column(
+    history: &History,
+    filter: &Filter,
+    slices: &[Slice],
+    column: &str,
+) -> Result<Vec<Part>> {
+    let sql = format!("SELECT session, {column} FROM scope WHERE {IS_ACTIVE}");
+    let names: HashMap<i64, Option<String>> =
+        HashMap::from_iter(history.select(filter, &sql, |row| row.try_into())?);
+    let mut parts = Parts::default();
+    for (&session, name) in &names {
+        parts.bill_of(name.as_deref(), session);
     }
-    let part = |(name, (sessions, bill)): (Option<&str>, (HashSet<_>, _))| Part {
-        name: name.map(str::to_owned),
-        sessions: sessions.len() as u64,
-        bill,
-    };
-    let mut parts: Vec<_> = groups.into_iter().map(part).collect();
-    parts.sort_by(|a, b| b.bill.by_cost(&a.bill));
-    parts
+    for slice in slices {
+        let name = names[&slice.session].as_deref();
+        parts.bill_of(name, slice.session).add(slice);
+    }
+    Ok(parts.costliest_first())
+}
+
+/// By name, the sessions and the bill of each part.
+#[derive(Default)]
+struct Parts<'a>(BTreeMap<Option<&'a str>, (HashSet<i64>, Bill)>);
+
+impl<'a> Parts<'a> {
+    /// Also counts `session` for that part.
+    fn bill_of(&mut self, name: Option<&'a str>, session: i64) -> &mut Bill {
+        let (sessions, bill) = self.0.entry(name).or_default();
+        sessions.insert(session);
+        bill
+    }
+
+    fn costliest_first(self) -> Vec<Part> {
+        let mut parts: Vec<_> = (self.0.into_iter())
+            .map(|(name, (sessions, bill))| Part {
+                name: name.map(str::to_owned),
+                sessions: sessions.len() as u64,
+                bill,
+            })
+            .collect();
+        parts.sort_by(|a, b| b.bill.by_cost(&a.bill));
+        parts
+    }
 }
 
 fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
@@ -216,11 +191,11 @@ fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
     })
 }
 
-/// `slices` are those of subagents, each with the subagent's id.
-fn subagents<'a>(
+fn subagents(
     history: &History,
     filter: &Filter,
-    slices: impl Iterator<Item = (&'a str, &'a Slice)>,
+    slices: &[Slice],
+    threads: &HashMap<i64, ThreadInfo>,
 ) -> Result<Vec<SubagentUse>> {
     let sql = "SELECT session, subagent, (SELECT name FROM names WHERE id = target) FROM calls WHERE action = 'subagent' ORDER BY 3";
     let calls: Vec<(i64, Option<String>, Option<String>)> =
@@ -231,9 +206,12 @@ fn subagents<'a>(
         uses.entry(kind.as_deref()).or_default().0 += 1;
         types.insert((*session, agent.as_deref()), kind.as_deref());
     }
-    for (agent, slice) in slices {
-        let kind = types.get(&(slice.session, Some(agent))).copied().flatten();
-        uses.entry(kind).or_default().1.add(slice);
+    for slice in slices {
+        let agent = threads[&slice.thread].agent.as_str();
+        if !agent.is_empty() {
+            let kind = types.get(&(slice.session, Some(agent))).copied().flatten();
+            uses.entry(kind).or_default().1.add(slice);
+        }
     }
     let mut uses: Vec<_> = (uses.into_iter())
         .map(|(kind, (calls, bill))| SubagentUse {

@@ -40,8 +40,34 @@ pub struct PeriodUse {
 pub struct Use {
     pub sessions: u64,
     pub calls: u64,
-    pub tokens: u64,
+    #[serde(flatten)]
+    pub tokens: Tokens,
     pub cost_usd: Option<f64>,
+}
+
+/// The two kinds differ by orders of magnitude, so each goes under a name of its own.
+#[derive(Clone, Copy, Serialize)]
+pub enum Tokens {
+    #[serde(rename = "api_tokens")]
+    Billed(Option<u64>),
+    #[serde(rename = "tokens")]
+    OfCalls(u64),
+}
+
+impl Tokens {
+    pub fn count(self) -> Option<u64> {
+        match self {
+            Self::Billed(tokens) => tokens,
+            Self::OfCalls(tokens) => Some(tokens),
+        }
+    }
+}
+
+/// Calls that one session made within a quarter of an hour.
+struct Burst {
+    session: i64,
+    at: Time,
+    calls: u64,
 }
 
 #[derive(Default)]
@@ -54,10 +80,10 @@ struct Sum {
 }
 
 pub fn trends(history: &History, filter: &Filter, by: Step) -> Result<Trends> {
-    let ((slices, activity), mcp_calls) = history.both(
+    let ((slices, bursts), mcp_calls) = history.both(
         |history| match filter.server {
             Some(_) => Ok(Default::default()),
-            None => Ok((bill::slices(history, filter)?, activity(history, filter)?)),
+            None => Ok((bill::slices(history, filter)?, bursts(history, filter)?)),
         },
         |history| {
             let mut calls = Vec::new();
@@ -65,7 +91,7 @@ pub fn trends(history: &History, filter: &Filter, by: Step) -> Result<Trends> {
             Ok(calls)
         },
     )?;
-    fold(history, filter, by, &slices, &activity, &mcp_calls)
+    fold(history, filter, by, &slices, &bursts, &mcp_calls)
 }
 
 /// The same trends, from what has been read for other analyses.
@@ -80,14 +106,11 @@ pub(super) fn from_loaded(
     if filter.server.is_some() {
         return fold(history, filter, by, &[], &[], calls);
     }
-    let slice_of = |call: &CallCost| call.at.0 / bill::SLICE_MS;
-    let runs = loaded
-        .by_session()
-        .flat_map(|steps| steps.chunk_by(|a, b| slice_of(&a.call) == slice_of(&b.call)));
-    let activity: Vec<_> = runs
-        .map(|run| (run[0].call.session, run[0].call.at, run.len() as u64))
-        .collect();
-    fold(history, filter, by, slices, &activity, calls)
+    let mut bursts = Vec::new();
+    for call in loaded.steps().map(|step| &step.call) {
+        count_call(&mut bursts, call.session, call.at);
+    }
+    fold(history, filter, by, slices, &bursts, calls)
 }
 
 /// Of `calls`, only those to MCP servers are looked at.
@@ -96,7 +119,7 @@ fn fold<'a>(
     filter: &Filter,
     by: Step,
     slices: &[Slice],
-    activity: &[(i64, Time, u64)],
+    bursts: &[Burst],
     calls: impl IntoIterator<Item = &'a CallCost>,
 ) -> Result<Trends> {
     let tools = history.tools()?;
@@ -113,7 +136,7 @@ fn fold<'a>(
             sum.bill.add(slice);
         }
     }
-    for &(session, at, calls) in activity {
+    for &Burst { session, at, calls } in bursts {
         for sum in [&mut sums.entry(period_of(at)).or_default().0, &mut total] {
             sum.sessions.insert(session);
             sum.calls += calls;
@@ -138,12 +161,16 @@ fn fold<'a>(
         sums.entry(day.floor(by)).or_default();
     }
 
+    let finish = match filter.server {
+        Some(_) => Sum::server_use,
+        None => Sum::whole_use,
+    };
     let period = |(date, (sum, servers)): (Day, (Sum, BTreeMap<&str, Sum>))| PeriodUse {
         date,
-        figures: sum.finish(),
+        figures: finish(sum),
         servers: servers
             .into_iter()
-            .map(|(server, sum)| (server.to_owned(), sum.finish()))
+            .map(|(server, sum)| (server.to_owned(), sum.server_use()))
             .collect(),
     };
     Ok(Trends {
@@ -151,25 +178,32 @@ fn fold<'a>(
         by,
         server: filter.server.clone(),
         periods: sums.into_iter().map(period).collect(),
-        total: total.finish(),
+        total: finish(total),
         unpriced_models: bill::unpriced_models(history, filter)?,
     })
 }
 
-/// The number of calls by session and quarter of an hour.
-fn activity(history: &History, filter: &Filter) -> Result<Vec<(i64, Time, u64)>> {
-    let mut runs: Vec<(i64, Time, u64)> = Vec::new();
+fn bursts(history: &History, filter: &Filter) -> Result<Vec<Burst>> {
+    let mut bursts = Vec::new();
     history.select(filter, "SELECT session, at FROM calls", |row| {
-        let (session, at): (i64, Time) = row.try_into()?;
-        match runs.last_mut() {
-            Some(run) if run.0 == session && run.1.0 / bill::SLICE_MS == at.0 / bill::SLICE_MS => {
-                run.2 += 1
-            }
-            _ => runs.push((session, at, 1)),
-        }
+        count_call(&mut bursts, row.get(0)?, row.get(1)?);
         Ok(())
     })?;
-    Ok(runs)
+    Ok(bursts)
+}
+
+fn count_call(bursts: &mut Vec<Burst>, session: i64, at: Time) {
+    let slice_of = |at: Time| at.0 / bill::SLICE_MS;
+    match bursts.last_mut() {
+        Some(last) if last.session == session && slice_of(last.at) == slice_of(at) => {
+            last.calls += 1
+        }
+        _ => bursts.push(Burst {
+            session,
+            at,
+            calls: 1,
+        }),
+    }
 }
 
 /// The window's days up to today. A window without a start begins with the first day of use.
@@ -187,14 +221,25 @@ impl Sum {
         self.call_cost.add(call.cost_usd);
     }
 
-    /// A sum holds either responses or the costs of calls, never both.
-    fn finish(self) -> Use {
-        let idle = self.sessions.is_empty().then_some(0.0);
+    fn server_use(self) -> Use {
+        self.figures(Tokens::OfCalls(self.call_tokens), self.call_cost.get())
+    }
+
+    fn whole_use(self) -> Use {
+        let tokens = self.bill.api_tokens().or(self.zero_if_idle());
+        self.figures(Tokens::Billed(tokens), self.bill.cost_usd)
+    }
+
+    fn figures(&self, tokens: Tokens, cost_usd: Option<f64>) -> Use {
         Use {
             sessions: self.sessions.len() as u64,
             calls: self.calls,
-            tokens: self.bill.usage.total() + self.call_tokens,
-            cost_usd: self.bill.cost_usd.or(self.call_cost.get()).or(idle),
+            tokens,
+            cost_usd: cost_usd.or(self.zero_if_idle()),
         }
+    }
+
+    fn zero_if_idle<T: Default>(&self) -> Option<T> {
+        self.sessions.is_empty().then(T::default)
     }
 }

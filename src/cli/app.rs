@@ -1,8 +1,8 @@
 //! The flags that every command takes, and printing an answer.
 
-use super::{WrongUsage, progress::Progress};
+use super::{WrongUsage, filter::FilterArgs, progress::Progress};
 use crate::{
-    analysis::History,
+    analysis::{Filter, History},
     index::Index,
     render::{self, Format, View},
     settings::{self, Overrides, Settings},
@@ -66,6 +66,17 @@ impl App {
         self.print(&analyse(&index.history)?, index.warnings)
     }
 
+    /// As `answer`, about the part of history that the flags pick.
+    pub fn answer_about<V: View>(
+        &self,
+        flags: FilterArgs,
+        analyse: impl FnOnce(&History, &Filter) -> Result<V>,
+    ) -> Result<()> {
+        let filter = flags.resolve(self)?;
+        let index = self.index()?.asked_with(&filter)?;
+        self.print(&analyse(&index.history, &filter)?, index.warnings)
+    }
+
     /// For a command whose only effect is on the database.
     pub fn ensure_lasting_db(&self) -> Result<()> {
         if self.settings.is_try_out() {
@@ -105,7 +116,7 @@ impl App {
     }
 }
 
-pub fn warn(warnings: &[String]) {
+fn warn(warnings: &[String]) {
     for warning in warnings {
         anstream::eprintln!("warning: {}", render::plain(warning));
     }

@@ -1,4 +1,7 @@
-use super::{App, filter::FilterArgs};
+use super::{
+    App,
+    filter::{FilterArgs, defaults_to},
+};
 use crate::analysis::startup::{
     DEFAULT_PERIOD,
     apply::{Options, Request, apply},
@@ -12,6 +15,7 @@ use crate::analysis::startup::{
 // Advice rests on all of this machine's use, so these filters would mean nothing.
 #[command(mut_arg("server", |arg| arg.hide(true)), mut_arg("client", |arg| arg.hide(true)), mut_arg("machine", |arg| arg.hide(true)))]
 #[command(mut_arg("project", |arg| arg.help("The project, where the advice is for single ones")))]
+#[command(mut_arg("period", defaults_to(DEFAULT_PERIOD)))]
 pub struct Args {
     /// Each recommendation's kind and target, as `startup` gives them
     #[arg(value_name = "KIND:TARGET", required = true, conflicts_with_all = ["server", "client", "machine"])]
@@ -28,7 +32,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let filter = self.filter.resolve(app, DEFAULT_PERIOD)?;
+        let filter = self.filter.resolve(app)?;
         let options = Options {
             write: self.write,
             allow_tracked: self.allow_tracked,

@@ -1,8 +1,5 @@
 use super::{App, filter::FilterArgs};
-use crate::{
-    analysis::{Period, coverage::coverage},
-    code::catalog::Catalog,
-};
+use crate::{analysis::coverage::coverage, code::catalog::Catalog};
 
 /// Which of a project's dependencies have an MCP server or a skill
 #[derive(clap::Args)]
@@ -20,7 +17,7 @@ impl Args {
         let tree = app
             .settings
             .folder_named(self.filter.project.get_or_insert(".".into()))?;
-        let filter = self.filter.resolve(app, Period::Week)?;
+        let filter = self.filter.resolve(app)?;
         let catalog = Catalog::load(&app.settings.config_dir)?;
         app.answer(|history| coverage(history, &filter, &catalog, &tree))
     }

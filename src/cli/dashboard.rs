@@ -1,4 +1,7 @@
-use super::{App, filter::FilterArgs};
+use super::{
+    App,
+    filter::{FilterArgs, defaults_to},
+};
 use crate::{
     analysis::{Period, overview::overview},
     render::{dashboard, views::dashboard::Written},
@@ -14,6 +17,7 @@ use std::{
 /// All of it as one HTML page that works offline
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage dashboard --days 90 --open")]
+#[command(mut_arg("period", defaults_to(Period::Month)))]
 pub struct Args {
     /// The file to write [default: dashboard.html in your data folder]
     #[arg(long, short, value_name = "FILE")]
@@ -33,8 +37,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (filter, settings) = (self.filter.resolve(app, Period::Month)?, &app.settings);
-        let index = app.index()?;
+        let (filter, settings) = (self.filter.resolve(app)?, &app.settings);
+        let index = app.index()?.asked_with(&filter)?;
         let overview = overview(&index.history, &filter, self.by, settings)?;
         let paths = dashboard::Paths::new(&settings.home, self.anonymize);
         let page = dashboard::render(&overview, &filter, &index.warnings, paths)?;

@@ -7,6 +7,7 @@ use crate::{
     time::{Bound, Window},
 };
 use anyhow::{Result, bail};
+use clap::Arg;
 use std::path::PathBuf;
 
 /// A century, which is more history than anyone has.
@@ -15,7 +16,7 @@ const MAX_DAYS: i64 = 36_500;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Window and filters")]
 pub struct FilterArgs {
-    /// The last N days [default: 7; for trends, startup, apply and dashboard, 30; for session, all]
+    /// The last N days
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_DAYS), conflicts_with_all = ["since", "period"])]
     days: Option<u32>,
     /// From the start of this local day, or from this time
@@ -25,8 +26,8 @@ pub struct FilterArgs {
     #[arg(long, value_name = "DATE", conflicts_with = "period")]
     until: Option<Bound>,
     /// Since midnight, 7 days, 30 days, or all history
-    #[arg(long, value_enum)]
-    period: Option<Period>,
+    #[arg(long, value_enum, default_value_t = Period::Week)]
+    period: Period,
     /// Only this project and those below it
     #[arg(long, value_name = "PATH")]
     pub project: Option<PathBuf>,
@@ -41,9 +42,13 @@ pub struct FilterArgs {
     machine: Option<String>,
 }
 
+/// For a command whose default window is not a week: `mut_arg("period", defaults_to(…))`.
+pub fn defaults_to(period: Period) -> impl FnOnce(Arg) -> Arg {
+    move |arg| arg.default_value(<&str>::from(period))
+}
+
 impl FilterArgs {
-    /// `default` is the window when no flag names one.
-    pub fn resolve(self, app: &App, default: Period) -> Result<Filter> {
+    pub fn resolve(self, app: &App) -> Result<Filter> {
         let now = app.settings.now();
         let until = self.until.map(Bound::end);
         let window = match (self.days, self.since) {
@@ -51,7 +56,7 @@ impl FilterArgs {
                 until,
                 ..Window::last_days(days, until.unwrap_or(now))
             },
-            (None, None) if until.is_none() => self.period.unwrap_or(default).window(now),
+            (None, None) if until.is_none() => self.period.window(now),
             (None, since) => Window {
                 since: since.map(Bound::start),
                 until,

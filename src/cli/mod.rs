@@ -174,7 +174,9 @@ fn parse(mut args: Vec<OsString>) -> Result<Cli> {
         args.insert(args.len().min(1), "report".into());
         return parse(args);
     }
-    let command = command.map(|command| format!("{} ", command.get_name()));
+    let command = (command.map(clap::Command::get_name))
+        .filter(|&name| name != "help")
+        .map(|name| format!("{name} "));
     let usage = format!(
         "{}; see `mcp-usage {}--help`",
         one_line(&error),

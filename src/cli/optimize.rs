@@ -1,8 +1,5 @@
 use super::{App, filter::FilterArgs};
-use crate::{
-    analysis::{Period, optimize::optimize},
-    code::catalog::Catalog,
-};
+use crate::{analysis::optimize::optimize, code::catalog::Catalog};
 
 /// Wasteful patterns of tool use, and what avoiding each would save
 #[derive(clap::Args)]
@@ -14,8 +11,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let filter = self.filter.resolve(app, Period::Week)?;
         let catalog = Catalog::load(&app.settings.config_dir)?;
-        app.answer(|history| optimize(history, &filter, &catalog))
+        app.answer_about(self.filter, |history, filter| {
+            optimize(history, filter, &catalog)
+        })
     }
 }

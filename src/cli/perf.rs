@@ -1,5 +1,5 @@
 use super::{App, filter::FilterArgs};
-use crate::analysis::{Period, perf::perf};
+use crate::analysis::perf::perf;
 
 /// Each tool's latency and error rate, slowest first
 #[derive(clap::Args)]
@@ -14,7 +14,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let filter = self.filter.resolve(app, Period::Week)?;
-        app.answer(|history| perf(history, &filter, self.tool.as_deref()))
+        app.answer_about(self.filter, |history, filter| {
+            perf(history, filter, self.tool.as_deref())
+        })
     }
 }

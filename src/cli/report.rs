@@ -1,6 +1,6 @@
 use super::{App, filter::FilterArgs};
 use crate::{
-    analysis::{Period, servers},
+    analysis::servers,
     render::views::report::{Sort, SortedReport},
 };
 
@@ -20,15 +20,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let filter = self.filter.resolve(app, Period::Week)?;
         let analyse = if self.compare {
             servers::compared_report
         } else {
             servers::report
         };
-        app.answer(|history| {
+        app.answer_about(self.filter, |history, filter| {
             Ok(SortedReport {
-                report: analyse(history, &filter)?,
+                report: analyse(history, filter)?,
                 sort: self.sort,
             })
         })

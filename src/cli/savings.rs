@@ -14,9 +14,8 @@ pub struct Args {
 impl Args {
     #[cfg(feature = "outlines")]
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        use crate::analysis::{Period, savings::savings};
-        let filter = self.filter.resolve(app, Period::Week)?;
-        app.answer(|history| savings(history, &filter))
+        use crate::analysis::savings::savings;
+        app.answer_about(self.filter, savings)
     }
 
     #[cfg(not(feature = "outlines"))]

@@ -1,12 +1,16 @@
-use super::{App, filter::FilterArgs};
+use super::{
+    App,
+    filter::{FilterArgs, defaults_to},
+};
 use crate::{
     analysis::{Period, session::session},
     code::catalog::Catalog,
 };
 
-/// One session's cost, context size, costliest results and waste
+/// One session's cost, context size, costliest calls and waste
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage session --project .")]
+#[command(mut_arg("period", defaults_to(Period::All)))]
 pub struct Args {
     /// The session's id, or the start of it [default: the newest that the filters pick]
     id: Option<String>,
@@ -16,8 +20,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let filter = self.filter.resolve(app, Period::All)?;
         let catalog = Catalog::load(&app.settings.config_dir)?;
-        app.answer(|history| session(history, &filter, &catalog, self.id.as_deref()))
+        app.answer_about(self.filter, |history, filter| {
+            session(history, filter, &catalog, self.id.as_deref())
+        })
     }
 }

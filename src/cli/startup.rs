@@ -1,9 +1,13 @@
-use super::{App, filter::FilterArgs};
+use super::{
+    App,
+    filter::{FilterArgs, defaults_to},
+};
 use crate::analysis::startup::{DEFAULT_PERIOD, startup};
 
 /// What every session pays before your first word, and what of it goes unused
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage startup --days 60 --project ~/code/app")]
+#[command(mut_arg("period", defaults_to(DEFAULT_PERIOD)))]
 pub struct Args {
     #[command(flatten)]
     filter: FilterArgs,
@@ -11,7 +15,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let filter = self.filter.resolve(app, DEFAULT_PERIOD)?;
-        app.answer(|history| startup(history, &filter, &app.settings))
+        app.answer_about(self.filter, |history, filter| {
+            startup(history, filter, &app.settings)
+        })
     }
 }

@@ -1,5 +1,5 @@
 use super::{App, filter::FilterArgs};
-use crate::analysis::{Period, summary::summary};
+use crate::analysis::summary::summary;
 
 /// The whole bill: by model, server, tool, file, project, subagent and skill
 #[derive(clap::Args)]
@@ -11,7 +11,6 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let filter = self.filter.resolve(app, Period::Week)?;
-        app.answer(|history| summary(history, &filter))
+        app.answer_about(self.filter, summary)
     }
 }

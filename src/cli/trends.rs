@@ -1,4 +1,7 @@
-use super::{App, filter::FilterArgs};
+use super::{
+    App,
+    filter::{FilterArgs, defaults_to},
+};
 use crate::{
     analysis::{Period, trends::trends},
     time::Step,
@@ -7,6 +10,7 @@ use crate::{
 /// Sessions, calls, tokens and cost by day, week or month
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage trends --days 90 --by week --server github")]
+#[command(mut_arg("period", defaults_to(Period::Month)))]
 pub struct Args {
     /// The length of each row
     #[arg(long, value_enum, default_value_t)]
@@ -17,7 +21,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let filter = self.filter.resolve(app, Period::Month)?;
-        app.answer(|history| trends(history, &filter, self.by))
+        app.answer_about(self.filter, |history, filter| {
+            trends(history, filter, self.by)
+        })
     }
 }

@@ -62,6 +62,16 @@ impl Call<'_> {
         Answer::of(&analyse(&index.history)?, index.warnings)
     }
 
+    /// As `answer`, about the part of history that `filter` picks.
+    pub fn answer_about<V: View>(
+        self,
+        filter: &Filter,
+        analyse: impl FnOnce(&History, &Filter) -> Result<V>,
+    ) -> Result<Answer> {
+        let index = self.index?.asked_with(filter)?;
+        Answer::of(&analyse(&index.history, filter)?, index.warnings)
+    }
+
     /// All of this period.
     pub fn period(&self, period: Period) -> Filter {
         let now = self.settings.now();

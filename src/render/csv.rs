@@ -5,6 +5,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+#[derive(Default)]
 pub struct Rows {
     columns: Vec<String>,
     rows: Vec<Map<String, Value>>,
@@ -13,19 +14,29 @@ pub struct Rows {
 impl Rows {
     /// Nested objects become dotted columns, and lists JSON text.
     pub fn of<T: Serialize>(list: impl IntoIterator<Item = T>) -> Result<Self> {
-        let mut rows = Vec::new();
-        let mut columns: Vec<String> = Vec::new();
+        let mut sheet = Self::default();
         for item in list {
             let mut row = Map::new();
             flatten("", serde_json::to_value(item)?, &mut row);
-            for column in row.keys() {
-                if !columns.contains(column) {
-                    columns.push(column.clone());
-                }
-            }
-            rows.push(row);
+            sheet.add_columns(row.keys());
+            sheet.rows.push(row);
         }
-        Ok(Self { columns, rows })
+        Ok(sheet)
+    }
+
+    /// One sheet below the other, with the columns of both.
+    pub fn followed_by(mut self, other: Self) -> Self {
+        self.add_columns(&other.columns);
+        self.rows.extend(other.rows);
+        self
+    }
+
+    fn add_columns<'a>(&mut self, columns: impl IntoIterator<Item = &'a String>) {
+        for column in columns {
+            if !self.columns.contains(column) {
+                self.columns.push(column.clone());
+            }
+        }
     }
 
     /// Gives an empty list the columns of `example`, so that it still has its header.

@@ -17,7 +17,7 @@ pub fn render(page: &Page) -> String {
 fn block(block: &Block) -> String {
     match block {
         Block::Heading(text) => format!("## {}\n", markdown(text)),
-        Block::Paragraph(text) | Block::Note(text) => format!("{}\n", markdown(text)),
+        Block::Paragraph(text) | Block::Note(text) => prose(text) + "\n",
         Block::Facts(facts) => (facts.iter())
             .map(|(label, value)| format!("- **{label}:** {}\n", markdown(&value.exact)))
             .collect(),
@@ -29,6 +29,20 @@ fn block(block: &Block) -> String {
             format!("{fence}\n{}\n{fence}\n", escape::lines(text.trim_end()))
         }
     }
+}
+
+/// What stands between backticks becomes code, in which nothing is markup.
+fn prose(text: &str) -> String {
+    let parts: Vec<_> = text.split('`').collect();
+    // A lone backtick, or two together, would leave a span's text outside it.
+    if parts.len() % 2 == 0 || text.contains("``") {
+        return markdown(text);
+    }
+    let part = |(at, part): (usize, &str)| match at % 2 {
+        0 => markdown(part),
+        _ => format!("`{}`", escape::plain(part)),
+    };
+    parts.into_iter().enumerate().map(part).collect()
 }
 
 fn table(table: &Table) -> String {
@@ -65,4 +79,16 @@ fn table(table: &Table) -> String {
         text += &line(shown().map(cell).collect());
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::prose;
+
+    #[test]
+    fn only_whole_spans_become_code() {
+        assert_eq!(prose("Run `a <b>` on <c>."), r"Run `a <b>` on \<c\>.");
+        assert_eq!(prose("a ` <b>"), r"a \` \<b\>");
+        assert_eq!(prose("`a``<b>`"), r"\`a\`\`\<b\>\`");
+    }
 }

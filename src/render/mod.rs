@@ -16,7 +16,6 @@ use crate::time::Time;
 use anyhow::Result;
 use page::Page;
 use serde::Serialize;
-use serde_json::Value;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -41,13 +40,6 @@ pub trait View: Serialize {
     }
 }
 
-/// The answer as a JSON object, with `warnings` under that key.
-pub fn json(answer: &impl Serialize, warnings: &[String]) -> Result<Value> {
-    let mut object = serde_json::to_value(answer)?;
-    object["warnings"] = warnings.into();
-    Ok(object)
-}
-
 /// Text carries colour codes, for the caller to strip where there is no terminal.
 pub fn render(
     view: &impl View,
@@ -60,6 +52,10 @@ pub fn render(
         Format::Text => text::render(&view.page(now), width),
         Format::Markdown => markdown::render(&view.page(now)),
         Format::Csv => view.rows()?.render()?,
-        Format::Json => escape::json(&serde_json::to_string_pretty(&json(view, warnings)?)?) + "\n",
+        Format::Json => {
+            let mut object = serde_json::to_value(view)?;
+            object["warnings"] = warnings.into();
+            escape::json(&serde_json::to_string_pretty(&object)?) + "\n"
+        }
     })
 }

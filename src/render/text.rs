@@ -92,9 +92,7 @@ fn facts(facts: &[(&str, Cell)], width: usize) -> Vec<String> {
         let labels = std::iter::once(*label).chain(std::iter::repeat(""));
         let parts = wrap(
             &plain(&value.short),
-            width
-                .saturating_sub(indent + GAP.len())
-                .min(PROSE_WIDTH * 10),
+            width.saturating_sub(indent + GAP.len()),
         );
         lines.extend(labels.zip(parts).map(|(label, part)| {
             format!("{}{GAP}{part}", styled(&format!("{label:indent$}"), DIM))

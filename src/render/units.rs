@@ -62,15 +62,28 @@ pub fn tokens(tokens: impl Into<Option<u64>>) -> Cell {
 #[cfg(feature = "outlines")]
 pub fn signed_tokens(difference: impl Into<Option<i64>>) -> Cell {
     known(difference, |difference: i64| {
-        let (sign, size) = (
-            if difference < 0 { "-" } else { "" },
-            tokens(difference.unsigned_abs()),
-        );
-        Cell::new(
-            format!("{sign}{}", size.short),
-            format!("{sign}{}", size.exact),
-        )
+        let sign = if difference < 0 { "-" } else { "" };
+        signed(sign, tokens(difference.unsigned_abs()))
     })
+}
+
+/// How a figure has moved: `+3`, `-$0.01`. `size` shows the amount without its sign.
+pub fn change(difference: Option<f64>, size: impl FnOnce(f64) -> Cell) -> Cell {
+    known(difference, |difference: f64| {
+        let sign = match difference {
+            0.0 => "",
+            ..0.0 => "-",
+            _ => "+",
+        };
+        signed(sign, size(difference.abs()))
+    })
+}
+
+fn signed(sign: &str, size: Cell) -> Cell {
+    Cell::new(
+        format!("{sign}{}", size.short),
+        format!("{sign}{}", size.exact),
+    )
 }
 
 /// `1.2k to 3.4k`, or one figure where the ends agree.
@@ -180,6 +193,7 @@ pub fn window(window: Window, now: Time) -> String {
     match (window.since, window.until) {
         (None, None) => "all history".to_owned(),
         (None, Some(until)) => format!("until {}", end(until)),
+        (Some(since), Some(until)) if start(since) == end(until) => start(since),
         (Some(since), Some(until)) => format!("{} to {}", start(since), end(until)),
         (Some(since), None) if since == now.local_day().start() => "today".to_owned(),
         (Some(since), None) => match ((now - since) / DAY_MS, (now - since) % DAY_MS) {

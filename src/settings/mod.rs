@@ -19,6 +19,7 @@ use std::{
 use tempfile::TempDir;
 
 const DATABASE_FILE: &str = "usage.db";
+const CONFIG_FILE: &str = "config.toml";
 
 /// The paths that a person names on the command line.
 #[derive(Default)]
@@ -104,9 +105,7 @@ impl Settings {
         };
 
         Ok(Self {
-            fixed_now: env::var("MCP_USAGE_NOW")
-                .ok()
-                .and_then(|now| Time::parse(&now)),
+            fixed_now: fixed_now()?,
             current_dir: env::current_dir().unwrap_or_else(|_| home.clone()),
             config: UserConfig::read(own.config_dir(), &home)?.into(),
             config_dir: own.config_dir().to_owned(),
@@ -154,6 +153,10 @@ impl Settings {
         db.into_iter().chain(roots).chain(claude_json)
     }
 
+    pub fn config_file(&self) -> PathBuf {
+        self.config_dir.join(CONFIG_FILE)
+    }
+
     /// Where `apply` keeps the files that it changes.
     pub fn backups_dir(&self) -> PathBuf {
         self.data_dir.join("backups")
@@ -190,6 +193,12 @@ impl Settings {
             false => names::project_of(&absolute(path, &self.home)?.to_string_lossy()),
         })
     }
+}
+
+fn fixed_now() -> Result<Option<Time>> {
+    let stated = env::var("MCP_USAGE_NOW").ok().filter(|now| !now.is_empty());
+    let remedy = "MCP_USAGE_NOW is not a time; unset it, or write one like 2026-10-01T12:00:00Z";
+    (stated.map(|now| Time::parse(&now).context(remedy))).transpose()
 }
 
 /// The width to fit text to, if the output has one.

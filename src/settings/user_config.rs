@@ -21,7 +21,7 @@ pub struct UserConfig {
 
 impl UserConfig {
     pub(super) fn read(config_dir: &Path, home: &Path) -> Result<Self> {
-        let file = config_dir.join("config.toml");
+        let file = config_dir.join(super::CONFIG_FILE);
         let text = match text::read(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             read => read.with_context(|| format!("cannot read {}", file.display()))?,

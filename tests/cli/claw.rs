@@ -87,7 +87,7 @@ fn what_is_not_logged_is_unknown() {
         }),
     );
     assert_has(
-        &home.json(&["session"]),
+        &home.json(&["session"])["session"],
         json!({"cost_usd": null, "is_time_approximate": true}),
     );
     assert!(home.run(&["session"]).contains("Times are approximate"));

@@ -1,23 +1,54 @@
 //! What all commands have in common.
 
-use crate::home::Home;
+use crate::{
+    home::{Home, assert_has, assert_warns},
+    lines::*,
+};
+use serde_json::json;
 
 const ANALYSES: [&str; 7] = [
     "report", "summary", "trends", "session", "perf", "startup", "optimize",
 ];
 
 #[test]
-fn an_empty_csv_has_the_header_of_a_full_one() {
+fn an_empty_answer_has_the_columns_and_keys_of_a_full_one() {
     let (empty, demo) = (Home::new(), Home::from_fixture("demo"));
-    for command in ANALYSES {
-        let args = [command, "--period", "all", "--format", "csv"];
-        let (none, some) = (empty.run(&args), demo.run(&args));
-        let (none, some) = (none.lines().next().unwrap(), some.lines().next().unwrap());
-        // The summary's one sheet gains columns with each kind of row.
-        assert!(
-            none == some || command == "summary" && some.starts_with(none),
-            "{command}"
+    demo.put("package.json", r#"{"dependencies": {"playwright": "1"}}"#);
+    demo.put("CLAUDE.md", "Start from `src/gone.py`.\n");
+    demo.put("main.rs", "fn main() { main() }\n");
+    let mut questions = ANALYSES
+        .map(|command| format!("{command} --period all"))
+        .to_vec();
+    questions.extend(
+        [
+            "report --days 30 --compare",
+            "trends --server github",
+            "coverage",
+            "audit-config",
+            "status",
+            "sync",
+            "prune --project .",
+        ]
+        .map(String::from),
+    );
+    if cfg!(feature = "outlines") {
+        questions.extend(
+            [
+                "savings --period all",
+                "savings --period all --server github",
+                "benchmark",
+            ]
+            .map(String::from),
         );
+    }
+    for question in questions {
+        let args: Vec<_> = question.split(' ').collect();
+        let shape = |home: &Home| {
+            let csv = home.run(&[&args[..], &["--format", "csv"]].concat());
+            let keys = Vec::from_iter(home.json(&args).as_object().unwrap().keys().cloned());
+            (csv.lines().next().map(str::to_owned), keys)
+        };
+        assert_eq!(shape(&empty), shape(&demo), "{question}");
     }
     assert_eq!(
         empty.run(&["rollback", "--format", "csv"]),
@@ -37,10 +68,93 @@ fn a_longer_window_is_suggested_only_where_there_is_one() {
         let all = home.run(&[command, "--period", "all"]);
         assert!(all.contains("found. `mcp-usage status`"), "{all}");
         let week = home.run(&[command, "--period", "week"]);
-        assert!(
-            command == "session" || week.contains("in this window. Try a longer one"),
-            "{week}"
+        assert!(week.contains("in this window. Try a longer one"), "{week}");
+    }
+}
+
+#[test]
+fn api_tokens_and_tool_tokens_each_have_one_name() {
+    let home = Home::from_fixture("demo");
+    let summary = home.json(&["summary", "--period", "all"]);
+    let billed = summary["usage"].as_object().unwrap().values();
+    let billed: u64 = billed.map(|tokens| tokens.as_u64().unwrap()).sum();
+    let whole = home.json(&["trends", "--period", "all"]);
+    assert_eq!(whole["total"]["api_tokens"], billed);
+    assert_eq!(whole["total"].get("tokens"), None);
+
+    let github = home.server("github");
+    let of_calls = ["input_tokens", "result_tokens"].map(|key| github[key].as_u64().unwrap());
+    let narrowed = home.json(&["trends", "--period", "all", "--server", "github"]);
+    assert_eq!(narrowed["total"]["tokens"], of_calls[0] + of_calls[1]);
+    assert_eq!(narrowed["total"].get("api_tokens"), None);
+
+    let text = ["summary", "trends"].map(|command| home.run(&[command, "--period", "all"]));
+    for line in text
+        .concat()
+        .lines()
+        .filter(|line| line.contains(" TOKENS"))
+    {
+        let is_of_bill = line.contains("CACHE HITS") || line.starts_with("DAY");
+        assert_eq!(line.contains("API TOKENS"), is_of_bill, "{line}");
+    }
+}
+
+#[test]
+fn a_session_counts_once_it_has_a_call_or_a_response() {
+    let home = Home::new();
+    home.log("billed", searches("billed", ["a"]));
+    let unbilled = search("b").session("unbilled").with("cwd", "/code/other");
+    home.log("unbilled", jsonl([unbilled.second(1)]));
+    let skills = attachment(json!({"type": "skill_listing", "content": "- review: Reviews"}));
+    home.log(
+        "empty",
+        jsonl([skills, prompt("hi")].map(|line| line.session("empty").second(9))),
+    );
+
+    let summary = home.json(&["summary"]);
+    let projects = summary["projects"].as_array().unwrap().iter();
+    let counts = [
+        &home.report()["sessions"],
+        &summary["sessions"],
+        &home.json(&["trends"])["total"]["sessions"],
+        &json!(
+            projects
+                .map(|it| it["sessions"].as_u64().unwrap())
+                .sum::<u64>()
+        ),
+    ];
+    assert_eq!(counts, [&json!(2); 4]);
+    assert_has(
+        &home.json(&["status"]),
+        json!({"sessions": 2, "empty_sessions": 1}),
+    );
+    assert_eq!(home.json(&["session"])["session"]["id"], "unbilled");
+    assert_eq!(home.json(&["session", "empty"])["session"]["id"], "empty");
+}
+
+#[test]
+fn a_filter_that_names_nothing_is_pointed_out() {
+    let home = Home::from_fixture("demo");
+    for command in ANALYSES.into_iter().chain(["dashboard"]) {
+        assert_warns(
+            &home.json(&[command, "--server", "git"]),
+            "no MCP server is named `git`",
         );
+        assert_warns(
+            &home.json(&[command, "--project", "/home/dev/sho"]),
+            "no session has run in",
+        );
+        let known = home.json(&[command, "--server", "github", "--project", "/home/dev"]);
+        assert_eq!(known["warnings"], json!([]), "{command}");
+    }
+}
+
+#[test]
+fn calls_that_one_server_narrows_are_said_to_be_its_own() {
+    let home = Home::from_fixture("demo");
+    for command in ["report", "summary", "session"] {
+        let text = home.run(&[command, "--server", "github"]);
+        assert!(text.contains(" to github"), "{text}");
     }
 }
 
@@ -60,7 +174,7 @@ fn text_fits_80_columns_and_has_no_trailing_spaces() {
 #[test]
 fn a_session_ends_with_its_own_waste() {
     let home = Home::from_fixture("demo");
-    let answer = home.json(&["session", "b8bb0183"]);
+    let answer = home.json(&["session", "b8bb0183"])["session"].take();
     let findings = answer["findings"].as_array().unwrap();
     assert_eq!(findings[0]["rule"], "repeated-file-read");
     for example in findings

@@ -312,7 +312,7 @@ fn trends_include_idle_days() {
     let days = home.json(&["trends", "--since", "2026-09-30"])["periods"].take();
     assert_has(
         &days[0],
-        json!({"date": "2026-09-30", "calls": 1, "tokens": 20_050}),
+        json!({"date": "2026-09-30", "calls": 1, "api_tokens": 20_050}),
     );
     assert_has(
         &days[1],
@@ -349,16 +349,16 @@ fn a_session_is_the_newest_or_named_by_its_start() {
         jsonl([reply("msg_2").usage(9, 1, 0, 0).session("abd-2").second(9)]),
     );
     assert_has(
-        &home.json(&["session"]),
+        &home.json(&["session"])["session"],
         json!({"id": "abd-2", "context_tokens": 9}),
     );
-    let named = home.json(&["session", "abc"]);
+    let named = home.json(&["session", "abc"])["session"].take();
     assert_has(
         &named,
         json!({"id": "abc-1", "context_tokens": 21_050, "calls": 1}),
     );
     assert_has(
-        &named["costliest_results"][0],
+        &named["costliest_calls"][0],
         json!({"tool": "search", "result_tokens": 1000}),
     );
     assert!(home.error(&["session", "ab"], 1).contains("2 sessions"));

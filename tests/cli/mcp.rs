@@ -256,13 +256,16 @@ fn the_current_session_is_the_newest_of_the_servers_folder() {
     );
     let mut client = Client::start(&home);
     assert_eq!(
-        client.call("get_session_stats", json!({}))["id"],
+        client.call("get_session_stats", json!({}))["session"]["id"],
         "elsewhere"
     );
     home.log("here", jsonl([here]));
-    assert_eq!(client.call("get_session_stats", json!({}))["id"], "here");
     assert_eq!(
-        client.call("get_session_stats", json!({"id": "else"}))["id"],
+        client.call("get_session_stats", json!({}))["session"]["id"],
+        "here"
+    );
+    assert_eq!(
+        client.call("get_session_stats", json!({"id": "else"}))["session"]["id"],
         "elsewhere"
     );
     let calls = |answer: Value| answer["tools"][0]["calls"].clone();

@@ -17,7 +17,7 @@ CALLS: dict[str, tuple[Json, str]] = {
     "get_mcp_usage": ({"period": "month"}, "records"),
     "get_session_analytics": ({"period": "all"}, "models"),
     "get_usage_trends": ({"days": 14}, "periods"),
-    "get_session_stats": ({}, "tools"),
+    "get_session_stats": ({}, "session"),
     "analyze_perf": ({"window": "7d", "top": 5}, "tools"),
     "query_usage": ({"sql": "PRAGMA table_info(tool_calls)"}, "rows"),
     "get_startup_context_audit": ({}, "recommendations"),

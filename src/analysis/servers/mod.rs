@@ -5,10 +5,7 @@ mod presence;
 pub use presence::{Config, Origin, Presence, presence};
 
 use super::{
-    Filter, History, ToolFigures, ToolName, bill,
-    ledger::{self, Calls},
-    startup,
-    stats::share,
+    Filter, History, ToolFigures, ToolName, bill, ledger::Calls, startup, stats::share,
     tally::Breakdown,
 };
 use crate::{
@@ -24,6 +21,8 @@ use std::collections::BTreeMap;
 pub struct Report {
     #[serde(flatten)]
     pub window: Window,
+    /// If set, the only server that has records.
+    pub server: Option<String>,
     pub sessions: u64,
     /// All tool calls, built-in ones too.
     pub total_calls: u64,
@@ -85,7 +84,7 @@ pub struct Record {
     pub previous: Option<Previous>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Default, Serialize)]
 pub struct Previous {
     pub calls: u64,
     pub context_share: f64,
@@ -103,40 +102,27 @@ pub struct Unavailable {
 type Records = BTreeMap<(String, Option<String>), Record>;
 
 pub fn report(history: &History, filter: &Filter) -> Result<Report> {
-    let tools = history.tools()?;
-    let (mut report, (costs, at_startup)) = history.both(
-        |history| counts(history, filter, &tools),
+    let (mut report, (uses, at_startup)) = history.both(
+        |history| counts(history, filter),
         |history| {
-            let mut costs = Breakdown::new(&tools);
-            ledger::each_call(history, filter, Calls::Mcp, |call| costs.add(&call, filter))?;
-            Ok((costs, startup::server_costs(history, filter)?))
+            let uses = Breakdown::load(history, filter, Calls::Mcp)?;
+            Ok((uses, startup::server_costs(history, filter)?))
         },
     )?;
-    let Breakdown {
-        all,
-        servers,
-        mut tools,
-        ..
-    } = costs;
-    let mut servers: BTreeMap<_, _> = servers
-        .into_iter()
-        .filter_map(|(server, tally)| Some((server?, tally)))
-        .collect();
-    report.mcp = all.finish();
+    let of_servers = (uses.servers.into_iter()).map(|it| ((it.server, None), it.figures));
+    let of_tools =
+        (uses.tools.into_iter()).map(|it| ((it.name.server, Some(it.name.tool)), it.figures));
+    let mut figures: HashMap<_, _> = of_servers.chain(of_tools).collect();
+    report.mcp = uses.all;
     for record in &mut report.records {
-        if let Some(tally) = at_startup
-            .get(&record.server)
-            .filter(|_| record.tool.is_none())
-        {
+        let name = (Some(record.server.clone()), record.tool.clone());
+        record.figures = figures
+            .remove(&name)
+            .unwrap_or_else(ToolFigures::of_no_calls);
+        if let (Kind::Server, Some(tally)) = (record.kind, at_startup.get(&record.server)) {
             record.startup_tokens = tally.tokens_per_start();
             record.startup_cost_usd = tally.cost.get();
         }
-        let server = Some(record.server.clone());
-        let tally = match record.tool.clone() {
-            Some(tool) => tools.remove(&ToolName { server, tool }),
-            None => servers.remove(&*record.server),
-        };
-        record.figures = tally.unwrap_or_default().finish();
     }
     Ok(report)
 }
@@ -172,14 +158,14 @@ pub fn compared_report(history: &History, filter: &Filter) -> Result<Report> {
 }
 
 /// Everything that SQL can add up by itself.
-fn counts(history: &History, filter: &Filter, tools: &HashMap<i64, ToolName>) -> Result<Report> {
+fn counts(history: &History, filter: &Filter) -> Result<Report> {
     let totals = "SELECT ifnull(sum(calls), 0), ifnull(sum(tokens_est), 0) FROM (
             SELECT calls, tokens_est FROM scope WHERE has_totals
             UNION ALL SELECT 1, input_tokens_est + result_tokens_est FROM scope CROSS JOIN sized_calls USING (thread)
             WHERE NOT has_totals AND at >= :since AND at < :until)";
     let (total_calls, total_tokens_est) =
         history.select_one(filter, totals, |row| row.try_into())?;
-    let mut records = called(history, filter, tools, total_tokens_est)?;
+    let mut records = called(history, filter, total_tokens_est)?;
     let mut unavailable = Vec::new();
     // Without any history, config alone is no evidence that a server goes unused.
     let known = if history.is_empty()? {
@@ -214,6 +200,7 @@ fn counts(history: &History, filter: &Filter, tools: &HashMap<i64, ToolName>) ->
     }
     Ok(Report {
         window: filter.window,
+        server: filter.server.clone(),
         sessions: history.active_sessions(filter)?,
         total_calls,
         total_tokens_est,
@@ -225,12 +212,8 @@ fn counts(history: &History, filter: &Filter, tools: &HashMap<i64, ToolName>) ->
     })
 }
 
-fn called(
-    history: &History,
-    filter: &Filter,
-    tools: &HashMap<i64, ToolName>,
-    total_tokens_est: u64,
-) -> Result<Records> {
+fn called(history: &History, filter: &Filter, total_tokens_est: u64) -> Result<Records> {
+    let tools = history.tools()?;
     // Grouping by number is several times faster than by name. The sessions come as a list,
     // because a server's tools, and a tool's aliases, share theirs.
     let sql = "SELECT tool, sum(input_tokens_est), sum(result_tokens_est), min(at), max(at), group_concat(session)

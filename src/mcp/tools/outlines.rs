@@ -29,7 +29,7 @@ impl Tool for RealSavings {
             server: call.server(self.server),
             ..call.scope(self.scope)?
         };
-        call.answer(|history| savings(history, &filter))
+        call.answer_about(&filter, savings)
     }
 }
 

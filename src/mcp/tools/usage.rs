@@ -38,8 +38,8 @@ impl Tool for McpUsage {
             server: call.server(self.server),
             ..call.scope(self.scope)?
         };
-        call.answer(|history| {
-            let mut report = servers::report(history, &filter)?;
+        call.answer_about(&filter, |history, filter| {
+            let mut report = servers::report(history, filter)?;
             (report.records).retain(|record| self.kind.is_none_or(|kind| kind == record.kind));
             // A long list loses its end, so the least telling records go there.
             report.records.sort_by_key(|record| {
@@ -64,7 +64,7 @@ impl Tool for SessionAnalytics {
 
     fn run(self, call: Call) -> Result<Answer> {
         let filter = call.scope(self.scope)?;
-        call.answer(|history| summary(history, &filter))
+        call.answer_about(&filter, summary)
     }
 }
 
@@ -85,15 +85,15 @@ impl Tool for UsageTrends {
         if let Some(Within(days)) = self.days {
             filter.window = Window::last_days(days, filter.now);
         }
-        call.answer(|history| {
-            let mut trends = trends::trends(history, &filter, Step::Day)?;
+        call.answer_about(&filter, |history, filter| {
+            let mut trends = trends::trends(history, filter, Step::Day)?;
             trends.periods.reverse();
             Ok(trends)
         })
     }
 }
 
-/// Cost, context size and costliest results of this project's newest session, or of session id.
+/// Cost, context size and costliest calls of this project's newest session, or of session id.
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionStats {
     id: Option<String>,

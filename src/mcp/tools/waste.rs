@@ -26,7 +26,9 @@ impl Tool for OptimizationReport {
     fn run(self, call: Call) -> Result<Answer> {
         let filter = call.scope(self.scope)?;
         let catalog = Catalog::load(&call.settings.config_dir)?;
-        call.answer(|history| optimize(history, &filter, &catalog))
+        call.answer_about(&filter, |history, filter| {
+            optimize(history, filter, &catalog)
+        })
     }
 }
 

@@ -10,7 +10,10 @@ use crate::{
     render::{
         page::Cell,
         units,
-        views::{optimize::subject, report::never_called},
+        views::{
+            optimize::subject,
+            report::{loaded_in, never_called},
+        },
     },
 };
 
@@ -31,10 +34,7 @@ pub fn idle(report: &Report, startup: &Startup, paths: &Paths) -> Vec<Idle> {
         Idle {
             name: record.label().to_owned(),
             origin: record.origin.map(|origin| origin.to_string()),
-            loaded: match record.loaded_sessions.unwrap_or(0) {
-                0 => "not seen".into(),
-                sessions => units::counted(sessions, "session").into(),
-            },
+            loaded: loaded_in(record),
             tokens: units::tokens(record.startup_tokens),
             cost: units::usd(record.startup_cost_usd),
             step,

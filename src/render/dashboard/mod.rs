@@ -12,7 +12,7 @@ use super::{
     escape,
     page::{Block, Page},
     units,
-    views::{price_notes, tool_notes},
+    views::{none_found, price_notes, report::none_called, tool_notes},
 };
 use crate::{
     analysis::{Filter, overview::Overview, startup},
@@ -50,11 +50,14 @@ struct Dashboard {
     filters: Vec<String>,
     made_at: String,
     has_sessions: bool,
+    /// What to say without sessions, and without servers.
+    no_sessions: String,
+    none_called: String,
     warnings: Vec<String>,
     cards: [cards::Card; 5],
     /// One server's trends do not hold the whole bill.
     has_bill: bool,
-    step: &'static str,
+    step: Step,
     /// As `trends --format json` gives it.
     trends: String,
     servers: Vec<servers::Server>,
@@ -87,14 +90,12 @@ pub fn render(
         filters: filters(filter, &paths),
         made_at: filter.now.local_minute(),
         has_sessions: report.sessions > 0,
+        no_sessions: none_found("sessions", filter.window),
+        none_called: none_called(report),
         warnings: paths.warnings(warnings),
         cards: cards::cards(overview),
         has_bill: trends.server.is_none(),
-        step: match trends.by {
-            Step::Day => "day",
-            Step::Week => "week",
-            Step::Month => "month",
-        },
+        step: trends.by,
         trends: serde_json::to_string(trends)?,
         servers: servers::servers(report, filter.now),
         idle: advice::idle(report, startup, &paths),
@@ -123,10 +124,7 @@ fn filters(filter: &Filter, paths: &Paths) -> Vec<String> {
             filter.project.as_ref().map(|path| paths.project(path)),
         ),
         ("server", filter.server.clone()),
-        (
-            "client",
-            filter.client.map(|client| <&str>::from(client).to_owned()),
-        ),
+        ("client", filter.client.map(|client| client.to_string())),
         (
             "machine",
             filter.machine.as_ref().map(|name| paths.machine(name)),

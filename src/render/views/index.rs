@@ -14,6 +14,10 @@ impl View for Synced {
         let skipped = (self.lines_skipped > 0)
             .then(|| format!(", skipped {}", units::counted(self.lines_skipped, "line")));
         Page::line(match self.files_read {
+            _ if self.files_seen == 0 => {
+                "No transcripts found. `mcp-usage status` shows where they are looked for."
+                    .to_owned()
+            }
             0 => format!("Nothing new in {files}."),
             read => format!(
                 "Read {} from {} of {files}{}.",
@@ -45,6 +49,14 @@ impl View for BackedUp {
 
 impl View for Pruned {
     fn page(&self, _: Time) -> Page {
+        let reach = format!(
+            "from before {} in {}",
+            self.before.local_minute(),
+            self.project.as_deref().unwrap_or("all projects")
+        );
+        if !self.written && self.sessions + self.calls + self.responses == 0 {
+            return Page::line(format!("There is nothing {reach}."));
+        }
         let (verb, next) = match self.written {
             true => ("Removed", "No sync or merge will bring them back."),
             false => (
@@ -53,12 +65,10 @@ impl View for Pruned {
             ),
         };
         Page::line(format!(
-            "{verb} {}, {} and {} from before {} in {}. {next}",
+            "{verb} {}, {} and {} {reach}. {next}",
             units::counted(self.calls, "tool call"),
             units::counted(self.responses, "response"),
             units::counted(self.sessions, "whole session"),
-            self.before.local_minute(),
-            self.project.as_deref().unwrap_or("all projects"),
         ))
     }
 

@@ -26,14 +26,22 @@ use super::{
     page::{Cell, Column, Page, Table},
     units,
 };
-use crate::{analysis::ToolFigures, time::Window};
+use crate::{
+    analysis::{ToolFigures, ToolUse},
+    time::Window,
+};
 
 /// What every command says when it finds no `things`.
-fn none_found(things: &str, window: Window) -> String {
+pub(super) fn none_found(things: &str, window: Window) -> String {
     if window.since.is_none() && window.until.is_none() {
         return format!("No {things} found. `mcp-usage status` shows what is indexed.");
     }
     format!("No {things} in this window. Try a longer one, such as --period all.")
+}
+
+/// Follows a number of calls that `--server` has narrowed: ` to github`.
+fn to_server(server: &Option<String>) -> String {
+    (server.as_ref()).map_or_else(String::new, |server| format!(" to {server}"))
 }
 
 /// Says what the page's dollars are, and what they leave out.
@@ -55,8 +63,8 @@ pub(super) fn tool_notes(page: &mut Page, all: &ToolFigures) {
 fn basis_notes(page: &mut Page, measured_share: Option<f64>, uncosted_calls: u64) {
     if let Some(measured) = measured_share {
         page.note(format!(
-            "Tokens: {} of results measured{}. Cost is modelled: a call is written once, then \
-             carried with its result by later requests.",
+            "Tokens are those of calls and results; {} of results are measured{}. Their cost is \
+             modelled: a call is written once, then carried with its result by later requests.",
             units::percent(measured),
             if measured < 1.0 {
                 ", the rest estimated"
@@ -73,8 +81,30 @@ fn basis_notes(page: &mut Page, measured_share: Option<f64>, uncosted_calls: u64
     }
 }
 
+/// Says what a bill's tokens are, and that `--server` does not narrow them.
+fn bill_notes(page: &mut Page, server: &Option<String>) {
+    page.note("API tokens are measured: all that was billed, cache reads and writes included.");
+    if let Some(server) = server {
+        page.note(format!(
+            "Only the figures of tools are narrowed to {server}. The bill is whole."
+        ));
+    }
+}
+
+fn tool_table(tools: &[ToolUse]) -> Table {
+    figures_table(
+        "TOOL",
+        tools
+            .iter()
+            .map(|tool| (units::tool(&tool.name), &tool.figures)),
+    )
+}
+
 /// The figures of tools or servers, under the name column `title`.
-fn tool_table<'a>(title: &str, rows: impl IntoIterator<Item = (Cell, &'a ToolFigures)>) -> Table {
+fn figures_table<'a>(
+    title: &str,
+    rows: impl IntoIterator<Item = (Cell, &'a ToolFigures)>,
+) -> Table {
     let mut table = Table::new([
         Column::name(title),
         Column::number("CALLS"),

@@ -1,4 +1,4 @@
-use super::{none_found, price_notes, tool_notes};
+use super::{none_found, price_notes, to_server, tool_notes};
 use crate::{
     analysis::servers::{Previous, Record, Report},
     render::{
@@ -37,11 +37,12 @@ impl View for SortedReport {
     fn page(&self, now: Time) -> Page {
         let report = &self.report;
         let mut page = Page::new(format!(
-            "MCP usage, {}: {}, {}, {} to MCP servers",
+            "MCP usage, {}: {}, {}, {} to {}",
             units::window(report.window, now),
             units::counted(report.sessions, "session"),
             units::counted(report.total_calls, "tool call"),
             units::count(report.mcp.calls),
+            report.server.as_deref().unwrap_or("MCP servers"),
         ));
         let was_loaded = report
             .records
@@ -63,7 +64,7 @@ impl View for SortedReport {
             tool_notes(&mut page, &report.mcp);
             price_notes(&mut page, &report.unpriced_models);
         } else {
-            page.paragraph("No MCP tool was called in this window.");
+            page.paragraph(none_called(report));
         }
         page.section("Could not connect", unavailable(report));
         let idle = never_called(report);
@@ -78,7 +79,10 @@ impl View for SortedReport {
     }
 
     fn rows(&self) -> Result<Rows> {
-        Rows::of(&self.report.records)?.or_header_of(Record::default())
+        Rows::of(&self.report.records)?.or_header_of(Record {
+            previous: self.report.compared_with.map(|_| Previous::default()),
+            ..Record::default()
+        })
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -88,6 +92,13 @@ impl View for SortedReport {
                 .then(|| "no sessions in this window, so nothing is shown to be unused".to_owned()),
         )
     }
+}
+
+pub fn none_called(report: &Report) -> String {
+    none_found(
+        &format!("MCP calls{}", to_server(&report.server)),
+        report.window,
+    )
 }
 
 impl SortedReport {
@@ -113,7 +124,7 @@ impl SortedReport {
             Column::number("P50").optional(7),
             Column::number("P95").optional(7),
             Column::number("SESSIONS").optional(5),
-            Column::number("LOADED").optional(8),
+            Column::number("LOADED IN").optional(8),
             Column::number("TOOLS").optional(6),
             Column::number("DENIED").optional(9),
             Column::number("OVERSIZED").optional(9),
@@ -196,7 +207,7 @@ fn cells(record: &Record, largest_share: f64, now: Time) -> Vec<Cell> {
         units::duration(figures.p50_ms),
         units::duration(figures.p95_ms),
         units::count(record.sessions),
-        of_server(units::count(record.loaded_sessions)),
+        of_server(loaded_in(record)),
         of_server(match record.tools_offered {
             Some(offered) => format!("{}/{offered}", units::count(record.tools_called)).into(),
             None => units::count(record.tools_called),
@@ -213,27 +224,13 @@ fn cells(record: &Record, largest_share: f64, now: Time) -> Vec<Cell> {
 }
 
 fn changes(record: &Record, previous: Previous) -> [Cell; 3] {
-    let signed = |change: f64, size: Cell| match change.partial_cmp(&0.0) {
-        Some(Ordering::Greater) => format!("+{size}").into(),
-        Some(Ordering::Less) => format!("-{size}").into(),
-        _ => size,
-    };
-    let (calls, share) = (
-        record.figures.calls,
-        record.context_share - previous.context_share,
-    );
-    let cost = record
-        .figures
-        .cost_usd
-        .zip(previous.cost_usd)
-        .map(|(now, before)| now - before);
+    let calls = record.figures.calls as f64 - previous.calls as f64;
+    let share = record.context_share - previous.context_share;
+    let cost = (record.figures.cost_usd.zip(previous.cost_usd)).map(|(now, before)| now - before);
     [
-        signed(
-            calls as f64 - previous.calls as f64,
-            units::count(calls.abs_diff(previous.calls)),
-        ),
-        signed(share, units::percent(share.abs())),
-        signed(cost.unwrap_or(0.0), units::usd(cost.map(f64::abs))),
+        units::change(Some(calls), |calls| units::count(calls as u64)),
+        units::change(Some(share), units::percent),
+        units::change(cost, units::usd),
     ]
 }
 
@@ -291,20 +288,23 @@ fn never_called_table(idle: &[&Record]) -> Table {
     let disabled = is_any_disabled.then(|| Column::text("DISABLED IN"));
     let mut table = Table::new(columns.into_iter().chain(disabled));
     for record in idle {
-        let loaded = match record.loaded_sessions.unwrap_or(0) {
-            0 => "not seen".to_owned(),
-            sessions => units::counted(sessions, "session"),
-        };
         table.row([
             record.label().into(),
             units::text(record.origin),
-            loaded.into(),
+            loaded_in(record),
             units::tokens(record.startup_tokens),
             units::usd(record.startup_cost_usd),
             disabled_in(record).unwrap_or_default().into(),
         ]);
     }
     table
+}
+
+pub fn loaded_in(record: &Record) -> Cell {
+    match record.loaded_sessions.unwrap_or(0) {
+        0 => "not seen".into(),
+        sessions => units::counted(sessions, "session").into(),
+    }
 }
 
 fn disabled_in(record: &Record) -> Option<String> {

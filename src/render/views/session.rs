@@ -1,21 +1,21 @@
 use super::{
-    none_found,
+    bill_notes, none_found,
     optimize::{explain, findings_table},
     price_notes,
     summary::bill_facts,
-    tool_notes, tool_table,
+    to_server, tool_notes, tool_table,
 };
 use crate::{
     analysis::{
         ToolUse,
-        session::{CostlyResult, SessionAnswer},
+        session::{CostlyCall, SessionAnswer},
     },
     render::{
         Rows, View,
         page::{Column, Page, Table},
         units,
     },
-    time::{Time, Window},
+    time::Time,
 };
 use anyhow::Result;
 
@@ -23,7 +23,7 @@ impl View for SessionAnswer {
     fn page(&self, _: Time) -> Page {
         let Some(session) = &self.session else {
             let mut page = Page::new("Session");
-            page.paragraph(none_found("sessions", Window::default()));
+            page.paragraph(none_found("sessions", self.window));
             return page;
         };
         let mut page = Page::new(format!("Session {}", session.id));
@@ -32,17 +32,16 @@ impl View for SessionAnswer {
             ("Client", session.client.to_string().into()),
             ("Started", units::minute(session.started_at)),
             ("Last active", units::minute(session.ended_at)),
-            ("Tool calls", units::count(session.calls)),
+            (
+                "Tool calls",
+                format!("{}{}", units::count(session.calls), to_server(&self.server)).into(),
+            ),
             ("Subagents", units::count(session.subagents)),
             ("Context tokens", units::tokens(session.context_tokens)),
         ];
         page.facts(about.into_iter().chain(bill_facts(&session.bill)));
-        let tools = session
-            .tools
-            .iter()
-            .map(|tool| (units::tool(&tool.name), &tool.figures));
-        page.section("Tools", tool_table("TOOL", tools));
-        page.section("Costliest results", costliest(&session.costliest_results));
+        page.section("Tools", tool_table(&session.tools));
+        page.section("Costliest calls", costliest(&session.costliest_calls));
         page.section("Waste", findings_table(&session.findings));
         for finding in &session.findings {
             explain(&mut page, finding);
@@ -50,6 +49,7 @@ impl View for SessionAnswer {
         if session.is_time_approximate {
             page.note("Times are approximate: this client logs only when each prompt was sent.");
         }
+        bill_notes(&mut page, &self.server);
         tool_notes(&mut page, &session.all_tools);
         price_notes(&mut page, &session.unpriced_models);
         page
@@ -61,26 +61,26 @@ impl View for SessionAnswer {
     }
 }
 
-fn costliest(results: &[CostlyResult]) -> Table {
+fn costliest(calls: &[CostlyCall]) -> Table {
     let mut table = Table::new([
         Column::name("CALL"),
         Column::text("AT").optional(2),
-        Column::number("RESULT TOKENS"),
+        Column::number("TOKENS"),
         Column::number("CARRIED").optional(1),
         Column::number("COST"),
     ]);
-    for result in results {
-        let call = format!(
+    for call in calls {
+        let name = format!(
             "{} {}",
-            units::tool(&result.name),
-            result.target.as_deref().unwrap_or_default()
+            units::tool(&call.name),
+            call.target.as_deref().unwrap_or_default()
         );
         table.row([
-            call.trim_end().into(),
-            units::minute(result.called_at),
-            units::tokens(result.result_tokens),
-            units::tokens(result.carried_tokens),
-            units::usd(result.cost_usd),
+            name.trim_end().into(),
+            units::minute(call.called_at),
+            units::tokens(call.input_tokens + call.result_tokens),
+            units::tokens(call.carried_tokens),
+            units::usd(call.cost_usd),
         ]);
     }
     table

@@ -18,47 +18,26 @@ impl View for Status {
             .database_bytes
             .map_or("not created yet".into(), units::bytes);
         let span = self.history_start.zip(self.history_end);
-        let holds = [
-            (self.sessions, "session"),
-            (self.calls, "tool call"),
-            (self.responses, "response"),
-        ];
         let machine_id = self.machine_id.as_ref().map(|id| format!(" ({id})"));
-        let facts =
-            [
-                ("Database", format!("{} ({size})", self.database).into()),
-                ("Settings", self.config_file.as_str().into()),
-                (
-                    "Machine",
-                    format!("{}{}", self.machine, machine_id.unwrap_or_default()).into(),
-                ),
-                (
-                    "Last sync",
-                    self.last_sync.map_or("never".into(), units::minute),
-                ),
-                (
-                    "History",
-                    units::text(span.map(|(start, end)| {
-                        format!("{} to {}", start.local_day(), end.local_day())
-                    })),
-                ),
-                (
-                    "Holds",
-                    holds
-                        .map(|(count, noun)| units::counted(count, noun))
-                        .join(", ")
-                        .into(),
-                ),
-                (
-                    "Tracks",
-                    format!(
-                        "{}, {} skipped",
-                        units::counted(self.files, "file"),
-                        units::counted(self.lines_skipped, "line")
-                    )
-                    .into(),
-                ),
-            ];
+        let machine = format!("{}{}", self.machine, machine_id.unwrap_or_default());
+        let span = span.map(|(start, end)| format!("{} to {}", start.local_day(), end.local_day()));
+        let tracks = format!(
+            "{}, {} skipped",
+            units::counted(self.files, "file"),
+            units::counted(self.lines_skipped, "line")
+        );
+        let facts = [
+            ("Database", format!("{} ({size})", self.database).into()),
+            ("Settings", self.config_file.as_str().into()),
+            ("Machine", machine.into()),
+            (
+                "Last sync",
+                self.last_sync.map_or("never".into(), units::minute),
+            ),
+            ("History", units::text(span)),
+            ("Holds", self.holdings().into()),
+            ("Tracks", tracks.into()),
+        ];
         let roots = self.roots.iter().filter_map(|root| {
             // Nobody misses the folders of a client that they do not use.
             let remark = match (root.client, root.exists) {
@@ -105,6 +84,19 @@ impl View for Status {
 }
 
 impl Status {
+    fn holdings(&self) -> String {
+        let empty = match self.empty_sessions {
+            0 => String::new(),
+            empty => format!(" (and {} empty)", units::count(empty)),
+        };
+        format!(
+            "{}{empty}, {}, {}",
+            units::counted(self.sessions, "session"),
+            units::counted(self.calls, "tool call"),
+            units::counted(self.responses, "response")
+        )
+    }
+
     /// For each client of which no folder exists, the first that was looked for.
     fn absent_clients(&self) -> impl Iterator<Item = String> {
         Client::VARIANTS.iter().filter_map(|&client| {

@@ -1,8 +1,10 @@
-use super::{none_found, price_notes, tool_notes, tool_table};
+use super::{
+    bill_notes, figures_table, none_found, price_notes, to_server, tool_notes, tool_table,
+};
 use crate::{
     analysis::{
-        Bill,
-        summary::{Part, Summary},
+        Bill, ServerUse,
+        summary::{FileReads, Part, SkillUse, SubagentUse, Summary},
     },
     render::{
         Rows, View,
@@ -14,16 +16,17 @@ use crate::{
 use anyhow::Result;
 use serde::Serialize;
 
-/// The page lists this many of anything. JSON has them all.
+/// The page lists this many of anything. JSON and CSV have whole lists.
 const LISTED: usize = 15;
 
 impl View for Summary {
     fn page(&self, now: Time) -> Page {
         let mut page = Page::new(format!(
-            "Summary, {}: {}, {}",
+            "Summary, {}: {}, {}{}",
             units::window(self.window, now),
             units::counted(self.sessions, "session"),
             units::counted(self.calls, "tool call"),
+            to_server(&self.server),
         ));
         if self.sessions == 0 {
             page.paragraph(none_found("sessions", self.window));
@@ -38,72 +41,20 @@ impl View for Summary {
         section(&mut page, "Models", &self.models, |parts| {
             part_table("MODEL", parts)
         });
-        section(&mut page, "Servers", &self.servers, |servers| {
-            tool_table(
-                "SERVER",
-                servers.iter().map(|server| {
-                    (
-                        server.server.as_deref().unwrap_or("(built-in)").into(),
-                        &server.figures,
-                    )
-                }),
-            )
-        });
-        section(&mut page, "Top tools", &self.top_tools, |tools| {
-            tool_table(
-                "TOOL",
-                tools
-                    .iter()
-                    .map(|tool| (units::tool(&tool.name), &tool.figures)),
-            )
-        });
-        section(&mut page, "Top files read", &self.top_files, |files| {
-            let mut table = Table::new([
-                Column::name("FILE"),
-                Column::number("READS"),
-                Column::number("RESULT TOKENS"),
-            ]);
-            for file in files {
-                table.row([
-                    file.path.as_str().into(),
-                    units::count(file.reads),
-                    units::tokens(file.result_tokens),
-                ]);
-            }
-            table
-        });
+        section(&mut page, "Servers", &self.servers, server_table);
+        section(&mut page, "Top tools", &self.top_tools, tool_table);
+        section(&mut page, "Top files read", &self.top_files, file_table);
         section(&mut page, "Projects", &self.projects, |parts| {
             part_table("PROJECT", parts)
         });
-        section(&mut page, "Subagents", &self.subagents, |subagents| {
-            bill_table(
-                "TYPE",
-                "CALLS",
-                subagents
-                    .iter()
-                    .map(|subagent| (&subagent.subagent_type, subagent.calls, &subagent.bill)),
-            )
-        });
+        section(&mut page, "Subagents", &self.subagents, subagent_table);
         section(
             &mut page,
             "Skills and slash commands",
             &self.skills,
-            |skills| {
-                let mut table = Table::new([
-                    Column::name("NAME"),
-                    Column::number("CALLS"),
-                    Column::number("TYPED"),
-                ]);
-                for skill in skills {
-                    table.row([
-                        skill.name.as_str().into(),
-                        units::count(skill.calls),
-                        units::count(skill.typed),
-                    ]);
-                }
-                table
-            },
+            skill_table,
         );
+        bill_notes(&mut page, &self.server);
         tool_notes(&mut page, &self.all_tools);
         price_notes(&mut page, &self.unpriced_models);
         page
@@ -111,39 +62,35 @@ impl View for Summary {
 
     /// Every list in one sheet, told apart by `group`.
     fn rows(&self) -> Result<Rows> {
-        fn group(group: &'static str, list: &[impl Serialize]) -> Vec<serde_json::Value> {
-            let row = |item| Grouped { group, item };
-            list.iter()
-                .filter_map(|item| serde_json::to_value(row(item)).ok())
-                .collect()
-        }
         let total = Part {
             name: None,
             sessions: self.sessions,
             bill: self.bill.clone(),
         };
-        Rows::of(
-            [
-                group("total", &[total]),
-                group("client", &self.clients),
-                group("model", &self.models),
-                group("project", &self.projects),
-                group("server", &self.servers),
-                group("tool", &self.top_tools),
-                group("file", &self.top_files),
-                group("subagent", &self.subagents),
-                group("skill", &self.skills),
-            ]
-            .concat(),
-        )
+        let sheets = [
+            sheet("total", &[total])?,
+            sheet("client", &self.clients)?,
+            sheet("model", &self.models)?,
+            sheet("project", &self.projects)?,
+            sheet("server", &self.servers)?,
+            sheet("tool", &self.top_tools)?,
+            sheet("file", &self.top_files)?,
+            sheet("subagent", &self.subagents)?,
+            sheet("skill", &self.skills)?,
+        ];
+        Ok(sheets.into_iter().fold(Rows::default(), Rows::followed_by))
     }
 }
 
-#[derive(Serialize)]
-struct Grouped<T> {
-    group: &'static str,
-    #[serde(flatten)]
-    item: T,
+fn sheet<T: Serialize + Default>(group: &'static str, list: &[T]) -> Result<Rows> {
+    #[derive(Serialize)]
+    struct Grouped<'a, T> {
+        group: &'static str,
+        #[serde(flatten)]
+        item: &'a T,
+    }
+    let (example, row) = (T::default(), |item| Grouped { group, item });
+    Rows::of(list.iter().map(row))?.or_header_of(row(&example))
 }
 
 fn section<T>(page: &mut Page, heading: &str, list: &[T], table: impl FnOnce(&[T]) -> Table) {
@@ -156,20 +103,66 @@ fn section<T>(page: &mut Page, heading: &str, list: &[T], table: impl FnOnce(&[T
     }
 }
 
-pub(super) fn bill_facts(bill: &Bill) -> [(&'static str, Cell); 7] {
+pub(super) fn bill_facts(bill: &Bill) -> [(&'static str, Cell); 8] {
     let tokens = |tokens| units::tokens((bill.responses > 0).then_some(tokens));
     [
         ("Cost", units::usd(bill.cost_usd)),
         ("Responses", units::count(bill.responses)),
-        ("Input tokens", tokens(bill.usage.input_tokens)),
-        ("Output tokens", tokens(bill.usage.output_tokens)),
+        ("API tokens", units::tokens(bill.api_tokens())),
+        ("Uncached input", tokens(bill.usage.input_tokens)),
+        ("Output", tokens(bill.usage.output_tokens)),
         (
             "Cache writes",
             tokens(bill.usage.cache_creation_input_tokens),
         ),
         ("Cache reads", tokens(bill.usage.cache_read_input_tokens)),
-        ("Cache hit rate", units::percent(bill.cache_hit_rate)),
+        ("Cache hits", units::percent(bill.cache_hit_rate)),
     ]
+}
+
+fn server_table(servers: &[ServerUse]) -> Table {
+    let name = |server: &ServerUse| server.server.as_deref().unwrap_or("(built-in)").into();
+    figures_table(
+        "SERVER",
+        servers.iter().map(|server| (name(server), &server.figures)),
+    )
+}
+
+fn file_table(files: &[FileReads]) -> Table {
+    let mut table = Table::new([
+        Column::name("FILE"),
+        Column::number("READS"),
+        Column::number("RESULT TOKENS"),
+    ]);
+    for file in files {
+        table.row([
+            file.path.as_str().into(),
+            units::count(file.reads),
+            units::tokens(file.result_tokens),
+        ]);
+    }
+    table
+}
+
+fn skill_table(skills: &[SkillUse]) -> Table {
+    let mut table = Table::new([
+        Column::name("NAME"),
+        Column::number("CALLS"),
+        Column::number("TYPED"),
+    ]);
+    for skill in skills {
+        table.row([
+            skill.name.as_str().into(),
+            units::count(skill.calls),
+            units::count(skill.typed),
+        ]);
+    }
+    table
+}
+
+fn subagent_table(subagents: &[SubagentUse]) -> Table {
+    let rows = (subagents.iter()).map(|kind| (&kind.subagent_type, kind.calls, &kind.bill));
+    bill_table("TYPE", "CALLS", rows)
 }
 
 fn part_table(title: &str, parts: &[Part]) -> Table {
@@ -191,7 +184,7 @@ fn bill_table<'a>(
         Column::name(title),
         Column::number(counted),
         Column::number("RESPONSES").optional(2),
-        Column::number("TOKENS"),
+        Column::number("API TOKENS"),
         Column::number("CACHE HITS").optional(1),
         Column::number("COST"),
     ]);
@@ -200,7 +193,7 @@ fn bill_table<'a>(
             name.as_deref().unwrap_or("(unknown)").into(),
             units::count(count),
             units::count(bill.responses),
-            units::tokens((bill.responses > 0).then(|| bill.usage.total())),
+            units::tokens(bill.api_tokens()),
             units::percent(bill.cache_hit_rate),
             units::usd(bill.cost_usd),
         ]);

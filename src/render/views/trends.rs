@@ -1,4 +1,4 @@
-use super::{none_found, price_notes};
+use super::{bill_notes, none_found, price_notes};
 use crate::{
     analysis::trends::{Trends, Use},
     render::{
@@ -39,14 +39,17 @@ impl View for Trends {
             }),
             Column::number("SESSIONS"),
             Column::number("CALLS"),
-            Column::number("TOKENS"),
+            Column::number(match self.server {
+                Some(_) => "TOKENS",
+                None => "API TOKENS",
+            }),
             Column::number("COST"),
             Column::bar().optional(1),
         ]);
         // Bars show cost, or tokens where nothing is priced.
         let size = |figures: &Use| match self.total.cost_usd {
             Some(_) => figures.cost_usd.unwrap_or(0.0),
-            None => figures.tokens as f64,
+            None => figures.tokens.count().unwrap_or(0) as f64,
         };
         let largest = self
             .periods
@@ -63,12 +66,19 @@ impl View for Trends {
         }
         table.strong_row(cells("Total".to_owned(), &self.total));
         page.table(table);
-        page.note(match self.server {
-            Some(_) => {
-                "Tokens are those of the server's calls and results; their cost is modelled."
-            }
-            None => "Tokens are measured, and include cache reads and writes.",
-        });
+        if let (Some(since), [first, ..]) = (self.window.since, &self.periods[..])
+            && since > first.date.start()
+        {
+            page.note(format!(
+                "The first {} counts from {}.",
+                self.by,
+                units::minute(since)
+            ));
+        }
+        match self.server {
+            Some(_) => page.note("Tokens are those of calls and results. Their cost is modelled."),
+            None => bill_notes(&mut page, &None),
+        }
         price_notes(&mut page, &self.unpriced_models);
         page
     }
@@ -96,7 +106,7 @@ fn cells(label: String, figures: &Use) -> [Cell; 5] {
         label.into(),
         units::count(figures.sessions),
         units::count(figures.calls),
-        units::tokens(figures.tokens),
+        units::tokens(figures.tokens.count()),
         units::usd(figures.cost_usd),
     ]
 }

@@ -2,7 +2,7 @@
 // The stacked chart and the sparklines, drawn by Chart.js from the trends in the page.
 
 /** @typedef {{calls: number, tokens: number, cost_usd: number | null}} Use */
-/** @typedef {Use & {date: string, servers: Record<string, Use>}} Period */
+/** @typedef {{date: string, cost_usd: number | null, servers: Record<string, Use>}} Period */
 /** @typedef {{by: "day" | "week" | "month", periods: Period[]}} Trends */
 /** @typedef {keyof Use | "bill"} Metric */
 /** @typedef {{label: string, colour: string, data: number[]}} Series */
