@@ -1,6 +1,6 @@
-//! The window's calls in the order they were made, each with what it did and what it cost.
+//! The window's calls, a session at a time, each with what it did and what it cost.
 
-use super::{Filter, History, ThreadInfo, ToolName, ledger::CallCost};
+use super::{Filter, History, ToolName, ledger::CallCost};
 use crate::model::{Action, Outcome};
 use anyhow::Result;
 use foldhash::HashMap;
@@ -10,12 +10,22 @@ use std::ops::Range;
 /// Clients stop a read that names no limit after this many lines.
 const UNLIMITED_READ_LINES: u64 = 2000;
 
-pub struct Activity {
-    /// Each by thread, then in the thread's own order.
-    sessions: Vec<Vec<Step>>,
+/// The names behind the numbers in a step.
+pub struct Glossary {
     pub tools: HashMap<i64, ToolName>,
-    pub threads: HashMap<i64, ThreadInfo>,
-    labels: HashMap<i64, String>,
+    pub labels: HashMap<i64, String>,
+}
+
+#[derive(Default)]
+pub struct Session {
+    pub id: i64,
+    /// The client's id for it.
+    pub name: String,
+    pub project: Option<String>,
+    /// By thread: the subagent's id, which is empty for the main line.
+    pub agents: HashMap<i64, String>,
+    /// By thread, then in the thread's own order. Never empty.
+    pub steps: Vec<Step>,
 }
 
 pub struct Step {
@@ -38,28 +48,12 @@ pub struct Deed {
     pub result_hash: Option<i64>,
 }
 
-impl Activity {
-    pub fn load(history: &History, filter: &Filter) -> Result<Self> {
-        let (mut sessions, others) = history.both(
-            |history| half_of_the_sessions(history, filter, 0),
-            |history| half_of_the_sessions(history, filter, 1),
-        )?;
-        sessions.extend(others);
-        sessions.sort_unstable_by_key(|steps| steps[0].call.session);
+impl Glossary {
+    pub fn load(history: &History) -> Result<Self> {
         Ok(Self {
-            sessions,
             tools: history.tools()?,
-            threads: history.threads(filter)?,
             labels: history.names("SELECT id, name FROM names WHERE kind = 'label'")?,
         })
-    }
-
-    pub fn by_session(&self) -> impl Iterator<Item = &[Step]> {
-        self.sessions.iter().map(Vec::as_slice)
-    }
-
-    pub fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.sessions.iter().flatten()
     }
 
     pub fn tool(&self, step: &Step) -> &ToolName {
@@ -133,26 +127,71 @@ impl Deed {
     }
 }
 
-fn half_of_the_sessions(history: &History, filter: &Filter, half: u8) -> Result<Vec<Vec<Step>>> {
-    let sql = format!(
-        "SELECT {}, {} FROM calls WHERE session % 2 = {half}",
+/// Folds the filter's sessions into two totals, half of them into each, on two cores.
+pub fn fold_sessions<T: Default + Send>(
+    history: &History,
+    filter: &Filter,
+    add: impl Fn(&mut T, &Session) + Sync,
+) -> Result<(T, T)> {
+    let half = |history: &History, condition| {
+        let mut total = T::default();
+        each_session(history, filter, condition, |session| {
+            add(&mut total, &session)
+        })?;
+        Ok(total)
+    };
+    history.both(
+        |history| half(history, "session % 2 = 0"),
+        |history| half(history, "session % 2 = 1"),
+    )
+}
+
+/// All the filter's calls at once, for a filter that picks one session.
+pub fn steps(history: &History, filter: &Filter) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    each_session(history, filter, "1", |session| steps.extend(session.steps))?;
+    Ok(steps)
+}
+
+fn each_session(
+    history: &History,
+    filter: &Filter,
+    condition: &str,
+    mut visit: impl FnMut(Session),
+) -> Result<()> {
+    // A session's threads lie apart. Ordering the threads spares SQLite from holding the calls.
+    let threads = format!(
+        "SELECT session, thread, agent, session_name, project FROM scope WHERE {condition} ORDER BY session, thread"
+    );
+    let mut calls = history.conn().prepare_cached(&format!(
+        "SELECT {}, {} FROM sized_calls WHERE thread = ?1 AND at >= ?2 AND at < ?3",
         CallCost::COLUMNS,
         Deed::COLUMNS
-    );
-    let mut sessions: HashMap<i64, Vec<Step>> = HashMap::default();
-    history.select(filter, &sql, |row| {
-        let (call, did) = (
-            CallCost::read(row)?,
-            Deed::read(row, CallCost::COLUMN_COUNT)?,
-        );
-        sessions
-            .entry(call.session)
-            .or_default()
-            .push(Step { call, did });
+    ))?;
+    let mut finish = |session: Session| {
+        if !session.steps.is_empty() {
+            visit(session)
+        }
+    };
+    let mut session = Session::default();
+    history.select(filter, &threads, |row| {
+        let (id, thread) = (row.get(0)?, row.get(1)?);
+        if session.agents.is_empty() || session.id != id {
+            finish(std::mem::take(&mut session));
+            (session.id, session.name, session.project) = (id, row.get(3)?, row.get(4)?);
+        }
+        session.agents.insert(thread, row.get(2)?);
+        let earlier = session.steps.len();
+        let mut rows = calls.query((thread, filter.window.start(), filter.window.end()))?;
+        while let Some(row) = rows.next()? {
+            session.steps.push(Step {
+                call: CallCost::read(row)?,
+                did: Deed::read(row, CallCost::COLUMN_COUNT)?,
+            });
+        }
+        session.steps[earlier..].sort_by_key(|Step { call, did }| (did.position, call.at));
         Ok(())
     })?;
-    for steps in sessions.values_mut() {
-        steps.sort_by_key(|Step { call, did }| (call.thread, did.position, call.at));
-    }
-    Ok(sessions.into_values().collect())
+    finish(session);
+    Ok(())
 }

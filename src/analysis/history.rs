@@ -72,15 +72,6 @@ pub struct History {
     path: PathBuf,
 }
 
-/// A thread that a filter picks.
-pub struct ThreadInfo {
-    /// The client's id for the session.
-    pub session_name: String,
-    /// Empty for the main line.
-    pub agent: String,
-    pub project: Option<String>,
-}
-
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct ToolName {
     /// `None` for a built-in tool.
@@ -199,23 +190,6 @@ impl History {
             .conn
             .prepare("SELECT 1 FROM session_rows")?
             .exists([])?)
-    }
-
-    /// The filter's threads, by row number.
-    pub fn threads(&self, filter: &Filter) -> Result<HashMap<i64, ThreadInfo>> {
-        let sql = "SELECT thread, session_name, agent, project FROM scope";
-        let threads = self.select(filter, sql, |row| {
-            let (thread, session_name, agent, project) = row.try_into()?;
-            Ok((
-                thread,
-                ThreadInfo {
-                    session_name,
-                    agent,
-                    project,
-                },
-            ))
-        })?;
-        Ok(threads.into_iter().collect())
     }
 
     /// Every tool's name, by row number. With aliases, several numbers may have one name.

@@ -11,7 +11,6 @@ use rusqlite::Row;
 pub struct CallCost {
     pub key: Key,
     pub thread: i64,
-    pub session: i64,
     /// In `History::tools`.
     pub tool: i64,
     pub at: Time,
@@ -32,29 +31,28 @@ pub struct CallCost {
 }
 
 impl CallCost {
-    /// What `read` expects at the start of a row of `calls`.
-    pub(super) const COLUMNS: &str = "key, thread, session, tool, at, outcome, oversized IS 1, duration_ms, input_tokens,
+    /// What `read` expects at the start of a row of `sized_calls`.
+    pub(super) const COLUMNS: &str = "key, thread, tool, at, outcome, oversized IS 1, duration_ms, input_tokens,
         ifnull(result_tokens, 0), measured_tokens IS NOT NULL, context, carried_tokens, cost_usd, carry_cost / 1e9";
-    pub(super) const COLUMN_COUNT: usize = 15;
+    pub(super) const COLUMN_COUNT: usize = 14;
 
     pub(super) fn read(row: &Row) -> rusqlite::Result<Self> {
-        let (input_tokens, result_tokens): (u64, u64) = (row.get(8)?, row.get(9)?);
-        let carry_usd: Option<f64> = row.get(14)?;
+        let (input_tokens, result_tokens): (u64, u64) = (row.get(7)?, row.get(8)?);
+        let carry_usd: Option<f64> = row.get(13)?;
         Ok(Self {
             key: row.get(0)?,
             thread: row.get(1)?,
-            session: row.get(2)?,
-            tool: row.get(3)?,
-            at: row.get(4)?,
-            outcome: row.get(5)?,
-            oversized: row.get(6)?,
-            duration_ms: row.get(7)?,
+            tool: row.get(2)?,
+            at: row.get(3)?,
+            outcome: row.get(4)?,
+            oversized: row.get(5)?,
+            duration_ms: row.get(6)?,
             input_tokens,
             result_tokens,
-            is_measured: row.get(10)?,
-            context: row.get(11)?,
-            carried_tokens: row.get(12)?,
-            cost_usd: row.get(13)?,
+            is_measured: row.get(9)?,
+            context: row.get(10)?,
+            carried_tokens: row.get(11)?,
+            cost_usd: row.get(12)?,
             usd_per_carried_token: carry_usd
                 .map(|usd| usd / (input_tokens + result_tokens).max(1) as f64),
         })
@@ -67,7 +65,7 @@ pub enum Calls {
     Mcp,
 }
 
-/// Shows `visit` each call in the filter's window, thread by thread and in order within each.
+/// Shows `visit` each call in the filter's window.
 /// A call is dated by itself, so requests after the window count towards it too.
 pub fn each_call(
     history: &History,
@@ -75,7 +73,6 @@ pub fn each_call(
     which: Calls,
     mut visit: impl FnMut(CallCost),
 ) -> Result<()> {
-    // The join's order is fixed, and each thread's rows are stored in order.
     let sql = format!(
         "SELECT {} FROM calls WHERE {}",
         CallCost::COLUMNS,

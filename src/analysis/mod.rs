@@ -31,5 +31,5 @@ mod work;
 
 pub use bill::Bill;
 pub use filter::{Filter, Period};
-pub use history::{History, ThreadInfo, ToolName};
+pub use history::{History, ToolName};
 pub use tally::{ServerUse, ToolFigures, ToolUse};

@@ -2,9 +2,7 @@
 //! that they can share.
 
 use super::{
-    Bill, Filter, History,
-    activity::Activity,
-    bill,
+    Bill, Filter, History, bill,
     optimize::{self, Optimization},
     servers::{self, Report},
     startup::{self, Startup},
@@ -40,11 +38,13 @@ pub fn overview(
     let by = by.map_or_else(|| fitting_step(history, filter), Ok)?;
     let catalog = Catalog::load(&settings.config_dir)?;
     // Two halves of about equal work. Each fills the stretches in which the other uses one core.
-    let ((activity, optimization, report), (startup, slices)) = history.both(
+    let ((optimization, calls, report), (startup, slices)) = history.both(
         |history| {
-            let activity = Activity::load(history, filter)?;
-            let optimization = optimize::from_loaded(history, filter, &catalog, &activity)?;
-            Ok((activity, optimization, servers::report(history, filter)?))
+            Ok((
+                optimize::optimize(history, filter, &catalog)?,
+                trends::of_calls(history, filter, by)?,
+                servers::report(history, filter)?,
+            ))
         },
         |history| {
             Ok((
@@ -57,7 +57,7 @@ pub fn overview(
         bill: bill::total(&slices),
         models: summary::by_model(history, &slices)?,
         projects: summary::by_project(history, filter, &slices)?,
-        trends: trends::from_loaded(history, filter, by, &slices, &activity)?,
+        trends: trends::with_bill(history, filter, calls, &slices)?,
         report,
         startup,
         optimization,

@@ -2,11 +2,11 @@
 
 use super::{
     Bill, Filter, History, ToolFigures, ToolName, ToolUse,
-    activity::{Activity, Step},
+    activity::{self, Glossary, Step},
     bill,
     history::IS_ACTIVE,
     ledger::Calls,
-    optimize::{self, Finding},
+    optimize::{Finding, optimize},
     stats::six_places,
     tally::Breakdown,
 };
@@ -144,10 +144,8 @@ fn stats(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Sessio
                FROM session_rows WHERE id = :session";
     let (id, client, project, started_at, ended_at, subagents, context_tokens) =
         history.select_one(filter, sql, |row| row.try_into())?;
-    let activity = Activity::load(history, filter)?;
-    let mut steps: Vec<_> = (activity.steps())
-        .filter(|step| filter.picks(activity.tool(step).server.as_deref()))
-        .collect();
+    let (names, mut steps) = (Glossary::load(history)?, activity::steps(history, filter)?);
+    steps.retain(|step| filter.picks(names.tool(step).server.as_deref()));
     let uses = Breakdown::load(history, filter, Calls::All)?;
     steps.sort_by_key(|Step { call, .. }| {
         Reverse((call.cost_usd.map(nanodollars), call.result_tokens, call.key))
@@ -167,16 +165,16 @@ fn stats(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Sessio
         unpriced_models: bill::unpriced_models(history, filter)?,
         all_tools: uses.all,
         tools: uses.tools,
-        costliest_calls: costliest.map(|step| costly_call(&activity, step)).collect(),
-        findings: optimize::from_loaded(history, filter, catalog, &activity)?.findings,
+        costliest_calls: costliest.map(|step| costly_call(&names, step)).collect(),
+        findings: optimize(history, filter, catalog)?.findings,
     })
 }
 
-fn costly_call(activity: &Activity, step: &Step) -> CostlyCall {
+fn costly_call(names: &Glossary, step: &Step) -> CostlyCall {
     let call = &step.call;
     CostlyCall {
-        name: activity.tool(step).clone(),
-        target: activity.target(step).map(str::to_owned),
+        name: names.tool(step).clone(),
+        target: names.target(step).map(str::to_owned),
         called_at: call.at,
         input_tokens: call.input_tokens,
         result_tokens: call.result_tokens,

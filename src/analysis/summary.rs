@@ -1,7 +1,7 @@
 //! The whole bill, and where it went.
 
 use super::{
-    Bill, Filter, History, ServerUse, ThreadInfo, ToolFigures, ToolUse,
+    Bill, Filter, History, ServerUse, ToolFigures, ToolUse,
     bill::{self, Slice},
     history::IS_ACTIVE,
     ledger::Calls,
@@ -75,12 +75,11 @@ pub struct SkillUse {
 }
 
 pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
-    let threads = history.threads(filter)?;
     // Two halves of about equal work.
     let ((subagents, slices, skills), (mut uses, top_files)) = history.both(
         |history| {
             let slices = bill::slices(history, filter)?;
-            let subagents = subagents(history, filter, &slices, &threads)?;
+            let subagents = subagents(history, filter, &slices)?;
             Ok((subagents, slices, skills(history, filter)?))
         },
         |history| {
@@ -191,12 +190,7 @@ fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
     })
 }
 
-fn subagents(
-    history: &History,
-    filter: &Filter,
-    slices: &[Slice],
-    threads: &HashMap<i64, ThreadInfo>,
-) -> Result<Vec<SubagentUse>> {
+fn subagents(history: &History, filter: &Filter, slices: &[Slice]) -> Result<Vec<SubagentUse>> {
     let sql = "SELECT session, subagent, (SELECT name FROM names WHERE id = target) FROM calls WHERE action = 'subagent' ORDER BY 3";
     let calls: Vec<(i64, Option<String>, Option<String>)> =
         history.select(filter, sql, |row| row.try_into())?;
@@ -206,10 +200,15 @@ fn subagents(
         uses.entry(kind.as_deref()).or_default().0 += 1;
         types.insert((*session, agent.as_deref()), kind.as_deref());
     }
+    let sql = "SELECT thread, agent FROM scope WHERE agent <> ''";
+    let agents: HashMap<i64, String> =
+        HashMap::from_iter(history.select(filter, sql, |row| row.try_into())?);
     for slice in slices {
-        let agent = threads[&slice.thread].agent.as_str();
-        if !agent.is_empty() {
-            let kind = types.get(&(slice.session, Some(agent))).copied().flatten();
+        if let Some(agent) = agents.get(&slice.thread) {
+            let kind = types
+                .get(&(slice.session, Some(agent.as_str())))
+                .copied()
+                .flatten();
             uses.entry(kind).or_default().1.add(slice);
         }
     }

@@ -2,9 +2,7 @@
 
 use super::{
     Bill, Filter, History,
-    activity::Activity,
     bill::{self, Slice},
-    ledger::{self, CallCost, Calls},
     stats::Usd,
 };
 use crate::time::{Day, Step, Time, Window};
@@ -63,13 +61,6 @@ impl Tokens {
     }
 }
 
-/// Calls that one session made within a quarter of an hour.
-struct Burst {
-    session: i64,
-    at: Time,
-    calls: u64,
-}
-
 #[derive(Default)]
 struct Sum {
     sessions: HashSet<i64>,
@@ -79,84 +70,80 @@ struct Sum {
     bill: Bill,
 }
 
+/// Each period's sum and its servers' sums, and the sum over all periods.
+pub(super) struct Sums {
+    by: Step,
+    periods: BTreeMap<Day, (Sum, BTreeMap<String, Sum>)>,
+    total: Sum,
+}
+
 pub fn trends(history: &History, filter: &Filter, by: Step) -> Result<Trends> {
-    let ((slices, bursts), mcp_calls) = history.both(
+    let (calls, slices) = history.both(
+        |history| of_calls(history, filter, by),
         |history| match filter.server {
-            Some(_) => Ok(Default::default()),
-            None => Ok((bill::slices(history, filter)?, bursts(history, filter)?)),
-        },
-        |history| {
-            let mut calls = Vec::new();
-            ledger::each_call(history, filter, Calls::Mcp, |call| calls.push(call))?;
-            Ok(calls)
+            Some(_) => Ok(Vec::new()),
+            None => bill::slices(history, filter),
         },
     )?;
-    fold(history, filter, by, &slices, &bursts, &mcp_calls)
+    with_bill(history, filter, calls, &slices)
 }
 
-/// The same trends, from what has been read for other analyses.
-pub(super) fn from_loaded(
-    history: &History,
-    filter: &Filter,
-    by: Step,
-    slices: &[Slice],
-    loaded: &Activity,
-) -> Result<Trends> {
-    let calls = loaded.steps().map(|step| &step.call);
-    if filter.server.is_some() {
-        return fold(history, filter, by, &[], &[], calls);
-    }
-    let mut bursts = Vec::new();
-    for call in loaded.steps().map(|step| &step.call) {
-        count_call(&mut bursts, call.session, call.at);
-    }
-    fold(history, filter, by, slices, &bursts, calls)
-}
-
-/// Of `calls`, only those to MCP servers are looked at.
-fn fold<'a>(
-    history: &History,
-    filter: &Filter,
-    by: Step,
-    slices: &[Slice],
-    bursts: &[Burst],
-    calls: impl IntoIterator<Item = &'a CallCost>,
-) -> Result<Trends> {
+/// Adds up the calls as they pass.
+pub(super) fn of_calls(history: &History, filter: &Filter, by: Step) -> Result<Sums> {
     let tools = history.tools()?;
-    let period_of = |at: Time| at.local_day().floor(by);
-    let mut sums: BTreeMap<Day, (Sum, BTreeMap<&str, Sum>)> = BTreeMap::new();
+    let mut periods: BTreeMap<Day, (Sum, BTreeMap<String, Sum>)> = BTreeMap::new();
     let mut total = Sum::default();
+    // Finding the local day is slow, and most calls share a quarter of an hour with the one before.
+    let mut latest: Option<(i64, Day)> = None;
+    let sql =
+        "SELECT session, at, tool, input_tokens + ifnull(result_tokens, 0), cost_usd FROM calls
+               WHERE is_mcp OR :server IS NULL";
+    history.select(filter, sql, |row| {
+        let (session, at): (i64, Time) = (row.get(0)?, row.get(1)?);
+        let server = tools[&row.get::<_, i64>(2)?].server.as_deref();
+        if !filter.picks(server) {
+            return Ok(());
+        }
+        let slice = at.0 / bill::SLICE_MS;
+        let known = latest.filter(|&(latest, _)| latest == slice);
+        let (_, period) =
+            *latest.insert(known.unwrap_or_else(|| (slice, at.local_day().floor(by))));
+        let (sum, servers) = periods.entry(period).or_default();
+        if let Some(server) = server {
+            let own = servers.entry(server.to_owned()).or_default();
+            own.add_call(session, row.get(3)?, row.get(4)?);
+        }
+        for sum in [sum, &mut total] {
+            match filter.server {
+                Some(_) => sum.add_call(session, row.get(3)?, row.get(4)?),
+                // The bill will give the tokens and the cost.
+                None => sum.add_call(session, 0, None),
+            }
+        }
+        Ok(())
+    })?;
+    Ok(Sums { by, periods, total })
+}
 
-    for slice in slices {
-        for sum in [
-            &mut sums.entry(period_of(slice.at)).or_default().0,
-            &mut total,
-        ] {
+/// Completes the sums of the calls with the responses, unless the filter picks a server.
+pub(super) fn with_bill(
+    history: &History,
+    filter: &Filter,
+    calls: Sums,
+    slices: &[Slice],
+) -> Result<Trends> {
+    let Sums {
+        by,
+        periods: mut sums,
+        mut total,
+    } = calls;
+    for slice in slices.iter().filter(|_| filter.server.is_none()) {
+        let period = slice.at.local_day().floor(by);
+        for sum in [&mut sums.entry(period).or_default().0, &mut total] {
             sum.sessions.insert(slice.session);
             sum.bill.add(slice);
         }
     }
-    for &Burst { session, at, calls } in bursts {
-        for sum in [&mut sums.entry(period_of(at)).or_default().0, &mut total] {
-            sum.sessions.insert(session);
-            sum.calls += calls;
-        }
-    }
-    for call in calls {
-        let server = tools
-            .get(&call.tool)
-            .and_then(|tool| tool.server.as_deref());
-        let Some(server) = server.filter(|_| filter.picks(server)) else {
-            continue;
-        };
-        let (sum, servers) = sums.entry(period_of(call.at)).or_default();
-        servers.entry(server).or_default().add_call(call);
-        if filter.server.is_some() {
-            sum.add_call(call);
-            total.add_call(call);
-        }
-    }
-
     for day in days(filter, sums.keys().next().copied()) {
         sums.entry(day.floor(by)).or_default();
     }
@@ -165,12 +152,12 @@ fn fold<'a>(
         Some(_) => Sum::server_use,
         None => Sum::whole_use,
     };
-    let period = |(date, (sum, servers)): (Day, (Sum, BTreeMap<&str, Sum>))| PeriodUse {
+    let period = |(date, (sum, servers)): (Day, (Sum, BTreeMap<String, Sum>))| PeriodUse {
         date,
         figures: finish(sum),
         servers: servers
             .into_iter()
-            .map(|(server, sum)| (server.to_owned(), sum.server_use()))
+            .map(|(server, sum)| (server, sum.server_use()))
             .collect(),
     };
     Ok(Trends {
@@ -183,29 +170,6 @@ fn fold<'a>(
     })
 }
 
-fn bursts(history: &History, filter: &Filter) -> Result<Vec<Burst>> {
-    let mut bursts = Vec::new();
-    history.select(filter, "SELECT session, at FROM calls", |row| {
-        count_call(&mut bursts, row.get(0)?, row.get(1)?);
-        Ok(())
-    })?;
-    Ok(bursts)
-}
-
-fn count_call(bursts: &mut Vec<Burst>, session: i64, at: Time) {
-    let slice_of = |at: Time| at.0 / bill::SLICE_MS;
-    match bursts.last_mut() {
-        Some(last) if last.session == session && slice_of(last.at) == slice_of(at) => {
-            last.calls += 1
-        }
-        _ => bursts.push(Burst {
-            session,
-            at,
-            calls: 1,
-        }),
-    }
-}
-
 /// The window's days up to today. A window without a start begins with the first day of use.
 fn days(filter: &Filter, first_used: Option<Day>) -> impl Iterator<Item = Day> {
     let first = filter.window.since.map(Time::local_day).or(first_used);
@@ -214,11 +178,11 @@ fn days(filter: &Filter, first_used: Option<Day>) -> impl Iterator<Item = Day> {
 }
 
 impl Sum {
-    fn add_call(&mut self, call: &CallCost) {
-        self.sessions.insert(call.session);
+    fn add_call(&mut self, session: i64, tokens: u64, cost_usd: Option<f64>) {
+        self.sessions.insert(session);
         self.calls += 1;
-        self.call_tokens += call.input_tokens + call.result_tokens;
-        self.call_cost.add(call.cost_usd);
+        self.call_tokens += tokens;
+        self.call_cost.add(cost_usd);
     }
 
     fn server_use(self) -> Use {

@@ -18,7 +18,9 @@ pub const UNUSED_NAVIGATION: Rule = Rule {
     name: "unused-navigation-server",
     severity: Severity::Low,
     is_modelled: false,
-    description: "Sessions loaded a code-navigation server, never called it, and read and searched files instead.",
+    description: || {
+        "Sessions loaded a code-navigation server, never called it, and read and searched files instead.".to_owned()
+    },
     advice: |_| "Say in your instructions when to use the server, or switch it off.".to_owned(),
     find,
 };
@@ -80,14 +82,16 @@ pub fn survey(history: &History, filter: &Filter, catalog: &Catalog) -> Result<N
 }
 
 fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
-    let hits = evidence.activity.by_session().filter_map(|session| {
-        let server = evidence.idle_navigation.get(&session[0].call.session)?;
-        let looks = session.iter().filter(|step| evidence.only_looks(step));
-        Some(Hit {
+    let Evidence {
+        survey, session, ..
+    } = evidence;
+    let hit = |server: &'a String| {
+        let looks = (session.steps.iter()).filter(|step| evidence.only_looks(step));
+        Hit {
             subject: server.into(),
             server: Some(server),
             claims: looks.map(|step| Claim { step, saving: None }).collect(),
-        })
-    });
-    hits.collect()
+        }
+    };
+    Vec::from_iter(survey.navigation.idle.get(&session.id).map(hit))
 }

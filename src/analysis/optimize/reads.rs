@@ -6,10 +6,14 @@ use super::{
     toolbox::Toolbox,
 };
 use crate::{
-    analysis::activity::{Activity, Step},
+    analysis::{
+        Filter, History,
+        activity::{Glossary, Session, Step},
+    },
     code::walk,
     model::{Action, Key},
 };
+use anyhow::Result;
 use foldhash::HashMap;
 use std::path::Path;
 
@@ -20,7 +24,9 @@ pub const SERVER_READ: Rule = Rule {
     name: "server-read",
     severity: Severity::Medium,
     is_modelled: true,
-    description: "Files were read through an IDE or file server. The saving assumes an outline and the symbols needed would do.",
+    description: || {
+        "Files were read through an IDE or file server. The saving assumes an outline and the symbols needed would do.".to_owned()
+    },
     advice: Toolbox::reading_advice,
     find: |evidence| hits(evidence, |step| evidence.is_server_read(step)),
 };
@@ -29,7 +35,9 @@ pub const SHELL_READ: Rule = Rule {
     name: "shell-read",
     severity: Severity::Medium,
     is_modelled: true,
-    description: "Files were printed with cat, head, tail or sed. The saving assumes an outline and the symbols needed would do.",
+    description: || {
+        "Files were printed with cat, head, tail or sed. The saving assumes an outline and the symbols needed would do.".to_owned()
+    },
     advice: Toolbox::reading_advice,
     find: |evidence| hits(evidence, |step| step.is(Action::ShellRead)),
 };
@@ -38,7 +46,11 @@ pub const LARGE_READ: Rule = Rule {
     name: "large-file-read",
     severity: Severity::Medium,
     is_modelled: true,
-    description: "Files of over 5,000 characters were read whole. The saving assumes an outline and the symbols needed would do.",
+    description: || {
+        format!(
+            "Files of over {LARGE_CHARS} characters were read whole. The saving assumes an outline and the symbols needed would do."
+        )
+    },
     advice: Toolbox::reading_advice,
     find: |evidence| hits(evidence, is_large),
 };
@@ -57,38 +69,53 @@ fn is_fair_use(step: &Step, file: &Path) -> bool {
 }
 
 fn hits<'a>(evidence: &'a Evidence<'a>, test: impl Fn(&Step) -> bool) -> Vec<Hit<'a>> {
-    let activity = evidence.activity;
+    let names = &evidence.survey.names;
     let saving = |step: &Step| evidence.outline_savings.get(&step.call.key).copied();
     evidence
         .successes(test)
         .filter(|step| {
-            !activity
+            !names
                 .target(step)
                 .is_some_and(|file| is_fair_use(step, Path::new(file)))
         })
-        .map(|step| Hit::call(activity, step, saving(step)))
+        .map(|step| Hit::call(evidence, step, saving(step)))
         .collect()
 }
 
-/// The cautious end of the range that `savings` gives. Where outlines lose, nobody would switch.
+/// The files of the reads that these rules may flag.
 #[cfg(feature = "outlines")]
-pub fn outline_savings(activity: &Activity) -> HashMap<Key, u64> {
-    let may_be_flagged = |step: &Step| {
-        is_large(step) || step.is(Action::ShellRead) || activity.tool(step).server.is_some()
-    };
-    let files = crate::analysis::savings::replay(activity, may_be_flagged);
-    let reads = files.iter().flat_map(|file| &file.reads);
-    reads
-        .filter_map(|read| {
-            Some((
-                read.step.call.key,
-                read.step.tokens().saturating_sub(read.alternative?.most),
-            ))
-        })
-        .collect()
+pub struct Outlines(crate::analysis::savings::Files);
+
+#[cfg(feature = "outlines")]
+impl Outlines {
+    pub fn survey(history: &History, filter: &Filter, names: &Glossary) -> Result<Self> {
+        let may_be_flagged =
+            format!("is_mcp OR action = 'shell_read' OR result_chars > {LARGE_CHARS}");
+        crate::analysis::savings::Files::survey(history, filter, names, &may_be_flagged).map(Self)
+    }
+
+    /// The cautious end of the range that `savings` gives. Where outlines lose, nobody would switch.
+    pub fn savings(&self, session: &Session) -> HashMap<Key, u64> {
+        let reads = self.0.replay(session).into_iter();
+        reads
+            .filter_map(|read| {
+                let saving = read.step.tokens().saturating_sub(read.alternative?.most);
+                Some((read.step.call.key, saving))
+            })
+            .collect()
+    }
 }
 
 #[cfg(not(feature = "outlines"))]
-pub fn outline_savings(_: &Activity) -> HashMap<Key, u64> {
-    HashMap::default()
+pub struct Outlines;
+
+#[cfg(not(feature = "outlines"))]
+impl Outlines {
+    pub fn survey(_: &History, _: &Filter, _: &Glossary) -> Result<Self> {
+        Ok(Self)
+    }
+
+    pub fn savings(&self, _: &Session) -> HashMap<Key, u64> {
+        HashMap::default()
+    }
 }

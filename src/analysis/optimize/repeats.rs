@@ -18,7 +18,9 @@ pub const REPEATED_READ: Rule = Rule {
     name: "repeated-file-read",
     severity: Severity::High,
     is_modelled: false,
-    description: "Lines were read again while still in the context, with no edit between. The saving is the repeated part.",
+    description: || {
+        "Lines were read again while still in the context, with no edit between. The saving is the repeated part.".to_owned()
+    },
     advice: |_| {
         "Say in your instructions that a file needs reading again only after it has changed."
             .to_owned()
@@ -30,7 +32,9 @@ pub const REPEATED_CALL: Rule = Rule {
     name: "repeated-mcp-call",
     severity: Severity::Medium,
     is_modelled: false,
-    description: "A call was repeated with the same result while the first was still in the context. The saving is the repeats.",
+    description: || {
+        "A call was repeated with the same result while the first was still in the context. The saving is the repeats.".to_owned()
+    },
     advice: |_| {
         "Say in your instructions to reuse an earlier result, and to wait longer between polls."
             .to_owned()
@@ -47,37 +51,35 @@ fn by_context(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
 
 fn repeated_reads<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
     let mut hits = Vec::new();
-    for session in evidence.activity.by_session() {
-        let edits = Edits::of(session);
-        for context in by_context(session) {
-            // By file: its reads so far, each with the number of calls before it that may have changed files.
-            let mut held: HashMap<i64, Vec<(&Step, usize)>> = HashMap::default();
-            let mut disturbances = 0;
-            for step in context {
-                if let Some(file) = step.file_read().filter(|_| !step.call.oversized) {
-                    let earlier = held.entry(file).or_default();
-                    if earlier.iter().any(|(first, _)| shows_a_change(first, step)) {
-                        earlier.clear();
-                    }
-                    earlier.retain(|(first, _)| !edits.any_between(first, step));
-                    let repeated = earlier.iter().filter(|(first, then)| {
-                        *then == disturbances || has_same_result(first, step)
-                    });
-                    let saving = repeated
-                        .map(|(first, _)| repeated_tokens(first, step))
-                        .max()
-                        .unwrap_or(0);
-                    // A read that is mostly new was worth making.
-                    if saving * 2 > step.tokens() {
-                        hits.push(Hit::call(evidence.activity, step, Some(saving)));
-                    }
-                    earlier.retain(|(first, _)| !has_same_result(first, step));
-                    earlier.push((step, disturbances));
-                } else if let Some(file) = step.file_edited() {
-                    held.remove(&file);
-                } else if may_change_files(evidence, step) {
-                    disturbances += 1;
+    let edits = Edits::of(&evidence.session.steps);
+    for context in by_context(&evidence.session.steps) {
+        // By file: its reads so far, each with the number of calls before it that may have changed files.
+        let mut held: HashMap<i64, Vec<(&Step, usize)>> = HashMap::default();
+        let mut disturbances = 0;
+        for step in context {
+            if let Some(file) = step.file_read().filter(|_| !step.call.oversized) {
+                let earlier = held.entry(file).or_default();
+                if earlier.iter().any(|(first, _)| shows_a_change(first, step)) {
+                    earlier.clear();
                 }
+                earlier.retain(|(first, _)| !edits.any_between(first, step));
+                let repeated = earlier
+                    .iter()
+                    .filter(|(first, then)| *then == disturbances || has_same_result(first, step));
+                let saving = repeated
+                    .map(|(first, _)| repeated_tokens(first, step))
+                    .max()
+                    .unwrap_or(0);
+                // A read that is mostly new was worth making.
+                if saving * 2 > step.tokens() {
+                    hits.push(Hit::call(evidence, step, Some(saving)));
+                }
+                earlier.retain(|(first, _)| !has_same_result(first, step));
+                earlier.push((step, disturbances));
+            } else if let Some(file) = step.file_edited() {
+                held.remove(&file);
+            } else if may_change_files(evidence, step) {
+                disturbances += 1;
             }
         }
     }
@@ -167,7 +169,7 @@ impl Edits {
 
 fn repeated_calls<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
     let mut hits = Vec::new();
-    for context in evidence.activity.by_session().flat_map(by_context) {
+    for context in by_context(&evidence.session.steps) {
         let mut answered = HashSet::default();
         for step in context {
             // Looking again after a change is checking, even if nothing shows.
@@ -177,7 +179,7 @@ fn repeated_calls<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
                 && evidence.is_mcp(step)
                 && !answered.insert((step.call.tool, step.did.input_hash, step.did.result_hash))
             {
-                hits.push(Hit::call(evidence.activity, step, Some(step.tokens())));
+                hits.push(Hit::call(evidence, step, Some(step.tokens())));
             }
         }
     }

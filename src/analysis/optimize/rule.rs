@@ -1,7 +1,7 @@
 //! What a rule is, and what it finds.
 
 use super::{evidence::Evidence, toolbox::Toolbox};
-use crate::analysis::activity::{Activity, Step};
+use crate::analysis::activity::Step;
 use serde::Serialize;
 use std::borrow::Cow;
 
@@ -10,7 +10,7 @@ pub struct Rule {
     pub severity: Severity,
     /// Whether its saving rests on an assumption, which `description` then states.
     pub is_modelled: bool,
-    pub description: &'static str,
+    pub description: fn() -> String,
     pub advice: fn(&Toolbox) -> String,
     pub find: for<'a> fn(&'a Evidence<'a>) -> Vec<Hit<'a>>,
 }
@@ -41,8 +41,9 @@ pub struct Claim<'a> {
 
 impl<'a> Hit<'a> {
     /// A single call, named after its file or else its tool.
-    pub fn call(activity: &'a Activity, step: &'a Step, saving: Option<u64>) -> Self {
-        let name = activity.tool(step);
+    pub fn call(evidence: &Evidence<'a>, step: &'a Step, saving: Option<u64>) -> Self {
+        let names = &evidence.survey.names;
+        let name = names.tool(step);
         let tool = || match &name.server {
             Some(server) => format!("{server}: {}", name.tool).into(),
             None => name.tool.as_str().into(),
@@ -50,7 +51,7 @@ impl<'a> Hit<'a> {
         Self {
             subject: step
                 .file_read()
-                .and(activity.target(step))
+                .and(names.target(step))
                 .map_or_else(tool, Cow::from),
             server: name.server.as_deref(),
             claims: vec![Claim { step, saving }],

@@ -14,7 +14,11 @@ pub const SHELL_SEARCH: Rule = Rule {
     name: "shell-search",
     severity: Severity::High,
     is_modelled: true,
-    description: "Commands started with grep, rg, ack or ag. The saving is their output beyond a cap of 500 tokens each.",
+    description: || {
+        format!(
+            "Commands started with grep, rg, ack or ag. The saving is their output beyond a cap of {CAP_TOKENS} tokens each."
+        )
+    },
     advice: Toolbox::searching_advice,
     find: |evidence| hits(evidence, |step| step.is(Action::ShellSearch)),
 };
@@ -23,7 +27,11 @@ pub const SERVER_SEARCH: Rule = Rule {
     name: "server-search",
     severity: Severity::Medium,
     is_modelled: true,
-    description: "Files were searched through an IDE or file server. The saving is the output beyond a cap of 500 tokens a search.",
+    description: || {
+        format!(
+            "Files were searched through an IDE or file server. The saving is the output beyond a cap of {CAP_TOKENS} tokens a search."
+        )
+    },
     advice: Toolbox::searching_advice,
     find: |evidence| hits(evidence, |step| evidence.is_server_search(step)),
 };
@@ -32,6 +40,6 @@ fn hits<'a>(evidence: &'a Evidence<'a>, test: impl Fn(&Step) -> bool) -> Vec<Hit
     let excess = |step: &Step| step.call.result_tokens.saturating_sub(CAP_TOKENS);
     evidence
         .successes(test)
-        .map(|step| Hit::call(evidence.activity, step, Some(excess(step))))
+        .map(|step| Hit::call(evidence, step, Some(excess(step))))
         .collect()
 }

@@ -1,6 +1,9 @@
 //! The tools that a person has, which are the only ones that advice may name.
 
-use crate::{analysis::activity::Activity, model::Action};
+use crate::{
+    analysis::activity::{Glossary, Step},
+    model::Action,
+};
 use foldhash::HashMap;
 
 pub struct Toolbox {
@@ -12,16 +15,32 @@ pub struct Toolbox {
     pub searcher: Option<String>,
 }
 
+/// How often each tool was called, and to do what.
+#[derive(Default)]
+pub struct CallCounts(HashMap<(i64, Option<Action>), u64>);
+
+impl CallCounts {
+    pub fn count(&mut self, step: &Step) {
+        *self.0.entry((step.call.tool, step.did.action)).or_default() += 1;
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for (kind, calls) in other.0 {
+            *self.0.entry(kind).or_default() += calls;
+        }
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.values().sum()
+    }
+}
+
 impl Toolbox {
-    pub fn of(activity: &Activity, navigation: Option<String>) -> Self {
+    pub fn of(calls: &CallCounts, names: &Glossary, navigation: Option<String>) -> Self {
         let most_called = |action, name_part: &str| {
-            let mut calls: HashMap<i64, u64> = HashMap::default();
-            for step in activity.steps().filter(|step| step.is(action)) {
-                *calls.entry(step.call.tool).or_default() += 1;
-            }
-            let named = calls
-                .into_iter()
-                .map(|(tool, calls)| (calls, &activity.tools[&tool]));
+            let named = (calls.0.iter())
+                .filter(|((_, done), _)| *done == Some(action))
+                .map(|((tool, _), calls)| (calls, &names.tools[tool]));
             let fitting = named.filter(|(_, name)| {
                 name.server.is_none() && name.tool.to_lowercase().contains(name_part)
             });
@@ -36,14 +55,11 @@ impl Toolbox {
 
     /// How to read less of a file.
     pub fn reading_advice(&self) -> String {
-        let search = self
-            .searcher
-            .as_ref()
-            .map_or(String::new(), |tool| format!(" with {tool}"));
-        let read = self
-            .reader
-            .as_ref()
-            .map_or(String::new(), |tool| format!(" with {tool}"));
+        let with = |tool: &Option<String>| {
+            let tool = tool.as_ref();
+            tool.map_or(String::new(), |tool| format!(" with {tool}"))
+        };
+        let (search, read) = (with(&self.searcher), with(&self.reader));
         match &self.navigation {
             Some(server) => {
                 format!("Ask {server} for the file's outline, then for the symbols needed.")

@@ -2,7 +2,7 @@
 
 use crate::analysis::{
     Filter, History,
-    activity::{Activity, Step},
+    activity::{Glossary, Session, Step},
     stats::six_places,
 };
 use anyhow::Result;
@@ -46,6 +46,26 @@ pub struct Difference {
     pub high: f64,
 }
 
+/// What the comparison needs of one session's calls.
+pub struct Sample {
+    session: i64,
+    project: Option<String>,
+    calls_server: bool,
+    tokens: u64,
+}
+
+impl Sample {
+    pub fn of(session: &Session, names: &Glossary, server: &str) -> Self {
+        let is_to_server = |step| names.tool(step).server.as_deref() == Some(server);
+        Self {
+            session: session.id,
+            project: session.project.clone(),
+            calls_server: session.steps.iter().any(is_to_server),
+            tokens: session.steps.iter().map(Step::tokens).sum(),
+        }
+    }
+}
+
 #[derive(Default)]
 struct Side {
     tokens: Vec<f64>,
@@ -55,7 +75,7 @@ struct Side {
 pub fn compare(
     history: &History,
     filter: &Filter,
-    activity: &Activity,
+    samples: impl Iterator<Item = Sample>,
     server: &str,
 ) -> Result<Comparison> {
     let sql = "SELECT session, count(*), iif(count(cost_usd) = count(*), sum(cost_usd), NULL) FROM replies GROUP BY session";
@@ -65,27 +85,20 @@ pub fn compare(
     let bills: HashMap<i64, (f64, Option<f64>)> = bills.into_iter().collect();
 
     // A session without any call could not have used the server, so it is on neither side.
-    let mut by_project: BTreeMap<&Option<String>, (Side, Side)> = BTreeMap::new();
-    for session in activity.by_session() {
-        let first = &session[0].call;
-        let Some(&(turns, cost)) = bills.get(&first.session) else {
+    let mut by_project: BTreeMap<Option<String>, (Side, Side)> = BTreeMap::new();
+    for sample in samples {
+        let Some(&(turns, cost)) = bills.get(&sample.session) else {
             continue;
         };
-        let (with, without) = by_project
-            .entry(&activity.threads[&first.thread].project)
-            .or_default();
-        let calls_it = session
-            .iter()
-            .any(|step| activity.tool(step).server.as_deref() == Some(server));
-        let side = if calls_it { with } else { without };
-        side.tokens
-            .push(session.iter().map(Step::tokens).sum::<u64>() as f64 / turns);
+        let (with, without) = by_project.entry(sample.project).or_default();
+        let side = if sample.calls_server { with } else { without };
+        side.tokens.push(sample.tokens as f64 / turns);
         side.costs.extend(cost.map(|cost| cost / turns));
     }
     let mut projects: Vec<_> = (by_project.into_iter())
         .filter(|(_, (with, _))| !with.tokens.is_empty())
         .map(|(project, (with, without))| ProjectComparison {
-            project: project.clone(),
+            project,
             sessions_with: with.tokens.len(),
             sessions_without: without.tokens.len(),
             tool_tokens_per_turn: Difference::of(with.tokens, without.tokens),

@@ -2,18 +2,20 @@
 
 mod comparison;
 mod replay;
+mod sizes;
 
 pub use comparison::{Comparison, Difference, ProjectComparison};
+pub(super) use replay::Files;
 pub use replay::Status;
-pub(super) use replay::replay;
 
 use super::{
     Filter, History, ToolName,
-    activity::Activity,
+    activity::{self, Glossary},
     stats::{add_known, six_places},
 };
 use crate::time::Window;
 use anyhow::Result;
+use comparison::Sample;
 use replay::Read;
 use serde::Serialize;
 use std::{cmp::Reverse, collections::BTreeMap};
@@ -42,6 +44,8 @@ pub struct ReadFigures {
     pub saving_tokens_high: Option<i64>,
     pub saving_usd_low: Option<f64>,
     pub saving_usd_high: Option<f64>,
+    /// Reads of outlined files that the dollars leave out, their requests being unlogged or unpriced.
+    pub reads_without_cost: u64,
 }
 
 #[derive(Serialize)]
@@ -63,90 +67,111 @@ pub struct FileSavings {
 }
 
 impl ReadFigures {
-    fn of<'a>(reads: impl IntoIterator<Item = &'a Read<'a>>) -> Self {
-        let mut sum = Self::default();
-        for Read {
+    fn of(
+        &Read {
             step, alternative, ..
-        } in reads
-        {
-            sum.reads += 1;
-            sum.current_tokens += step.tokens();
-            let Some(alternative) = alternative else {
-                continue;
-            };
-            sum.outlined_tokens += step.tokens();
-            for (tokens, usd, instead) in [
-                (
-                    &mut sum.saving_tokens_low,
-                    &mut sum.saving_usd_low,
-                    alternative.most,
-                ),
-                (
-                    &mut sum.saving_tokens_high,
-                    &mut sum.saving_usd_high,
-                    alternative.least,
-                ),
-            ] {
-                let saving = step.tokens() as i64 - instead as i64;
-                *tokens = add_known(*tokens, Some(saving));
-                *usd = add_known(
-                    *usd,
-                    step.call
-                        .usd_per_carried_token
-                        .map(|price| price * saving as f64),
-                );
-            }
-        }
+        }: &Read,
+    ) -> Self {
+        let saving = |instead: u64| step.tokens() as i64 - instead as i64;
+        let low = alternative.map(|instead| saving(instead.most));
+        let high = alternative.map(|instead| saving(instead.least));
+        let worth = |tokens: Option<i64>| Some(tokens? as f64 * step.call.usd_per_carried_token?);
         Self {
-            saving_usd_low: sum.saving_usd_low.map(six_places),
-            saving_usd_high: sum.saving_usd_high.map(six_places),
-            ..sum
+            reads: 1,
+            current_tokens: step.tokens(),
+            outlined_tokens: alternative.map_or(0, |_| step.tokens()),
+            saving_tokens_low: low,
+            saving_tokens_high: high,
+            saving_usd_low: worth(low),
+            saving_usd_high: worth(high),
+            reads_without_cost: (low.is_some() && worth(low).is_none()).into(),
+        }
+    }
+
+    fn add(&mut self, more: &Self) {
+        self.reads += more.reads;
+        self.current_tokens += more.current_tokens;
+        self.outlined_tokens += more.outlined_tokens;
+        self.saving_tokens_low = add_known(self.saving_tokens_low, more.saving_tokens_low);
+        self.saving_tokens_high = add_known(self.saving_tokens_high, more.saving_tokens_high);
+        self.saving_usd_low = add_known(self.saving_usd_low, more.saving_usd_low);
+        self.saving_usd_high = add_known(self.saving_usd_high, more.saving_usd_high);
+        self.reads_without_cost += more.reads_without_cost;
+    }
+
+    fn rounded(self) -> Self {
+        Self {
+            saving_usd_low: self.saving_usd_low.map(six_places),
+            saving_usd_high: self.saving_usd_high.map(six_places),
+            ..self
         }
     }
 }
 
+/// All that is kept of the sessions seen so far.
+#[derive(Default)]
+struct Totals {
+    /// By file and tool.
+    reads: BTreeMap<(i64, i64), ReadFigures>,
+    samples: Vec<Sample>,
+}
+
 /// The filter's server, if any, is the one to compare sessions by. It does not narrow the files.
 pub fn savings(history: &History, filter: &Filter) -> Result<Savings> {
-    let activity = Activity::load(history, filter)?;
-    let mut replays = replay(&activity, |_| true);
-    replays.sort_unstable_by_key(|file| file.path);
-    let reads = || replays.iter().flat_map(|file| &file.reads);
+    let names = Glossary::load(history)?;
+    let (known, server) = (
+        Files::survey(history, filter, &names, "1")?,
+        filter.server.as_deref(),
+    );
+    let (first, second) =
+        activity::fold_sessions(history, filter, |totals: &mut Totals, session| {
+            for read in known.replay(session) {
+                let figures = totals.reads.entry((read.file, read.step.call.tool));
+                figures.or_default().add(&ReadFigures::of(&read));
+            }
+            let sample = server.map(|server| Sample::of(session, &names, server));
+            totals.samples.extend(sample);
+        })?;
 
-    let mut by_tool: BTreeMap<&ToolName, Vec<&Read>> = BTreeMap::new();
-    for read in reads() {
+    let mut total = ReadFigures::default();
+    let mut by_tool: BTreeMap<&ToolName, ReadFigures> = BTreeMap::new();
+    let mut by_file: BTreeMap<(&str, i64), ReadFigures> = BTreeMap::new();
+    for ((file, tool), figures) in first.reads.into_iter().chain(second.reads) {
+        total.add(&figures);
         by_tool
-            .entry(activity.tool(read.step))
+            .entry(&names.tools[&tool])
             .or_default()
-            .push(read);
+            .add(&figures);
+        by_file
+            .entry((&names.labels[&file], file))
+            .or_default()
+            .add(&figures);
     }
-    let mut tools: Vec<_> = by_tool
-        .into_iter()
-        .map(|(name, reads)| ToolSavings {
+    let mut tools: Vec<_> = (by_tool.into_iter())
+        .map(|(name, figures)| ToolSavings {
             name: name.clone(),
-            figures: ReadFigures::of(reads),
+            figures: figures.rounded(),
         })
         .collect();
     tools.sort_by_key(|tool| Reverse(tool.figures.current_tokens));
-
-    let mut files: Vec<_> = (replays.iter())
-        .map(|file| FileSavings {
-            path: file.path.to_owned(),
-            status: file.status,
-            changed_since: file
-                .modified
-                .map(|modified| file.reads.iter().any(|read| read.step.call.at < modified)),
-            figures: ReadFigures::of(&file.reads),
+    let mut files: Vec<_> = (by_file.into_iter())
+        .map(|((path, file), figures)| FileSavings {
+            path: path.to_owned(),
+            status: known.0[&file].status,
+            changed_since: known.0[&file].changed_since,
+            figures: figures.rounded(),
         })
         .collect();
     files
         .sort_by_key(|file| Reverse((file.figures.saving_tokens_low, file.figures.current_tokens)));
 
-    let compare = |server| comparison::compare(history, filter, &activity, server);
+    let samples = first.samples.into_iter().chain(second.samples);
+    let compare = |server| comparison::compare(history, filter, samples, server);
     Ok(Savings {
         window: filter.window,
-        total: ReadFigures::of(reads()),
+        total: total.rounded(),
         tools,
         files,
-        comparison: filter.server.as_deref().map(compare).transpose()?,
+        comparison: server.map(compare).transpose()?,
     })
 }

@@ -1,26 +1,29 @@
 //! Replays each read against the file as it is now: an outline, then the symbols needed.
 
+use super::sizes::{Alternative, Sizes};
 use crate::{
     analysis::{
-        activity::{Activity, Step},
-        stats::percentile,
+        Filter, History,
+        activity::{Glossary, Session, Step, by_thread},
     },
-    code::{
-        ignored::ignored,
-        outline::{Outline, Source, Symbol},
-    },
+    code::{ignored::ignored, outline::Source},
     time::Time,
 };
+use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::Serialize;
-use std::{collections::BTreeSet, path::Path};
+use std::path::Path;
 
-pub struct FileReplay<'a> {
-    pub path: &'a str,
+/// Files that were read in the window, by the numbers of their names.
+pub struct Files(pub HashMap<i64, File>);
+
+#[derive(Default)]
+pub struct File {
     pub status: Status,
-    pub modified: Option<Time>,
-    pub reads: Vec<Read<'a>>,
+    /// Whether it was modified after one of its reads; unknown for a missing file.
+    pub changed_since: Option<bool>,
+    sizes: Option<Sizes>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, strum::Display)]
@@ -37,68 +40,115 @@ pub enum Status {
     Ignored,
 }
 
+/// All the window's reads of one file.
+#[derive(Default)]
+struct Reading {
+    is_wanted: bool,
+    tokens: u64,
+    chars: u64,
+    first: Option<Time>,
+}
+
 pub struct Read<'a> {
     pub step: &'a Step,
+    pub file: i64,
     /// The lines that the thread went on to edit, before it read the file again.
     edited_lines: Vec<u64>,
     pub alternative: Option<Alternative>,
 }
 
-/// The tokens that would have been spent instead.
-#[derive(Clone, Copy)]
-pub struct Alternative {
-    /// With the edited symbols, or else the median one.
-    pub least: u64,
-    /// With the edited symbols and the largest other one.
-    pub most: u64,
-}
+impl Files {
+    /// Outlines each file that has a read for which `wanted`, a condition in SQL, holds.
+    pub fn survey(
+        history: &History,
+        filter: &Filter,
+        names: &Glossary,
+        wanted: &str,
+    ) -> Result<Self> {
+        let sql = format!(
+            "SELECT target, ({wanted}) IS 1, ifnull(result_tokens, 0), ifnull(result_chars, 0), at FROM calls
+             WHERE action IN ('read', 'shell_read') AND outcome = 'ok' AND target IS NOT NULL"
+        );
+        let mut readings: HashMap<i64, Reading> = HashMap::default();
+        history.select(filter, &sql, |row| {
+            let (file, is_wanted, tokens, chars, at): (_, bool, u64, u64, Time) = row.try_into()?;
+            let reading = readings.entry(file).or_default();
+            reading.is_wanted |= is_wanted;
+            reading.tokens += tokens;
+            reading.chars += chars;
+            reading.first = Some(reading.first.map_or(at, |first| first.min(at)));
+            Ok(())
+        })?;
 
-/// Every read of each file that has a `wanted` read.
-pub fn replay<'a>(activity: &'a Activity, wanted: impl Fn(&Step) -> bool) -> Vec<FileReplay<'a>> {
-    let mut by_file: HashMap<i64, Vec<Read>> = HashMap::default();
-    for step in activity.steps() {
-        if let Some(file) = step.file_read() {
-            by_file.entry(file).or_default().push(Read {
-                step,
-                edited_lines: Vec::new(),
-                alternative: None,
-            });
-        } else if let Some(read) = step
-            .file_edited()
-            .and_then(|file| by_file.get_mut(&file)?.last_mut())
-            && read.step.call.thread == step.call.thread
-        {
-            read.edited_lines.extend(step.did.edited_line);
-        }
-    }
-    let chosen = by_file
-        .into_values()
-        .filter(|reads| reads.iter().any(|read| wanted(read.step)));
-    let mut files: Vec<FileReplay> = chosen
-        .filter_map(|reads| {
-            let path = activity.target(reads[0].step)?;
-            Some(FileReplay {
-                path,
-                status: Status::Missing,
-                modified: modified(Path::new(path)),
-                reads,
-            })
-        })
-        .collect();
-    let existing = files.iter().filter(|file| file.modified.is_some());
-    let ignored = ignored(existing.map(|file| Path::new(file.path)));
-    files
-        .par_iter_mut()
-        .filter(|file| file.modified.is_some())
-        .for_each(|file| {
-            file.status = match Source::read(Path::new(file.path)) {
-                Err(_) => Status::Missing,
-                Ok(None) => Status::Unsupported,
-                Ok(Some(_)) if ignored.contains(Path::new(file.path)) => Status::Ignored,
-                Ok(Some(source)) => price_reads(&source, &mut file.reads),
+        let (mut files, mut existing) = (HashMap::default(), Vec::new());
+        for (&id, reading) in readings.iter().filter(|(_, reading)| reading.is_wanted) {
+            let Some(path) = names.labels.get(&id).map(Path::new) else {
+                continue;
             };
+            match modified(path) {
+                Some(modified) => existing.push((id, path, reading, modified)),
+                None => _ = files.insert(id, File::default()),
+            }
+        }
+        let ignored = ignored(existing.iter().map(|&(_, path, ..)| path));
+        let outlined = existing.par_iter().map(|&(id, path, reading, modified)| {
+            let (status, sizes) = match Source::read(path) {
+                Err(_) => (Status::Missing, None),
+                Ok(None) => (Status::Unsupported, None),
+                Ok(Some(_)) if ignored.contains(path) => (Status::Ignored, None),
+                // Both sides must be counted alike, so texts get the rate that the reads had.
+                Ok(Some(source)) => {
+                    match Sizes::of(&source, reading.tokens as f64 / reading.chars.max(1) as f64) {
+                        None => (Status::Unsupported, None),
+                        sizes => (Status::Outlined, sizes),
+                    }
+                }
+            };
+            let changed_since = reading.first.map(|first| first < modified);
+            (
+                id,
+                File {
+                    status,
+                    changed_since,
+                    sizes,
+                },
+            )
         });
-    files
+        files.extend(outlined.collect::<Vec<_>>());
+        Ok(Self(files))
+    }
+
+    /// The session's reads of these files.
+    pub fn replay<'a>(&self, session: &'a Session) -> Vec<Read<'a>> {
+        let mut reads: Vec<Read> = Vec::new();
+        for thread in by_thread(&session.steps) {
+            let mut latest_read: HashMap<i64, usize> = HashMap::default();
+            for step in thread {
+                if let Some(file) = step.file_read().filter(|file| self.0.contains_key(file)) {
+                    latest_read.insert(file, reads.len());
+                    reads.push(Read {
+                        step,
+                        file,
+                        edited_lines: Vec::new(),
+                        alternative: None,
+                    });
+                } else if let Some(&at) = step.file_edited().and_then(|file| latest_read.get(&file))
+                {
+                    reads[at].edited_lines.extend(step.did.edited_line);
+                }
+            }
+        }
+        let mut outlined = HashSet::default();
+        for read in &mut reads {
+            if let Some(sizes) = &self.0[&read.file].sizes {
+                let call = &read.step.call;
+                let needs_outline = outlined.insert((read.file, call.thread, call.context));
+                read.alternative =
+                    Some(sizes.instead_of(read.step, &read.edited_lines, needs_outline));
+            }
+        }
+        reads
+    }
 }
 
 /// Only a full, local path is looked up: a transcript must not send us to a network share.
@@ -107,72 +157,4 @@ fn modified(path: &Path) -> Option<Time> {
     is_local
         .then(|| path.metadata().ok()?.modified().ok())?
         .map(Time::from)
-}
-
-fn price_reads(source: &Source, reads: &mut [Read]) -> Status {
-    let outline = Outline::of(source);
-    if outline.symbols.is_empty() {
-        return Status::Unsupported;
-    }
-    // Both sides must be counted alike, so the texts get the rate that this file's reads had.
-    let total =
-        |size: fn(&Step) -> u64| reads.iter().map(|read| size(read.step)).sum::<u64>() as f64;
-    let tokens_per_char =
-        total(|step| step.call.result_tokens) / total(|step| step.did.result_chars).max(1.0);
-    let tokens = |text: String| (text.chars().count() as f64 * tokens_per_char).ceil() as u64;
-    let outline_tokens = tokens(outline.render());
-    let symbol_tokens = |symbol: &Symbol| tokens(source.numbered(symbol.lines.clone()));
-    // Symbols with none inside: nobody asks for a whole class to see one method.
-    let is_leaf = |at: &usize| {
-        outline
-            .symbols
-            .get(at + 1)
-            .is_none_or(|next| next.depth <= outline.symbols[*at].depth)
-    };
-    let mut leaves: Vec<(u64, &Symbol)> = (0..outline.symbols.len())
-        .filter(is_leaf)
-        .map(|at| (symbol_tokens(&outline.symbols[at]), &outline.symbols[at]))
-        .collect();
-    leaves.sort_by_key(|(tokens, _)| *tokens);
-
-    let mut outlined_in = HashSet::default();
-    for read in reads {
-        let (step, call) = (read.step, read.step.call.input_tokens);
-        let edited = edited_spans(&outline, &read.edited_lines);
-        let was_shown = |symbol: &Symbol| {
-            let (first, last) = (*symbol.lines.start() as u64, *symbol.lines.end() as u64);
-            step.lines()
-                .is_none_or(|lines| first < lines.end && last >= lines.start)
-        };
-        let others: Vec<u64> = (leaves.iter())
-            .filter(|(_, symbol)| {
-                was_shown(symbol) && !edited.contains(&(*symbol.lines.start(), *symbol.lines.end()))
-            })
-            .map(|(tokens, _)| call + tokens)
-            .collect();
-        let is_first = outlined_in.insert((step.call.thread, step.call.context));
-        let certain = if is_first { call + outline_tokens } else { 0 }
-            + edited
-                .iter()
-                .map(|&(first, last)| call + tokens(source.numbered(first..=last)))
-                .sum::<u64>();
-        // A read of lines outside every symbol would have been made all the same.
-        let unavoidable = if edited.is_empty() { step.tokens() } else { 0 };
-        let typical = percentile(&others, 50).filter(|_| edited.is_empty());
-        read.alternative = Some(Alternative {
-            least: certain + typical.unwrap_or(unavoidable),
-            most: certain + others.last().copied().unwrap_or(unavoidable),
-        });
-    }
-    Status::Outlined
-}
-
-/// The first and last line of each edited symbol, or the line itself outside any symbol.
-fn edited_spans(outline: &Outline, lines: &[u64]) -> BTreeSet<(usize, usize)> {
-    let span = |line| {
-        outline
-            .symbol_at(line)
-            .map_or((line, line), |symbol| symbol.lines.clone().into_inner())
-    };
-    lines.iter().map(|&line| span(line as usize)).collect()
 }

@@ -25,7 +25,7 @@ use crate::{
 };
 use anyhow::Result;
 use blocks::{Blocks, Start};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use std::{cmp::Reverse, path::Path};
 use switches::Setup;
@@ -173,11 +173,12 @@ fn recommendations(
 /// Instruction files are those of the filter's project, or else of the current directory.
 pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Result<Startup> {
     let findings = Findings::gather(history, filter, settings)?;
-    let (blocks, threads) = (&findings.blocks, history.threads(filter)?);
+    let threads = history.select(filter, "SELECT thread FROM scope", |row| row.get(0))?;
+    let (blocks, threads) = (&findings.blocks, HashSet::<i64>::from_iter(threads));
     let paying: Vec<&Start> = blocks
         .starts
         .iter()
-        .filter(|start| threads.contains_key(&start.thread))
+        .filter(|start| threads.contains(&start.thread))
         .collect();
     let fresh: Vec<&Start> = paying
         .iter()
@@ -193,7 +194,7 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
     let picked = findings
         .spends
         .iter()
-        .filter(|spend| threads.contains_key(&spend.thread));
+        .filter(|spend| threads.contains(&spend.thread));
     let (cost, cache_rebuilds) = spend::total(picked);
     let servers = servers(&findings, filter, &paying);
 

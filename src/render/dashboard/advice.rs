@@ -70,7 +70,7 @@ pub struct Finding {
     pub title: String,
     /// `12 times · 40.1k tokens · $1.20`
     pub extent: String,
-    pub description: &'static str,
+    pub description: String,
     pub advice: String,
     pub example: Option<String>,
     /// In dollars, and in tokens with their basis.
@@ -96,7 +96,7 @@ pub fn finding(finding: &optimize::Finding, paths: &Paths) -> Finding {
             units::tokens(waste.current_tokens),
             units::usd(waste.cost_usd)
         ),
-        description: finding.description,
+        description: finding.description.clone(),
         advice: finding.advice.clone(),
         example: (finding.examples.first()).and_then(|example| paths.text(subject(example).short)),
         saving,
