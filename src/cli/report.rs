@@ -1,8 +1,9 @@
-use super::{App, filter::FilterArgs};
+use super::{App, WrongUsage, filter::FilterArgs};
 use crate::{
     analysis::servers,
     render::views::report::{Sort, SortedReport},
 };
+use anyhow::Context;
 
 /// Which MCP servers and tools you use, what they cost, and which you never call
 #[derive(clap::Args)]
@@ -20,14 +21,21 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let analyse = if self.compare {
-            servers::compared_report
-        } else {
-            servers::report
-        };
         app.answer_about(self.filter, |history, filter| {
+            let report = if self.compare {
+                let remedy =
+                    "there is no window before all history; compare with --days or --since";
+                let before = filter.window.previous(filter.now);
+                servers::compared_report(
+                    history,
+                    filter,
+                    before.context(WrongUsage(remedy.to_owned()))?,
+                )?
+            } else {
+                servers::report(history, filter)?
+            };
             Ok(SortedReport {
-                report: analyse(history, filter)?,
+                report,
                 sort: self.sort,
             })
         })

@@ -133,10 +133,10 @@ pub fn exact_usd(amount: f64) -> Cell {
 pub fn percent(share: impl Into<Option<f64>>) -> Cell {
     known(share, |share: f64| {
         let percent = share * 100.0;
-        let short = if percent > 0.0 && percent < 0.05 {
-            "<0.1%".to_owned()
-        } else {
-            format!("{percent:.1}%")
+        let short = match format!("{percent:.1}%") {
+            none if none == "0.0%" && share > 0.0 => "<0.1%".to_owned(),
+            all if all == "100.0%" && share < 1.0 => ">99.9%".to_owned(),
+            rounded => rounded,
         };
         Cell::new(short, format!("{percent:.4}%"))
     })
@@ -250,5 +250,13 @@ mod tests {
             .map(|amount| usd(amount).short);
         assert_eq!(shown, ["$1,234.50", "<$0.01", "$0.00", "-$2.00", "-"]);
         assert_eq!(usd(-0.004).short, "-<$0.01");
+        let shown = [0.0, 0.0004, 0.9996, 1.0].map(|share| percent(share).short);
+        assert_eq!(shown, ["0.0%", "<0.1%", ">99.9%", "100.0%"]);
+    }
+
+    #[test]
+    fn a_change_keeps_its_exact_figure() {
+        let shown = [0.004, -0.0312, 0.0].map(|amount| change(Some(amount), usd).exact);
+        assert_eq!(shown, ["+$0.0040", "-$0.0312", "$0.0000"]);
     }
 }

@@ -141,7 +141,7 @@ fn a_query_can_only_read() {
 
 #[test]
 fn wrong_input_gets_one_line_with_cause_and_remedy() {
-    let home = Home::new();
+    let mut home = Home::new();
     let mut said = String::new();
     for (args, code) in [
         (&["report", "--dyas", "3"][..], 2),
@@ -155,6 +155,8 @@ fn wrong_input_gets_one_line_with_cause_and_remedy() {
         (&["report", "--days", "3", "--period", "all"], 2),
         (&["report", "--format", "xml"], 2),
         (&["prune"], 2),
+        (&["help", "reprot"], 2),
+        (&["report", "--period", "all", "--compare"], 2),
         (&["report", "--db", "."], 1),
         (&["report", "--db", "/dev/null/usage.db"], 1),
         (&["report", "--root", "missing"], 1),
@@ -172,5 +174,7 @@ fn wrong_input_gets_one_line_with_cause_and_remedy() {
             .error(&["report"], 1)
             .replace("Library/Application Support", ".config");
     }
+    home.env.insert("MCP_USAGE_NOW", "noon".into());
+    said += &home.error(&["report"], 1);
     insta::assert_snapshot!(said);
 }

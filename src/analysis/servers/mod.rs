@@ -12,7 +12,7 @@ use crate::{
     model::Client,
     time::{Time, Window},
 };
-use anyhow::{Context, Result};
+use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -127,11 +127,8 @@ pub fn report(history: &History, filter: &Filter) -> Result<Report> {
     Ok(report)
 }
 
-/// The report, with each record's figures from the window before.
-pub fn compared_report(history: &History, filter: &Filter) -> Result<Report> {
-    let window = filter.window.previous(filter.now);
-    let window =
-        window.context("there is no window before all history; compare with --days or --since")?;
+/// The report, with each record's figures from an earlier `window`.
+pub fn compared_report(history: &History, filter: &Filter, window: Window) -> Result<Report> {
     let earlier = report(
         history,
         &Filter {

@@ -55,7 +55,7 @@ impl View for Pruned {
             self.project.as_deref().unwrap_or("all projects")
         );
         if !self.written && self.sessions + self.calls + self.responses == 0 {
-            return Page::line(format!("There is nothing {reach}."));
+            return Page::line(format!("Nothing to remove {reach}."));
         }
         let (verb, next) = match self.written {
             true => ("Removed", "No sync or merge will bring them back."),
