@@ -303,9 +303,9 @@ fn a_rebuild_is_lost_cache_and_not_a_large_result() {
     assert_eq!(
         home.json(&["startup"])["cache_rebuilds"],
         json!([
-            {"cause": "ttlExpiry", "count": 1, "tokens": 40_000, "extra_cost_usd": 0.138},
-            {"cause": "toolsChanged", "count": 1, "tokens": 36_000, "extra_cost_usd": 0.1242},
-            {"cause": "compact", "count": 1, "tokens": 3_000, "extra_cost_usd": 0.01035},
+            {"cause": "ttlExpiry", "count": 1, "rewritten_tokens": 40_000, "extra_cost_usd": 0.138},
+            {"cause": "toolsChanged", "count": 1, "rewritten_tokens": 36_000, "extra_cost_usd": 0.1242},
+            {"cause": "compact", "count": 1, "rewritten_tokens": 3_000, "extra_cost_usd": 0.01035},
         ])
     );
 }

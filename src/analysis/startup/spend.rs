@@ -45,7 +45,7 @@ pub struct Rebuilds {
     pub cause: Cause,
     pub count: u64,
     /// Context that the request before had cached, and that was written again.
-    pub tokens: u64,
+    pub rewritten_tokens: u64,
     /// The price of writing those tokens, less that of reading them.
     pub extra_cost_usd: Option<f64>,
 }
@@ -130,7 +130,7 @@ pub fn total<'a>(spends: impl Iterator<Item = &'a Spend>) -> (Cost, Vec<Rebuilds
         .map(|(cause, (usd, tokens, count))| Rebuilds {
             cause,
             count,
-            tokens,
+            rewritten_tokens: tokens,
             extra_cost_usd: usd.get(),
         });
     (

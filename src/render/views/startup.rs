@@ -133,7 +133,7 @@ impl Startup {
         let mut table = Table::new([
             Column::text("CAUSE"),
             Column::number("COUNT"),
-            Column::number("TOKENS"),
+            Column::number("TOKENS REWRITTEN"),
             Column::number("EXTRA COST"),
         ]);
         for rebuilds in &self.cache_rebuilds {
@@ -148,7 +148,7 @@ impl Startup {
             table.row([
                 cause.into(),
                 units::count(rebuilds.count),
-                units::tokens(rebuilds.tokens),
+                units::tokens(rebuilds.rewritten_tokens),
                 units::usd(rebuilds.extra_cost_usd),
             ]);
         }
