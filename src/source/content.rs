@@ -5,7 +5,7 @@ use super::{
     json::{Json, Parsed, Text, each_field},
 };
 use crate::{
-    model::{CallResult, Outcome, size},
+    model::{CallResult, Outcome},
     time::Time,
 };
 use jiter::Peek;
@@ -38,37 +38,36 @@ impl Signs {
 
 impl<'a> Content<'a> {
     /// Reads a string, a block or a list of blocks. `signs` is shown each text.
-    pub fn read(json: &mut Json<'a>, signs: impl Fn(&str) -> Signs + Copy) -> Parsed<Self> {
+    pub fn read(json: &mut Json<'a>, signs: impl Fn(Text) -> Signs + Copy) -> Parsed<Self> {
         let mut content = Self::default();
         let ((), json) = json.spanned(|json| match json.peek()? {
-            Peek::Null | Peek::String => {
-                json.str().map(|text| content = Self::of_text(text, signs))
-            }
+            Peek::Null | Peek::String => Self::read_text(json, signs).map(|text| content = text),
             Peek::Array => json.each_item(|json| content.add_block(json, signs)),
             _ => content.add_block(json, signs),
         })?;
         Ok(Self { json, ..content })
     }
 
-    fn of_text(text: Option<&str>, signs: impl Fn(&str) -> Signs) -> Self {
-        Self {
-            chars: text.map_or(0, size::chars),
-            signs: text.map(signs).unwrap_or_default(),
+    fn read_text(json: &mut Json, signs: impl Fn(Text) -> Signs) -> Parsed<Self> {
+        let of_text = |(text, chars)| Self {
+            chars,
+            signs: signs(text),
             ..Self::default()
-        }
+        };
+        Ok(json.sized_text()?.map(of_text).unwrap_or_default())
     }
 
     fn add_block(
         &mut self,
         json: &mut Json<'a>,
-        signs: impl Fn(&str) -> Signs + Copy,
+        signs: impl Fn(Text) -> Signs + Copy,
     ) -> Parsed<()> {
         let mut as_text = Self::default();
         let (kind, block) = json.spanned(|json| {
             let mut kind = None;
             each_field!(json {
                 "type" => kind = json.text()?,
-                "text" => as_text = Self::of_text(json.str()?, signs),
+                "text" => as_text = Self::read_text(json, signs)?,
             });
             Ok(kind)
         })?;

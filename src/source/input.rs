@@ -47,14 +47,14 @@ impl<'a> Input<'a> {
     }
 
     pub fn read(json: &mut Json<'a>) -> Parsed<Self> {
-        let classify = |key: &str| match key {
-            "file_path" | "notebook_path" | "path" | "pathInProject" | "relative_path" => {
+        let classify = |key: &[u8]| match key {
+            b"file_path" | b"notebook_path" | b"path" | b"pathInProject" | b"relative_path" => {
                 Field::Path
             }
-            "command" | "cmd" => Field::Command,
-            "skill" | "subagent_type" | "agent_type" | "server" => Field::Subject,
-            "offset" => Field::Offset,
-            "limit" => Field::Limit,
+            b"command" | b"cmd" => Field::Command,
+            b"skill" | b"subagent_type" | b"agent_type" | b"server" => Field::Subject,
+            b"offset" => Field::Offset,
+            b"limit" => Field::Limit,
             _ => Field::Other,
         };
         let mut input = Self::default();

@@ -149,8 +149,7 @@ proptest! {
         if is_cut { bytes.truncate(at) } else { bytes[at] = byte }
         let text = String::from_utf8_lossy(&bytes);
         let error = serde_json::from_str::<serde::de::IgnoredAny>(&text).err();
-        // Escapes go unchecked in the bulky fields that are never used.
-        prop_assume!(!error.as_ref().is_some_and(|error| error.to_string().contains("escape")));
+
         let is_object = text.trim_start().starts_with('{') && error.is_none();
         prop_assert_eq!(parsed(&bytes).is_ok(), is_object);
     }

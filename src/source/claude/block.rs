@@ -22,6 +22,9 @@ const DENIALS: [&str; 12] = [
     "Cancelled",
 ];
 
+/// The client's notices show within this much of a result.
+const NOTICE_BYTES: usize = 256;
+
 pub enum Block<'a> {
     Text(Text<'a>),
     Image,
@@ -54,13 +57,13 @@ enum Kind {
 }
 
 impl Kind {
-    fn named(name: Option<&str>) -> Self {
+    fn named(name: Option<&[u8]>) -> Self {
         match name {
-            Some("text") => Self::Text,
-            Some("image") => Self::Image,
-            Some("tool_use") => Self::ToolUse,
-            Some("tool_result") => Self::ToolResult,
-            Some("server_tool_use" | "mcp_tool_use") => Self::ServerTool,
+            Some(b"text") => Self::Text,
+            Some(b"image") => Self::Image,
+            Some(b"tool_use") => Self::ToolUse,
+            Some(b"tool_result") => Self::ToolResult,
+            Some(b"server_tool_use" | b"mcp_tool_use") => Self::ServerTool,
             _ => Self::Other,
         }
     }
@@ -73,7 +76,7 @@ impl<'a> Block<'a> {
         let (mut input, mut content, mut is_error) = (None, Content::default(), false);
 
         each_field!(json {
-            "type" => kind = Kind::named(json.str()?),
+            "type" => kind = Kind::named(json.word()?.as_deref()),
             "id" => id = json.id()?,
             "name" => name = json.id()?,
             "tool_use_id" => call_id = json.id()?,
@@ -103,8 +106,9 @@ impl<'a> Block<'a> {
     }
 }
 
-fn signs(text: &str) -> Signs {
-    let text = text.strip_prefix("<tool_use_error>").unwrap_or(text);
+fn signs(text: Text) -> Signs {
+    let text = text.opening(NOTICE_BYTES);
+    let text = text.strip_prefix("<tool_use_error>").unwrap_or(&text);
     Signs {
         denial: DENIALS.iter().any(|denial| text.starts_with(denial)),
         oversized: is_oversize_notice(text),

@@ -8,9 +8,6 @@ use crate::{
 };
 use jiter::Peek;
 
-/// How deep the long texts of an unused field lie: `message.content[].content[].text`.
-const BULK_DEPTH: u8 = 5;
-
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Kind {
     User,
@@ -88,11 +85,11 @@ impl<'a> Line<'a> {
 
     fn read_fields(&mut self, json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<()> {
         each_field!(json {
-            "type" => self.kind = Kind::named(json.str()?),
+            "type" => self.kind = Kind::named(json.word()?.as_deref()),
             "subtype" => self.subtype = json.text()?,
             "uuid" => self.uuid = json.text()?,
             "parentUuid" => self.has_parent = Some(json.is_present()?),
-            "timestamp" => self.at = json.str()?.and_then(Time::parse),
+            "timestamp" => self.at = json.time()?,
             "sessionId" => self.session = json.id()?,
             "cwd" => self.cwd = json.text()?,
             "userType" => {
@@ -116,7 +113,7 @@ impl<'a> Line<'a> {
             "data" if !self.is_relayed => self.read_progress(json, repeats)?,
             "parentToolUseID" => self.parent_call = json.text()?,
             "toolUseResult" => self.read_client_result(json)?,
-            "message" => json.skip_bulk(BULK_DEPTH)?,
+
         });
         Ok(())
     }
@@ -124,23 +121,20 @@ impl<'a> Line<'a> {
     fn read_progress(&mut self, json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<()> {
         let (mut is_relay, mut message) = (false, None);
         each_field!(json {
-            "type" => is_relay = json.str()? == Some("agent_progress"),
+            "type" => is_relay = json.is("agent_progress")?,
             "message" => {
                 let mut inner = Box::new(Self { is_relayed: true, ..Self::default() });
                 inner.read_fields(json, repeats)?;
                 message = Some(inner);
             },
             "agentId" => self.subagent = json.text()?,
-        } else json.skip_bulk(BULK_DEPTH)?);
+        });
         self.relayed = message.filter(|_| is_relay);
         Ok(())
     }
 
     /// The client's own copy of a result. It is never sized, since the model did not see it.
     fn read_client_result(&mut self, json: &mut Json<'a>) -> Parsed<()> {
-        if json.peek()? != Peek::Object {
-            return json.skip_bulk(BULK_DEPTH);
-        }
         each_field!(json {
             "agentId" => self.subagent = json.text()?,
             "structuredPatch" => json.each_item(|hunk| {
@@ -149,7 +143,7 @@ impl<'a> Line<'a> {
                 }
                 first_changed_line(hunk).map(|line| self.edited_line = line)
             })?,
-        } else json.skip_bulk(BULK_DEPTH)?);
+        });
         Ok(())
     }
 }
@@ -168,16 +162,16 @@ fn first_changed_line(hunk: &mut Json) -> Parsed<Option<u64>> {
 }
 
 impl Kind {
-    fn named(name: Option<&str>) -> Self {
+    fn named(name: Option<&[u8]>) -> Self {
         match name {
-            Some("user") => Self::User,
-            Some("assistant") => Self::Assistant,
-            Some("attachment") => Self::Attachment,
-            Some("system") => Self::System,
-            Some("progress") => Self::Progress,
-            Some("api-request") => Self::ApiRequest,
-            Some("api-request-shape") => Self::ApiRequestShape,
-            Some("api-request-blob") => Self::ApiRequestBlob,
+            Some(b"user") => Self::User,
+            Some(b"assistant") => Self::Assistant,
+            Some(b"attachment") => Self::Attachment,
+            Some(b"system") => Self::System,
+            Some(b"progress") => Self::Progress,
+            Some(b"api-request") => Self::ApiRequest,
+            Some(b"api-request-shape") => Self::ApiRequestShape,
+            Some(b"api-request-blob") => Self::ApiRequestBlob,
             _ => Self::Unknown,
         }
     }
@@ -231,9 +225,9 @@ impl<'a> Billing<'a> {
                 "web_search_requests" => billing.usage.web_searches = count(json)?,
                 "web_fetch_requests" => billing.ran_server_tool |= count(json)? > 0,
             }),
-            "speed" => billing.usage.is_fast = json.str()? == Some("fast"),
-            "inference_geo" => billing.usage.is_us_only = json.str()? == Some("us"),
-            "type" => billing.is_advisor = json.str()? == Some("advisor_message"),
+            "speed" => billing.usage.is_fast = json.is("fast")?,
+            "inference_geo" => billing.usage.is_us_only = json.is("us")?,
+            "type" => billing.is_advisor = json.is("advisor_message")?,
             "model" => billing.model = json.text()?,
             "iterations" if is_top => json.each_item(|json| {
                 let advisor = Self::read(json, false)?.filter(|step| step.is_advisor);

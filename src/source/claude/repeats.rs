@@ -65,10 +65,10 @@ impl Envelope {
             if let Some(field) = field {
                 *field = Some(end - value.len()..end);
             }
-            field = match json.next_key()? {
-                Some("cwd") => Some(&mut envelope.cwd),
-                Some("sessionId") => Some(&mut envelope.session),
-                Some("entrypoint" | "version" | "gitBranch" | "slug") => None,
+            field = match json.next_key()?.as_deref() {
+                Some(b"cwd") => Some(&mut envelope.cwd),
+                Some(b"sessionId") => Some(&mut envelope.session),
+                Some(b"entrypoint" | b"version" | b"gitBranch" | b"slug") => None,
                 _ => break,
             };
         }

@@ -84,7 +84,7 @@ impl Reader<'_> {
             "updated_at_ms" => header.updated_at = time(json)?,
             "fork" => header.is_fork = json.is_present()?,
             "timestamp_ms" => prompt_at = time(json)?,
-            "text" => prompt = json.str()?.map(prompt_key),
+            "text" => prompt = json.str()?.as_deref().map(prompt_key),
             "count" => record.compactions = json.count()?.unwrap_or_default(),
             "compaction" => each_field!(json {
                 "count" => record.compactions = json.count()?.unwrap_or_default(),
@@ -93,7 +93,7 @@ impl Reader<'_> {
                 let (mut at, mut text) = (None, None);
                 each_field!(json {
                     "timestamp_ms" => at = time(json)?,
-                    "text" => text = json.str()?.map(prompt_key),
+                    "text" => text = json.str()?.as_deref().map(prompt_key),
                 });
                 record.prompts.extend(Prompt::new(at, text));
                 Ok(())
@@ -108,7 +108,7 @@ impl Reader<'_> {
     fn message(&self, json: &mut Json) -> Parsed<Message> {
         let mut message = Message::default();
         each_field!(json {
-            "role" => message.role = match json.str()? {
+            "role" => message.role = match json.str()?.as_deref() {
                 Some("user") => Role::User,
                 Some("assistant") => Role::Assistant,
                 Some("tool") => Role::Tool,
@@ -127,9 +127,9 @@ impl Reader<'_> {
             "type" => kind = json.text()?,
             "id" | "tool_use_id" => id = json.id()?,
             "name" | "tool_name" => name = json.id()?,
-            "input" => input = json.str()?.map(str::to_owned),
-            "text" => text = json.str()?.map(|text| (prompt_key(text), size::chars(text))),
-            "output" => output = Content::read(json, tools::signs)?,
+            "input" => input = json.text()?.map(Text::owned),
+            "text" => text = json.str()?.as_deref().map(|text| (prompt_key(text), size::chars(text))),
+            "output" => output = Content::read(json, |text| tools::signs(&text.get()))?,
             "is_error" => is_error = json.is_true()?,
         });
         let name = name.map(Text::get);

@@ -88,12 +88,11 @@ impl<'a> Line<'a> {
 
     /// Reads the line, its payload and that one's item or invocation into one set of fields.
     fn read_fields(&mut self, json: &mut Json<'a>, depth: u8) -> Parsed<()> {
-        let time = |json: &mut Json| Ok::<_, Unreadable>(json.str()?.and_then(Time::parse));
         let mut kind = None;
         each_field!(json {
             "type" => kind = json.text()?,
-            "timestamp" if depth == 0 => self.at = time(json)?,
-            "timestamp" => self.meta.started_at = time(json)?,
+            "timestamp" if depth == 0 => self.at = json.time()?,
+            "timestamp" => self.meta.started_at = json.time()?,
             "ordinal" if depth == 0 => self.ordinal = json.count()?,
             "payload" if depth == 0 => self.read_fields(json, 1)?,
             "item" | "invocation" if depth == 1 => self.read_fields(json, 2)?,
@@ -119,9 +118,9 @@ impl<'a> Line<'a> {
             "server" => self.call.server = json.id()?,
             "name" | "tool" => self.call.name = json.id()?,
             "arguments" | "input" | "action" => self.call.input = json.raw()?,
-            "output" | "tools" => self.call.output = Content::read(json, tools::signs)?,
+            "output" | "tools" => self.call.output = Content::read(json, |text| tools::signs(&text.get()))?,
             "result" | "error" => self.call.read_result(json, true)?,
-            "status" => self.call.has_failed |= json.str()? == Some("failed"),
+            "status" => self.call.has_failed |= json.is("failed")?,
             "duration" => each_field!(json {
                 "secs" => self.call.duration_ms += json.count()?.unwrap_or_default() * 1000,
                 "nanos" => self.call.duration_ms += json.count()?.unwrap_or_default() / 1_000_000,
@@ -148,7 +147,7 @@ impl<'a> CallFields<'a> {
     fn read_result(&mut self, json: &mut Json<'a>, is_outer: bool) -> Parsed<()> {
         each_field!(json {
             "Ok" if is_outer => self.read_result(json, false)?,
-            "Err" | "message" => (self.output, self.has_failed) = (Content::read(json, tools::signs)?, true),
+            "Err" | "message" => (self.output, self.has_failed) = (Content::read(json, |text| tools::signs(&text.get()))?, true),
             "content" => self.output = Content::read(json, |_| Signs::default())?,
             "isError" | "is_error" => self.has_failed |= json.is_true()?,
         });

@@ -320,7 +320,7 @@ fn typed_chars(line: &Line) -> u64 {
 fn is_search(line: &Line) -> bool {
     let searches = Json::object(line.call.input, |json| {
         let mut searches = false;
-        each_field!(json { "type" => searches = json.str()? == Some("search"), });
+        each_field!(json { "type" => searches = json.is("search")?, });
         Ok(searches)
     });
     searches == Ok(true)

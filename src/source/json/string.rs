@@ -1,0 +1,58 @@
+//! A string of a line, decoded only on demand.
+
+use super::{Json, read_mending};
+use jiter::Jiter;
+use std::borrow::Cow;
+
+/// A JSON string as it stands in the line, quotes included. Most are only compared, not decoded.
+#[derive(Clone, Copy, Debug)]
+pub struct Text<'a>(&'a [u8]);
+
+impl<'a> Text<'a> {
+    /// From the bytes of a value that has been read already.
+    pub fn from_value(value: &'a [u8]) -> Option<Self> {
+        value.starts_with(b"\"").then_some(Self(value))
+    }
+
+    pub fn get(self) -> Cow<'a, str> {
+        self.opening(self.escaped().len())
+    }
+
+    /// The characters that are written within its first `bytes`.
+    pub fn opening(self, bytes: usize) -> Cow<'a, str> {
+        let unclosed = &self.0[..=bytes.min(self.escaped().len())];
+        if !unclosed.contains(&b'\\')
+            && let Ok(plain) = simdutf8::basic::from_utf8(&unclosed[1..])
+        {
+            return Cow::Borrowed(plain);
+        }
+        let decode = |json: &[u8]| {
+            let mut jiter = Jiter::new(json).with_allow_partial_strings();
+            Ok(jiter.next_str()?.to_owned())
+        };
+        let is_whole = bytes >= self.escaped().len();
+        let json = if is_whole { self.0 } else { unclosed };
+        Cow::Owned(read_mending(json, decode).unwrap_or_default())
+    }
+
+    pub fn owned(self) -> String {
+        self.get().into_owned()
+    }
+
+    pub fn chars(self) -> u64 {
+        let sized = read_mending(self.0, |json| {
+            Ok(Json::new(json).sized_text()?.map(|(_, chars)| chars))
+        });
+        sized.ok().flatten().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn is(self, text: &str) -> bool {
+        self.escaped() == text.as_bytes() || (self.0.contains(&b'\\') && self.get() == text)
+    }
+
+    /// The bytes between the quotes, escapes and all.
+    pub fn escaped(self) -> &'a [u8] {
+        &self.0[1..self.0.len() - 1]
+    }
+}
