@@ -147,7 +147,6 @@ CREATE TABLE call_rows (
     carry_cost      INTEGER,          -- nanodollars for carrying call and result
     PRIMARY KEY (thread, position, key)
 ) STRICT, WITHOUT ROWID;
-CREATE UNIQUE INDEX call_keys ON call_rows (key);
 
 CREATE TABLE response_rows (
     thread         INTEGER NOT NULL, -- threads.id
@@ -170,7 +169,6 @@ CREATE TABLE response_rows (
     cost           INTEGER,          -- nanodollars at the current prices; null for an unpriced model
     PRIMARY KEY (thread, position, key)
 ) STRICT, WITHOUT ROWID;
-CREATE UNIQUE INDEX response_keys ON response_rows (key);
 CREATE INDEX fast_responses ON response_rows (model) WHERE is_fast;
 
 CREATE TABLE note_rows (
@@ -182,7 +180,21 @@ CREATE TABLE note_rows (
     listing   INTEGER NOT NULL, -- listing_items.listing: what it holds
     PRIMARY KEY (thread, position, key)
 ) STRICT, WITHOUT ROWID;
-CREATE UNIQUE INDEX note_keys ON note_rows (key);
+
+CREATE TABLE call_keys (
+    last_key INTEGER PRIMARY KEY, -- this block holds the keys after the one before, up to this
+    slots    BLOB NOT NULL        -- each row's key, thread and position, as little-endian 64-bit integers
+) STRICT;
+
+CREATE TABLE response_keys (
+    last_key INTEGER PRIMARY KEY, -- this block holds the keys after the one before, up to this
+    slots    BLOB NOT NULL        -- each row's key, thread and position, as little-endian 64-bit integers
+) STRICT;
+
+CREATE TABLE note_keys (
+    last_key INTEGER PRIMARY KEY, -- this block holds the keys after the one before, up to this
+    slots    BLOB NOT NULL        -- each row's key, thread and position, as little-endian 64-bit integers
+) STRICT;
 
 CREATE TABLE listing_items (
     listing INTEGER NOT NULL, -- hash of the whole list, which most sessions share

@@ -118,14 +118,17 @@ impl Costs {
             .query_map([model], |row| row.get(0))?
             .collect::<Result<_>>()?;
         let mut select = conn.prepare(&format!(
-            "SELECT {USAGE}, key FROM response_rows WHERE thread = ?1 AND model = ?2"
+            "SELECT {USAGE}, position, key FROM response_rows WHERE thread = ?1 AND model = ?2"
         ))?;
-        let mut update = conn.prepare("UPDATE response_rows SET cost = ?1 WHERE key = ?2")?;
+        let mut update = conn.prepare(
+            "UPDATE response_rows SET cost = ?1 WHERE thread = ?2 AND position = ?3 AND key = ?4",
+        )?;
         for thread in threads {
             let bills = select.query_map((thread, model), |row| {
-                Ok((self.tariffs.bill(model, &usage_from_row(row)?), row.get(8)?))
+                let bill = self.tariffs.bill(model, &usage_from_row(row)?);
+                Ok((bill, thread, row.get(8)?, row.get(9)?))
             })?;
-            for bill in bills.collect::<Result<Vec<(_, Key)>>>()? {
+            for bill in bills.collect::<Result<Vec<(_, _, i64, Key)>>>()? {
                 update.execute(bill)?;
             }
             self.unsettle(thread, i64::MIN);

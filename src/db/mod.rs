@@ -10,6 +10,7 @@ mod counts;
 pub mod export;
 pub mod file_state;
 mod ids;
+mod keys;
 pub mod machines;
 pub mod merge;
 pub mod meta;

@@ -62,7 +62,7 @@ impl Writable {
             conn.pragma_update(None, "page_size", 16384)?;
             Migrations::new(migrations).to_latest(&mut conn)?;
         }
-        conn.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -40960")?;
+        conn.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096")?;
         if version > 0 {
             use_log(&conn)?;
         }
@@ -274,7 +274,7 @@ mod tests {
         use crate::{db::records::Stored, model::Call};
         let folder = tempfile::tempdir().unwrap();
         let db = Writable::open(&folder.path().join("usage.db")).unwrap();
-        let mut select = db.conn.prepare(&Call::select("r.key = ?1")).unwrap();
+        let mut select = db.conn.prepare(&Call::select("r.thread = ?1")).unwrap();
         for key in 0..3 {
             select.exists([key]).unwrap();
         }

@@ -3,13 +3,14 @@
 //! Pruning stores a marker and then enforces all markers. Every later commit enforces them again,
 //! so no sync or merge brings the rows back.
 
-use super::{Tariffs, costs::Costs, counts::Counts};
-use crate::time::Time;
+use super::{Tariffs, costs::Costs, counts::Counts, keys, records::Stored};
+use crate::{
+    model::{Call, Note, Response},
+    time::Time,
+};
 use anyhow::Result;
 use rusqlite::Connection;
 use serde::Serialize;
-
-const RECORD_TABLES: [&str; 3] = ["call_rows", "response_rows", "note_rows"];
 
 /// What a prune removes.
 #[derive(Default, Serialize)]
@@ -87,9 +88,9 @@ pub(super) fn enforce_markers(conn: &Connection) -> rusqlite::Result<()> {
     if marked.is_empty() {
         return Ok(());
     }
-    let deletes = RECORD_TABLES.map(|table| {
-        format!("DELETE FROM {table} WHERE thread IN (SELECT id FROM threads WHERE session = ?1) AND at < ?2")
-    });
+    remove::<Call>(conn, &marked)?;
+    remove::<Response>(conn, &marked)?;
+    remove::<Note>(conn, &marked)?;
     let tidying = [
         "DELETE FROM threads WHERE session = ?1 AND last_at < ?2",
         "DELETE FROM session_rows WHERE id = ?1 AND ended_at < ?2",
@@ -102,7 +103,7 @@ pub(super) fn enforce_markers(conn: &Connection) -> rusqlite::Result<()> {
     let mut costs = Costs::default();
     costs.tariffs = Tariffs::load(conn)?;
     for session_before in marked {
-        for sql in deletes.iter().map(String::as_str).chain(tidying) {
+        for sql in tidying {
             conn.prepare_cached(sql)?.execute(session_before)?;
         }
         for thread in shorten.query_map(session_before, |row| row.get(0))? {
@@ -111,6 +112,21 @@ pub(super) fn enforce_markers(conn: &Connection) -> rusqlite::Result<()> {
     }
     costs.settle(conn)?;
     remove_leftovers(conn)
+}
+
+/// Removes the records that each session has before its time.
+fn remove<R: Stored>(conn: &Connection, marked: &[(i64, Time)]) -> rusqlite::Result<()> {
+    let mut delete = conn.prepare_cached(&format!(
+        "DELETE FROM {} WHERE thread IN (SELECT id FROM threads WHERE session = ?1) AND at < ?2 RETURNING key",
+        R::TABLE
+    ))?;
+    let mut removed = Vec::new();
+    for &session_before in marked {
+        for key in delete.query_map(session_before, |row| row.get(0))? {
+            removed.push(key?);
+        }
+    }
+    keys::forget(conn, R::KEYS, removed)
 }
 
 /// Removes the lists and file paths that no record needs any more.

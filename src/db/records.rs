@@ -15,10 +15,14 @@ pub struct Lookups<'a> {
     pub tariffs: &'a Tariffs,
 }
 
-/// A record's table. Its first columns are `thread, position, key, at, inherited`; a call's last are its cost.
+/// A record's table. Its first columns are `thread, position, key, at, inherited`.
 pub trait Stored: Record {
     const TABLE: &str;
+    /// Its table of `keys`.
+    const KEYS: &str;
     const COLUMNS: usize;
+    /// Whether its row ends in a `Cost`.
+    const HAS_COST: bool = false;
     /// Whether a change to one can change what calls cost.
     const BEARS_ON_COST: bool = true;
     /// The other columns, as `from_row` wants them from the table `r`: names instead of their ids.
@@ -33,7 +37,7 @@ pub trait Stored: Record {
         write: impl FnOnce(&[&dyn ToSql]) -> Result<()>,
     ) -> Result<()>;
 
-    /// Inserts this many rows, passing over those whose key is taken.
+    /// Inserts this many rows, passing over those whose slot is taken.
     fn insert(rows: usize) -> String {
         let row = format!("({}?),", "?,".repeat(Self::COLUMNS - 1));
         format!(
@@ -74,7 +78,9 @@ pub trait Stored: Record {
 
 impl Stored for Call {
     const TABLE: &str = "call_rows";
+    const KEYS: &str = "call_keys";
     const COLUMNS: usize = 31;
+    const HAS_COST: bool = true;
     const READ: &str = "r.id, (SELECT name FROM names WHERE id = r.tool), (SELECT name FROM models WHERE id = r.model),
         r.input_chars, r.input_hash, r.action, (SELECT name FROM names WHERE id = r.target), r.first_line, r.line_count,
         r.outcome, r.result_chars, r.result_images, r.result_hash, r.oversized, r.result_at,
@@ -154,6 +160,7 @@ impl Stored for Call {
 
 impl Stored for Response {
     const TABLE: &str = "response_rows";
+    const KEYS: &str = "response_keys";
     const COLUMNS: usize = 18;
     const READ: &str = "r.input, r.output, r.cache_read, r.cache_write_5m, r.cache_write_1h, r.web_searches, r.is_fast,
         r.is_us_only, r.is_advisor, (SELECT name FROM models WHERE id = r.model), r.changes, r.opening_chars";
@@ -196,6 +203,7 @@ impl Stored for Response {
 
 impl Stored for Note {
     const TABLE: &str = "note_rows";
+    const KEYS: &str = "note_keys";
     const COLUMNS: usize = 6;
     const BEARS_ON_COST: bool = false;
     const READ: &str = "r.listing";

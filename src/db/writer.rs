@@ -6,7 +6,7 @@ use anyhow::Result;
 use rusqlite::Connection;
 use std::time::{Duration, Instant};
 
-/// A commit rewrites most pages of the key indexes, so commits grow rarer as a run goes on.
+/// A commit rewrites most blocks of `keys`, so commits grow rarer as a run goes on.
 const FIRST_COMMIT_AFTER: Duration = Duration::from_millis(250);
 const LONGEST_BETWEEN_COMMITS: Duration = Duration::from_secs(4);
 /// See `use_log`.

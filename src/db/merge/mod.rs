@@ -17,11 +17,6 @@ use serde::Serialize;
 use snapshot::Snapshot;
 use std::path::{Path, PathBuf};
 
-/// Keys arrive in random order, so a merge is quick while the pages of their indexes stay in memory.
-const CACHE_KIB: i64 = 96 * 1024;
-/// A sort takes as much memory again as the cache.
-const SORTING_CACHE_KIB: i64 = 24 * 1024;
-
 #[derive(Serialize)]
 pub struct Merged {
     pub databases: Vec<MergedDatabase>,
@@ -57,7 +52,6 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
         .map(|other| (other, is_itself(other)))
         .collect();
     let mut db = Writable::open(&settings.db)?;
-    db.conn.pragma_update(None, "temp_store", "FILE")?;
 
     let (mut databases, mut refusals) = (Vec::new(), Vec::new());
     for (path, is_itself) in others {
@@ -88,16 +82,6 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
     }
 }
 
-/// Returns the SQL that makes them again.
-fn drop_key_indexes(conn: &Connection) -> Result<String> {
-    let sql =
-        "SELECT group_concat('DROP INDEX ' || name, ';'), group_concat(sql, ';') FROM sqlite_schema
-               WHERE name IN ('call_keys', 'response_keys', 'note_keys')";
-    let (drop, create): (String, String) = conn.query_row(sql, [], |row| row.try_into())?;
-    conn.execute_batch(&drop)?;
-    Ok(create)
-}
-
 /// A later release may know a client or a kind of item that this one does not, in the same schema.
 fn is_unreadable_row(error: &anyhow::Error) -> bool {
     use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
@@ -119,16 +103,7 @@ fn merge_one(
     let had = Counts::of(writer.conn())?;
     merge_machines(writer.conn(), other)?;
     merge_server_names(writer.conn(), other)?;
-    // No record can be a copy in an empty database, and sorting keys once beats placing each.
-    let (indexes, cache_kib) = match had.sessions {
-        0 => (drop_key_indexes(writer.conn())?, SORTING_CACHE_KIB),
-        _ => (String::new(), CACHE_KIB),
-    };
-    writer
-        .conn()
-        .pragma_update(None, "cache_size", -cache_kib)?;
     let pruned_sessions = history::copy(other, &mut writer, described.is_own, progress)?;
-    writer.conn().execute_batch(&indexes)?;
     writer.commit()?;
     // A count can fall, where the merge shows a session to be of a pruned project.
     let has = Counts::of(conn)?;

@@ -1,13 +1,18 @@
-//! Turns events into rows, merging each with the copy that is there already.
+//! Turns events into rows.
+
+mod copies;
 
 use super::{
     Catalog, Origin, Tariffs,
     costs::Costs,
     ids::Ids,
+    keys::Slot,
     records::{Lookups, Stored},
     sessions::{Threads, store_session},
 };
 use crate::{model::Events, pricing::carry::Cost};
+use copies::Unfiled;
+use foldhash::HashMap;
 use rusqlite::{Connection, Result, Statement, ToSql, params};
 
 /// Starting a statement costs about as much as a row does.
@@ -18,6 +23,8 @@ pub struct Store<'a> {
     ids: Ids,
     threads: Threads,
     costs: Costs,
+    /// By table of keys.
+    unfiled: HashMap<&'static str, Vec<Unfiled>>,
 }
 
 impl<'a> Store<'a> {
@@ -27,6 +34,7 @@ impl<'a> Store<'a> {
             ids: Ids::default(),
             threads: Threads::default(),
             costs: Costs::default(),
+            unfiled: HashMap::default(),
         };
         store.update_prices(conn)?;
         Ok(store)
@@ -43,11 +51,13 @@ impl<'a> Store<'a> {
         self.add_records(conn, events.calls.as_slice(), &costs, origin)?;
         self.add_records(conn, events.responses.as_slice(), &[], origin)?;
         self.add_records(conn, events.notes.as_slice(), &[], origin)?;
-        std::mem::take(&mut self.threads).store(conn)
+        std::mem::take(&mut self.threads).store(conn)?;
+        self.file_keys_if_many(conn)
     }
 
     /// Brings everything that is derived from the rows up to date.
     pub fn settle(&mut self, conn: &Connection) -> Result<()> {
+        self.file_keys(conn)?;
         // Pruning may remove names next, and the cache must not grow without end.
         self.ids = Ids::default();
         self.costs.settle(conn)?;
@@ -104,7 +114,7 @@ impl<'a> Store<'a> {
                     costs.get(start..).unwrap_or_default(),
                 );
                 let inserted = self.insert(conn, &mut insert, group, costs)?;
-                for (index, record) in group.iter().enumerate() {
+                for record in group {
                     let is_new = self.threads.is_new(conn, record.place())?;
                     let is_as_costed = inserted == if is_new { size } else { 0 };
                     if !is_as_costed {
@@ -112,42 +122,23 @@ impl<'a> Store<'a> {
                     }
                     // SQLite does not say which of a group were copies. The others merge with themselves.
                     if inserted < size {
-                        self.merge(conn, record, costs.get(index..).unwrap_or_default(), origin)?;
+                        self.merge_in_place(conn, record, origin)?;
                     }
+                    self.file_key_later(conn, record, origin)?;
                 }
             }
         }
+
         Ok(())
     }
 
-    fn merge<R: Stored>(
-        &mut self,
-        conn: &Connection,
-        record: &R,
-        costs: &[Cost],
-        origin: Origin,
-    ) -> Result<()> {
-        let mut select = conn.prepare_cached(&R::select("r.key = ?1"))?;
-        let stored = select.query_row([record.key()], |row| R::read(conn, row))?;
-        // Of equal copies the first stands. It must be a local one, for its content hashes.
-        let (mut merged, other) = match origin.is_local {
-            true => (record.clone(), stored.clone()),
-            false => (stored.clone(), record.clone()),
-        };
-        merged.merge(other);
-        if merged != stored {
-            conn.prepare_cached(&format!("DELETE FROM {} WHERE key = ?1", R::TABLE))?
-                .execute([record.key()])?;
-            self.unsettle(conn, &stored)?;
-            self.unsettle(conn, &merged)?;
-            self.insert(
-                conn,
-                &mut *conn.prepare_cached(&R::insert(1))?,
-                &[merged],
-                costs,
-            )?;
-        }
-        Ok(())
+    fn slot(&mut self, conn: &Connection, record: &impl Stored) -> Result<Slot> {
+        let place = record.place();
+        Ok(Slot {
+            thread: self.threads.id(conn, place)?,
+            position: place.position,
+            key: record.key(),
+        })
     }
 
     /// Returns how many of the records had no row yet.
@@ -180,8 +171,10 @@ impl<'a> Store<'a> {
                 tariffs: &self.costs.tariffs,
             };
             record.with_values(lookups, &mut bind)?;
-            if let Some(cost) = costs.get(index) {
-                bind(&super::costs::columns(cost))?;
+            if R::HAS_COST {
+                bind(&super::costs::columns(
+                    costs.get(index).unwrap_or(&Cost::default()),
+                ))?;
             }
         }
         insert.raw_execute()
