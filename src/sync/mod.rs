@@ -21,12 +21,14 @@ use read::{Job, Message};
 use rusqlite::Connection;
 use serde::Serialize;
 use std::{
-    cmp::Reverse,
     path::Path,
+    sync::Mutex,
     thread::{self, ScopedJoinHandle},
 };
 use turns::Turns;
 
+/// Writing is a quarter of the work and cannot be shared, so more would only wait and take memory.
+const MOST_READERS: usize = 6;
 /// Files named in warnings. `status` lists them all.
 const MAX_FILE_WARNINGS: usize = 10;
 
@@ -217,17 +219,24 @@ fn read_in_parallel(
     hasher: ContentHasher,
     write: impl FnMut(Message) -> Result<()> + Send,
 ) -> Result<()> {
-    // Largest first, so that no long file is left to run alone at the end.
-    jobs.sort_unstable_by_key(|job| Reverse(job.expected_bytes()));
-    let turns = Turns::new(write);
-    let hand_in = |message: Message| {
-        let rows = message.rows();
-        turns.hand_in(message, rows)
-    };
-    _ = jobs
-        .into_iter()
-        .par_bridge()
-        .try_for_each_init(Vec::new, |buffer, job| job.run(hasher, buffer, &hand_in));
+    // The largest are taken first, so that no long file is left to run alone at the end.
+    jobs.sort_unstable_by_key(Job::expected_bytes);
+    let readers = jobs
+        .len()
+        .min(MOST_READERS)
+        .min(rayon::current_num_threads());
+    let (jobs, turns) = (Mutex::new(jobs), Turns::new(write));
+    let next_job = || jobs.lock().ok()?.pop();
+    _ = (0..readers).into_par_iter().try_for_each(|_| {
+        let (mut buffer, mut queue) = (Vec::new(), turns.queue());
+        while let Some(job) = next_job() {
+            job.run(hasher, &mut buffer, &mut |message| {
+                let rows = message.rows();
+                queue.push(message, rows)
+            })?;
+        }
+        queue.flush()
+    });
     turns.finish()
 }
 

@@ -87,7 +87,7 @@ impl Job {
         self,
         hasher: ContentHasher,
         buffer: &mut Vec<u8>,
-        hand_in: &dyn Fn(Message) -> Result<(), Stopped>,
+        hand_in: &mut dyn FnMut(Message) -> Result<(), Stopped>,
     ) -> Result<(), Stopped> {
         let send = |batch| {
             hand_in(Message::Batch(Box::new(batch))).map_err(|_| ErrorKind::BrokenPipe.into())
@@ -114,15 +114,15 @@ fn read_file(
     resume: Option<FileState>,
     hasher: ContentHasher,
     buffer: &mut Vec<u8>,
-    send: impl Fn(Batch) -> io::Result<()>,
+    mut send: impl FnMut(Batch) -> io::Result<()>,
 ) -> io::Result<()> {
     let file = File::open(&found.path)?;
     let packing = source::packing(&found.path).unwrap_or(Packing::Lines);
     let resume = resume.filter(|_| packing == Packing::Lines);
     let mut reader = Reader::start(found, &file, resume, hasher)?;
     match packing {
-        Packing::Lines => reader.read_lines(&file, buffer, &send)?,
-        Packing::Zstd => reader.read_zstd(&file, buffer, &send)?,
+        Packing::Lines => reader.read_lines(&file, buffer, &mut send)?,
+        Packing::Zstd => reader.read_zstd(&file, buffer, &mut send)?,
         Packing::Document => reader.read_document(&file, buffer)?,
     }
     reader.parser.finish(&mut reader.events);
@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
         &mut self,
         file: &File,
         buffer: &mut Vec<u8>,
-        send: &impl Fn(Batch) -> io::Result<()>,
+        send: &mut impl FnMut(Batch) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut chunks = Chunks::new(file, self.state.byte_offset..self.found.size, buffer)?;
         while let Some(chunk) = chunks.next()? {
@@ -197,7 +197,7 @@ impl<'a> Reader<'a> {
         &mut self,
         file: &File,
         line: &mut Vec<u8>,
-        send: &impl Fn(Batch) -> io::Result<()>,
+        send: &mut impl FnMut(Batch) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut text = BufReader::new(zstd::Decoder::new(file)?);
         loop {
@@ -236,7 +236,7 @@ impl<'a> Reader<'a> {
         (self.state.byte_offset, self.bytes_read) = (self.found.size, self.found.size);
     }
 
-    fn send_if_full(&mut self, send: &impl Fn(Batch) -> io::Result<()>) -> io::Result<()> {
+    fn send_if_full(&mut self, send: &mut impl FnMut(Batch) -> io::Result<()>) -> io::Result<()> {
         if self.events.rows() >= BATCH_ROWS {
             send(self.batch())?;
         }

@@ -1,65 +1,77 @@
 //! Lets the parsing threads take turns as the one writer.
 //!
-//! No core then idles or is fought over, as with a writer thread of its own. A thread that finds
-//! the writer busy leaves its items and parses on.
+//! No core then idles or is fought over, as with a writer thread of its own, and rows stay with the
+//! core that made them. A thread that finds the writer busy keeps its items and parses on.
 
 use anyhow::Result;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 /// Parsing pushes SQLite out of the processor's cache, so a turn must be long enough to pay for that.
-const ROWS_WORTH_A_TURN: usize = 2_000;
-/// With this many rows waiting, a thread waits for the writer instead of parsing more.
-const MOST_ROWS_WAITING: usize = 10_000;
+const ROWS_WORTH_A_TURN: usize = 1_000;
+/// With this many rows in hand, a thread waits for the writer instead of parsing more.
+const MOST_ROWS_WAITING: usize = 8_000;
+/// A thread that panicked while writing may have left half a batch, so no other may go on.
+const POISONED: &str = "another thread has panicked";
 
 /// The writer has failed, and `finish` will say how.
 pub struct Stopped;
 
-pub struct Turns<T, W> {
-    /// With the rows that they hold.
-    waiting: Mutex<(Vec<T>, usize)>,
+pub struct Turns<W> {
     writer: Mutex<(W, Result<()>)>,
 }
 
-impl<T, W: FnMut(T) -> Result<()>> Turns<T, W> {
+/// What one thread has yet to write, in order.
+pub struct Queue<'a, T, W> {
+    turns: &'a Turns<W>,
+    items: Vec<T>,
+    rows: usize,
+}
+
+impl<W> Turns<W> {
     pub fn new(write: W) -> Self {
         Self {
-            waiting: Mutex::default(),
             writer: Mutex::new((write, Ok(()))),
         }
     }
 
-    /// Items are written in the order in which they are handed in.
-    pub fn hand_in(&self, item: T, rows: usize) -> Result<(), Stopped> {
-        let waiting = {
-            let mut waiting = lock(&self.waiting);
-            waiting.0.push(item);
-            waiting.1 += rows;
-            waiting.1
-        };
-        let turn = match waiting {
-            ..ROWS_WORTH_A_TURN => None,
-            ROWS_WORTH_A_TURN..MOST_ROWS_WAITING => self.writer.try_lock().ok(),
-            _ => Some(lock(&self.writer)),
-        };
-        turn.map_or(Ok(()), |mut writer| self.write_waiting(&mut writer))
+    pub fn queue<T>(&self) -> Queue<'_, T, W> {
+        Queue {
+            turns: self,
+            items: Vec::new(),
+            rows: 0,
+        }
     }
 
     pub fn finish(self) -> Result<()> {
-        let mut writer = lock(&self.writer);
-        _ = self.write_waiting(&mut writer);
-        std::mem::replace(&mut writer.1, Ok(()))
-    }
-
-    fn write_waiting(&self, (write, outcome): &mut (W, Result<()>)) -> Result<(), Stopped> {
-        let (items, _) = std::mem::take(&mut *lock(&self.waiting));
-        if outcome.is_ok() {
-            *outcome = items.into_iter().try_for_each(write);
-        }
-        outcome.as_ref().map(|&()| ()).map_err(|_| Stopped)
+        self.writer.into_inner().expect(POISONED).1
     }
 }
 
-/// A thread that panicked while writing may have left half a batch, so no other may go on.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("another thread has panicked")
+impl<T, W: FnMut(T) -> Result<()>> Queue<'_, T, W> {
+    pub fn push(&mut self, item: T, rows: usize) -> Result<(), Stopped> {
+        self.items.push(item);
+        self.rows += rows;
+        if self.rows >= MOST_ROWS_WAITING {
+            self.flush()
+        } else if self.rows >= ROWS_WORTH_A_TURN
+            && let Ok(mut writer) = self.turns.writer.try_lock()
+        {
+            self.write(&mut writer)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Waits for a turn.
+    pub fn flush(&mut self) -> Result<(), Stopped> {
+        self.write(&mut self.turns.writer.lock().expect(POISONED))
+    }
+
+    fn write(&mut self, (write, outcome): &mut (W, Result<()>)) -> Result<(), Stopped> {
+        self.rows = 0;
+        if outcome.is_ok() {
+            *outcome = self.items.drain(..).try_for_each(write);
+        }
+        outcome.as_ref().map(|&()| ()).map_err(|_| Stopped)
+    }
 }
