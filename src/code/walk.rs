@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder};
 
+/// Larger files are generated, bundled or data, and no agent reads them whole.
+pub const MAX_SOURCE_BYTES: u64 = 1 << 20;
+
 /// Other people's code, left out even where no `.gitignore` says so.
 const INSTALLED_FOLDERS: [&str; 4] = ["node_modules", "site-packages", "vendor", "__pycache__"];
 

@@ -10,6 +10,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 
+pub const CHANGED_MEANWHILE: &str = "the file changed meanwhile; run the command again";
+
 /// The path with every symbolic link resolved; its last components need not exist.
 pub fn resolve(path: &Path) -> Result<PathBuf> {
     let path = std::path::absolute(path)?;
@@ -32,6 +34,11 @@ pub fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     }
 }
 
+/// The byte-order mark, which may be empty, and the rest.
+pub fn split_bom(content: &[u8]) -> (&[u8], &[u8]) {
+    content.split_at(content.len() - crate::text::without_bom(content).len())
+}
+
 /// Atomically replaces a file that still holds `expected` (None: that is still missing).
 pub fn replace(path: &Path, expected: Option<&[u8]>, content: &[u8]) -> Result<()> {
     if let Some(folder) = path.parent() {
@@ -39,10 +46,7 @@ pub fn replace(path: &Path, expected: Option<&[u8]>, content: &[u8]) -> Result<(
     }
     let staged = stage(path, content)?;
     // Compared after the slow part, to leave another writer the smallest possible gap.
-    ensure!(
-        read(path)?.as_deref() == expected,
-        "the file changed meanwhile; run the command again"
-    );
+    ensure!(read(path)?.as_deref() == expected, CHANGED_MEANWHILE);
     Ok(staged.commit()?)
 }
 

@@ -7,10 +7,8 @@ use jsonc_parser::{ast::Value as Node, common::Ranged};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, ser::PrettyFormatter};
 
-use crate::{
-    model::JsonEntry,
-    text::{mend_json, without_bom},
-};
+use super::file::split_bom;
+use crate::{model::JsonEntry, text::mend_json};
 
 /// An entry as it was added.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -122,7 +120,7 @@ pub fn remove(content: &[u8], added: &Added) -> Result<Vec<u8>> {
 }
 
 fn decode(content: &[u8]) -> Result<(&[u8], &str)> {
-    let (bom, rest) = content.split_at(content.len() - without_bom(content).len());
+    let (bom, rest) = split_bom(content);
     Ok((
         bom,
         std::str::from_utf8(rest)

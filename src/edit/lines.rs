@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::{Context, Result};
 use similar::{Algorithm, DiffOp};
 
-use crate::text::without_bom;
+use super::file::{CHANGED_MEANWHILE, split_bom};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Line {
@@ -21,7 +21,7 @@ pub fn delete(content: &[u8], doomed: &[Line]) -> Result<Vec<u8>> {
     for Line { number, text } in doomed {
         let line = lines.get_mut(number - 1);
         let line = line.filter(|line| String::from_utf8_lossy(line).trim_end() == text.trim_end());
-        *line.context("the file changed meanwhile; run the command again")? = b"";
+        *line.context(CHANGED_MEANWHILE)? = b"";
     }
     Ok([bom, &lines.concat()].concat())
 }
@@ -63,7 +63,7 @@ pub fn reinsert(original: &[u8], deleted: &[usize], current: &[u8]) -> Result<Ve
 }
 
 fn split(content: &[u8]) -> (&[u8], Vec<&[u8]>) {
-    let (bom, text) = content.split_at(content.len() - without_bom(content).len());
+    let (bom, text) = split_bom(content);
     (bom, text.split_inclusive(|&byte| byte == b'\n').collect())
 }
 

@@ -146,23 +146,6 @@ pub fn find(folders: &Places) -> Vec<AgentFile> {
     found
 }
 
-/// The servers that a project's own files define, whether or not a client has been run there.
-pub fn project_servers(project: &Path) -> Vec<String> {
-    let files = IN_PROJECT
-        .iter()
-        .filter(|(name, _)| name.ends_with("mcp.json"));
-    let configs =
-        files.filter_map(|(name, _)| super::Config::default().load_json(&project.join(name)));
-    configs
-        .filter_map(|config| {
-            Some(Vec::from_iter(
-                config["mcpServers"].as_object()?.keys().cloned(),
-            ))
-        })
-        .flatten()
-        .collect()
-}
-
 /// Adds a file; one that is there already under any name only gains the clients.
 pub fn add(files: &mut Vec<AgentFile>, file: AgentFile) {
     let real = file.path.canonicalize().ok();

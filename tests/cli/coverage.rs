@@ -72,7 +72,10 @@ fn a_docs_server_and_the_users_catalog_change_the_states() {
         json!({"next": "docs_only", "left-pad": "idle", "pg": "used"}),
     );
     home.put_config("catalog.toml", "\n[technology");
-    assert!(home.error(&["coverage"], 1).contains("catalog.toml:2: "));
+    assert!(
+        home.error(&["coverage"], 1)
+            .contains("catalog.toml:2: not valid TOML")
+    );
 }
 
 #[test]

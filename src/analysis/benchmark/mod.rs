@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::stats::six_places;
 use crate::code::outline::{ReferenceKind, Symbol, SymbolKind};
-use crate::model::size::estimate_tokens;
+use crate::model::size::{chars, estimate_tokens};
 pub use corpus::MAX_FILES_PER_NAME;
 use corpus::{Corpus, File};
 use scenarios::{SCENARIOS, Scenario};
@@ -28,7 +28,7 @@ pub struct Benchmark {
     pub seed: u64,
     pub queries: usize,
     pub source_files: usize,
-    /// Minified, over 1 MiB or unreadable.
+    /// Minified, too large or unreadable.
     pub skipped_files: usize,
     pub sampled_files: usize,
     pub sampled_symbols: usize,
@@ -132,7 +132,7 @@ impl<'a> Sample<'a> {
 
     /// The (baseline, compact) tokens of the first distinct queries that the scenario accepts.
     fn run(&self, scenario: &Scenario, queries: usize) -> Vec<(u64, u64)> {
-        let tokens = |text: &str| estimate_tokens(text.chars().count() as u64);
+        let tokens = |text: &str| estimate_tokens(chars(text));
         let mut distinct = HashSet::new();
         for targets in self.targets.chunks_exact(scenario.symbols_per_query) {
             distinct.extend((scenario.produce)(self, targets));

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::model::size::estimate_tokens;
+use crate::model::size::{chars, estimate_tokens};
 use document::{Document, Sentence};
 pub use evidence::{Citation, Evidence};
 pub use words::is_negated;
@@ -108,7 +108,7 @@ pub fn propose(name: &str, text: &str, blocks: &[&Evidence]) -> Proposal {
 
 /// The estimated size of some lines, whichever way they end.
 pub fn tokens_of<'a>(lines: impl Iterator<Item = &'a str>) -> u64 {
-    estimate_tokens(lines.map(|line| line.chars().count() as u64 + 1).sum())
+    estimate_tokens(lines.map(|line| chars(line) + 1).sum())
 }
 
 /// The line indexes of each section of a Markdown text, its heading included.

@@ -91,16 +91,21 @@ pub fn audit_config(history: &History, project: &Path, settings: &Settings) -> R
         claw_dir: &settings.claw_dir,
         codex_dir: &settings.codex_dir,
     };
-    Ok(audit(&places, &KnownTools::load(history, project)?))
+    Ok(audit(&places, KnownTools::load(history)?))
 }
 
-fn audit(places: &Places, tools: &KnownTools) -> ConfigAudit {
+fn audit(places: &Places, mut tools: KnownTools) -> ConfigAudit {
     let (mut findings, mut warnings) = (BTreeSet::new(), Vec::new());
     let files = load(places, &mut findings, &mut warnings);
+    for (_, reference) in files.iter().flat_map(|file| &file.references) {
+        if let Reference::Server(name) = reference {
+            tools.add_configured(name);
+        }
+    }
     let checks = checks::Checks {
         places,
         project: project::Project::at(places.project),
-        tools,
+        tools: &tools,
     };
     findings.extend(files.iter().flat_map(|file| checks.run(file)));
     findings.extend(redundancy(&files));
@@ -134,7 +139,7 @@ fn load(
             Ok(text) => Loaded {
                 agent,
                 name,
-                text,
+                text: crate::text::with_lf(&text),
                 references: Vec::new(),
             },
             Err(error) => {
@@ -145,7 +150,9 @@ fn load(
         if !file.agent.is_config() {
             file.references = references::in_markdown(&file.text);
         } else if file.name.ends_with(".json") {
-            file.references = references::in_json(&file.text).unwrap_or_else(|line| {
+            // Claude Code discards a file with a comment or a trailing comma. Other clients allow them.
+            let is_strict = file.agent.clients.contains(&agent_files::CLAUDE);
+            file.references = references::in_json(&file.text, is_strict).unwrap_or_else(|line| {
                 let (message, fix) = (
                     "the file is not valid JSON",
                     "repair it, or the client ignores it",

@@ -3,7 +3,7 @@
 use std::{
     cell::OnceCell,
     collections::{HashMap, HashSet},
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use ignore::gitignore::Gitignore;
@@ -12,8 +12,6 @@ use rayon::prelude::*;
 use super::references::is_name_char;
 use crate::code::{manifest::Manifests, walk};
 
-/// Larger files are data or bundles.
-const MAX_SOURCE_BYTES: u64 = 1 << 20;
 /// Folders that a fresh checkout lacks.
 const BUILT: [&str; 7] = [
     "build",
@@ -87,8 +85,13 @@ impl<'a> Project<'a> {
 
     /// Whether `path` would be made by a build or by the user, so that its absence says nothing.
     pub fn is_generated(&self, path: &str) -> bool {
-        let path = path.trim_start_matches(['/']).trim_start_matches("./");
-        path.split('/').any(|folder| BUILT.contains(&folder))
+        // The matcher panics on a path that `join` takes for a root of its own.
+        let path: PathBuf = Path::new(path)
+            .components()
+            .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir))
+            .collect();
+        path.iter()
+            .any(|folder| BUILT.iter().any(|built| folder == *built))
             || self
                 .ignored
                 .matched_path_or_any_parents(self.root.join(path), true)
@@ -135,7 +138,7 @@ fn searchable_text(file: &Path) -> String {
     let is_prose = file.extension().is_some_and(|extension| extension == "md");
     let is_small = file
         .metadata()
-        .is_ok_and(|about| about.len() <= MAX_SOURCE_BYTES);
+        .is_ok_and(|about| about.len() <= walk::MAX_SOURCE_BYTES);
     let text = (is_small && !is_prose)
         .then(|| crate::text::read(file).ok())
         .flatten();

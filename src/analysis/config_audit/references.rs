@@ -6,7 +6,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use crate::{
     code::{manifest::Ecosystem, walk},
     source::agent_files::PROJECT_VARIABLES,
-    text::LineIndex,
+    text::{LineIndex, mend_json},
 };
 
 #[derive(Debug, PartialEq)]
@@ -17,6 +17,8 @@ pub enum Reference {
     Import(String),
     /// A program or script that a config file runs. It is a config value: never show it.
     Program(String),
+    /// An MCP server that a config file defines.
+    Server(String),
     Symbol(String),
     Script(Ecosystem, String),
 }
@@ -56,8 +58,13 @@ pub fn in_markdown(text: &str) -> Vec<(usize, Reference)> {
     found
 }
 
-/// The programs that a JSON config runs, or the line at which it stops being JSON.
-pub fn in_json(text: &str) -> Result<Vec<(usize, Reference)>, usize> {
+/// The servers and programs in a JSON config, or the line at which it stops being JSON.
+/// Unless `is_strict`, it may have comments and trailing commas.
+pub fn in_json(text: &str, is_strict: bool) -> Result<Vec<(usize, Reference)>, usize> {
+    let text = &mend_json(text);
+    if is_strict && !text.trim().is_empty() {
+        serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(|error| error.line())?;
+    }
     let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
     let root = parsed.map_err(|error| error.line_display())?.value;
     let index = LineIndex::new(text);
@@ -65,12 +72,16 @@ pub fn in_json(text: &str) -> Result<Vec<(usize, Reference)>, usize> {
     let mut pending: Vec<_> = root.iter().map(|root| ("", root)).collect();
     while let Some((key, value)) = pending.pop() {
         match value {
-            Value::Object(object) => pending.extend(
-                object
-                    .properties
-                    .iter()
-                    .map(|member| (member.name.as_str(), &member.value)),
-            ),
+            Value::Object(object) => {
+                for member in &object.properties {
+                    let name = member.name.as_str();
+                    if key == "mcpServers" {
+                        let line = index.line_at(member.start()) + 1;
+                        found.push((line, Reference::Server(name.to_owned())));
+                    }
+                    pending.push((name, &member.value));
+                }
+            }
             Value::Array(array) => {
                 pending.extend(array.elements.iter().map(|element| (key, element)))
             }

@@ -21,7 +21,7 @@ fn findings(files: &[(&str, &str)]) -> Vec<String> {
         ]
         .into(),
     );
-    let found = audit(&places, &tools).findings.into_iter();
+    let found = audit(&places, tools).findings.into_iter();
     found
         .map(|one| format!("{}:{} {}; {}", one.file, one.line, one.message, one.fix))
         .collect()
@@ -157,4 +157,36 @@ fn a_long_file_and_its_long_section_are_bloat() {
         found[1].starts_with("AGENTS.md:3 this section is about 2152 tokens"),
         "{found:?}"
     );
+}
+
+#[test]
+fn a_config_is_as_valid_as_its_client_finds_it() {
+    let commented = "{\n// ours\n\"mcpServers\": {\"jira\": {},}}";
+    let rules = ("app/AGENTS.md", "Use mcp__jira__search.");
+    assert_eq!(
+        findings(&[rules, ("app/.cursor/mcp.json", commented)]),
+        [""; 0]
+    );
+    assert!(
+        findings(&[("app/.mcp.json", commented)])[0]
+            .starts_with(".mcp.json:2 the file is not valid JSON")
+    );
+    for valid in ["", r#"{"cut": "\ud83d"}"#] {
+        assert_eq!(findings(&[("app/.claude/settings.json", valid)]), [""; 0]);
+    }
+}
+
+#[test]
+fn line_ends_and_odd_paths_change_nothing() {
+    let rules = "# Café\n\nSee [it](.//gone.md),\nand `src/gone.rs`.\n";
+    let [unix, windows, old_mac] =
+        [("", "\n"), ("\u{feff}", "\r\n"), ("", "\r")].map(|(mark, end)| {
+            let saved = mark.to_owned() + &rules.replace('\n', end);
+            findings(&[("app/CLAUDE.md", &saved), ("app/.gitignore", "gen/\n")])
+        });
+    assert!(
+        unix[0].starts_with("CLAUDE.md:3 ") && unix[1].starts_with("CLAUDE.md:4 "),
+        "{unix:?}"
+    );
+    assert_eq!([&windows, &old_mac], [&unix; 2]);
 }

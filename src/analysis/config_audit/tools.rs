@@ -1,11 +1,8 @@
 //! The MCP servers and tools that are configured or have been seen.
 
-use crate::{analysis::History, model::names, source::agent_files};
+use crate::{analysis::History, model::names};
 use anyhow::Result;
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Each server's tools, as far as a listing has shown them.
 #[derive(Default)]
@@ -13,7 +10,7 @@ pub struct KnownTools(pub BTreeMap<String, BTreeSet<String>>);
 
 impl KnownTools {
     /// Under the names that tools really have, which aliases do not change.
-    pub fn load(history: &History, project: &Path) -> Result<Self> {
+    pub fn load(history: &History) -> Result<Self> {
         let sql = "SELECT name, tool, id IN (SELECT name FROM listing_items) FROM names WHERE server IS NOT NULL";
         let mut select = history.conn().prepare(sql)?;
         let (mut known, mut listed) = (Self::default(), BTreeSet::new());
@@ -35,10 +32,12 @@ impl KnownTools {
             .iter_mut()
             .filter(|(server, _)| !listed.contains(*server))
             .for_each(|(_, tools)| tools.clear());
-        for server in agent_files::project_servers(project) {
-            known.0.entry(names::normalise_server(&server)).or_default();
-        }
         Ok(known)
+    }
+
+    /// Adds a server that a config file defines, whether or not a client has loaded it.
+    pub fn add_configured(&mut self, name: &str) {
+        self.0.entry(names::normalise_server(name)).or_default();
     }
 
     pub fn servers(&self) -> impl Iterator<Item = &str> {

@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::manifest::{Ecosystem, toml_error_line};
+use super::manifest::Ecosystem;
+use crate::text::{self, toml_error_line};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -101,7 +102,7 @@ fn spaced_words(name: &str, split_camel_case: bool) -> String {
 }
 
 impl Catalog {
-    pub fn bundled() -> Self {
+    fn bundled() -> Self {
         toml::from_str(include_str!("catalog.toml")).expect("the bundled catalog is valid")
     }
 
@@ -109,17 +110,20 @@ impl Catalog {
     pub fn load(config_dir: &Path) -> Result<Self> {
         let path = config_dir.join("catalog.toml");
         let mut catalog = Self::bundled();
-        let text = match crate::text::read(&path) {
+        let text = match text::read(&path).map(|text| text::with_lf(&text)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(catalog),
             read => read.with_context(|| format!("cannot read {}", path.display()))?,
         };
         let own: Self = toml::from_str(&text).map_err(|error| {
             let line = toml_error_line(&text, &error);
-            anyhow!(
-                "{}:{line}: not a valid catalog entry; a [technology.NAME] needs category, \
-                 priority (high, medium or low) and packages.ECOSYSTEM",
-                path.display()
-            )
+            let fault = match text.parse::<toml::Table>() {
+                Err(_) => "not valid TOML",
+                Ok(_) => {
+                    "not a valid catalog entry; a [technology.NAME] needs category, \
+                          priority (high, medium or low) and packages.ECOSYSTEM"
+                }
+            };
+            anyhow!("{}:{line}: {fault}", path.display())
         })?;
         for (names, more) in [
             (&mut catalog.servers.docs, own.servers.docs),

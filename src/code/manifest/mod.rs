@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::walk;
+use crate::text::toml_error_line;
 
 /// Manifests below these folders describe test data, not the project.
 const TEST_DATA_FOLDERS: [&str; 3] = ["fixtures", "__fixtures__", "testdata"];
@@ -213,11 +214,6 @@ fn parse_toml(text: &str) -> Result<toml::Value, SyntaxError> {
         reason: "not valid TOML",
     })?;
     Ok(toml::Value::Table(table))
-}
-
-pub(super) fn toml_error_line(text: &str, error: &toml::de::Error) -> usize {
-    let offset = error.span().map_or(0, |span| span.start);
-    1 + crate::text::LineIndex::new(text).line_at(offset)
 }
 
 /// The value at a dotted path.

@@ -14,12 +14,6 @@ const DEV_GROUPS: [&str; 8] = [
     "doc",
     "docs",
 ];
-const SCRIPT_TABLES: [&str; 4] = [
-    "project.scripts",
-    "tool.poetry.scripts",
-    "tool.pdm.scripts",
-    "tool.poe.tasks",
-];
 const ARCHIVES: [&str; 3] = [".whl", ".zip", ".tar.gz"];
 
 pub fn is_dev_group(name: &str) -> bool {
@@ -59,10 +53,8 @@ pub fn parse_requirements(text: &str, dev: bool) -> Result<Declared, SyntaxError
 
 pub fn parse_pyproject(text: &str) -> Result<Declared, SyntaxError> {
     let root = parse_toml(text)?;
-    let scripts = SCRIPT_TABLES.iter().flat_map(|table| entries(&root, table));
     let mut declared = Declared {
         name: string_at(&root, "project.name").or_else(|| string_at(&root, "tool.poetry.name")),
-        scripts: scripts.map(|(name, _)| name.clone()).collect(),
         ..Declared::default()
     };
     for (path, dev) in [

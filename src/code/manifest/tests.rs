@@ -154,16 +154,11 @@ fn scripts_are_gathered_per_ecosystem() {
     let project = sample_project(&[
         ("package.json", r#"{"scripts": {"lint": "x"}}"#),
         ("web/package.json", r#"{"scripts": {"dev": "x"}}"#),
-        ("pyproject.toml", "[project.scripts]\nserve = 'app:main'\n"),
     ]);
     let found = Manifests::read(project.path());
     assert_eq!(
         found.script_names(Ecosystem::Npm),
         Some(BTreeSet::from(["dev", "lint"]))
-    );
-    assert_eq!(
-        found.script_names(Ecosystem::Pypi),
-        Some(BTreeSet::from(["serve"]))
     );
     assert_eq!(found.script_names(Ecosystem::Composer), None);
 }

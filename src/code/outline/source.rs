@@ -6,9 +6,8 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::Language;
+use crate::code::walk::MAX_SOURCE_BYTES;
 
-/// Larger files are generated or bundled, and no agent reads them whole.
-const MAX_BYTES: u64 = 1 << 20;
 /// Files with longer lines than this, on average, are minified.
 const MAX_MEAN_LINE_BYTES: usize = 200;
 
@@ -25,7 +24,7 @@ impl Source {
     pub fn read(path: &Path) -> io::Result<Option<Self>> {
         let metadata = path.metadata()?;
         match Language::of(path) {
-            Some(language) if metadata.is_file() && metadata.len() <= MAX_BYTES => {
+            Some(language) if metadata.is_file() && metadata.len() <= MAX_SOURCE_BYTES => {
                 let source = Self::new(language, &crate::text::read(path)?);
                 let minified = source.text.len() > source.line_count() * MAX_MEAN_LINE_BYTES;
                 Ok((!minified).then_some(source))

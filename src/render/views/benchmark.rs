@@ -1,5 +1,7 @@
 use crate::{
     analysis::benchmark::{Benchmark, Counts, MAX_FILES_PER_NAME},
+    code::walk::MAX_SOURCE_BYTES,
+    model::size::CHARS_PER_TOKEN,
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},
@@ -32,13 +34,14 @@ impl View for Benchmark {
         table.strong_row(row("Total", &self.total, ""));
         page.table(table);
         page.note(format!(
-            "Both texts of each query were produced from this project; tokens are estimated as characters / 4. \
+            "Both texts of each query were produced from this project; tokens are estimated at {CHARS_PER_TOKEN} characters each. \
              References are matched by name, for names in at most {MAX_FILES_PER_NAME} files. A shorter text is not \
              always as good an answer."
         ));
         if self.skipped_files > 0 {
             page.note(format!(
-                "Left out as minified, over 1 MiB or unreadable: {}.",
+                "Left out as minified, over {} MiB or unreadable: {}.",
+                MAX_SOURCE_BYTES >> 20,
                 units::counted(self.skipped_files as u64, "file")
             ));
         }

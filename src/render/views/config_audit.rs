@@ -1,5 +1,6 @@
 use crate::{
     analysis::config_audit::{ConfigAudit, Severity},
+    model::size::CHARS_PER_TOKEN,
     render::{
         Rows, View,
         page::{Column, Page, Table},
@@ -50,8 +51,8 @@ impl View for ConfigAudit {
                 )
             }));
         }
-        page.note(
-            "Tokens are estimated at four characters each. The model does not read config files.",
+        page.note(format!(
+            "Tokens are estimated at {CHARS_PER_TOKEN} characters each. The model does not read config files."),
         );
         page
     }
