@@ -1,7 +1,7 @@
 //! Which of a project's dependencies have a server or a skill, and whether it is used.
 
 use super::{
-    Filter, History,
+    Filter, History, ledger,
     servers::{Config, presence},
     stats::share,
 };
@@ -73,6 +73,9 @@ pub struct Dependency {
 pub struct Tooling {
     pub kind: Kind,
     pub name: String,
+    /// The name to show, which differs for a server.
+    #[serde(skip)]
+    pub label: String,
     pub calls: u64,
 }
 
@@ -226,12 +229,7 @@ fn judge(
 
 /// Those called in the window, and those there to be called.
 fn servers(history: &History, filter: &Filter) -> Result<Vec<Tooling>> {
-    let called = history.select(
-        filter,
-        "SELECT server, count(*) FROM mcp GROUP BY server",
-        |row| row.try_into(),
-    )?;
-    let mut calls: BTreeMap<String, u64> = called.into_iter().collect();
+    let mut calls = ledger::calls_by_server(history, filter)?;
     for (server, presence) in presence(
         history,
         &Filter {
@@ -245,10 +243,12 @@ fn servers(history: &History, filter: &Filter) -> Result<Vec<Tooling>> {
             calls.entry(server).or_default();
         }
     }
+    let names = history.server_names()?;
     Ok(calls
         .into_iter()
         .map(|(name, calls)| Tooling {
             kind: Kind::Server,
+            label: names.of(&name).to_string(),
             name,
             calls,
         })
@@ -267,6 +267,7 @@ fn skills(history: &History, filter: &Filter) -> Result<Vec<Tooling>> {
         Ok(Tooling {
             kind: Kind::Skill,
             name: row.get(0)?,
+            label: row.get(0)?,
             calls: row.get(1)?,
         })
     })

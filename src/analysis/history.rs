@@ -1,6 +1,6 @@
 //! One snapshot of the database, and queries over the part of it that a filter picks.
 
-use super::Filter;
+use super::{Filter, ServerName};
 use crate::db;
 use anyhow::Result;
 use foldhash::HashMap;
@@ -75,8 +75,18 @@ pub struct History {
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct ToolName {
     /// `None` for a built-in tool.
-    pub server: Option<String>,
+    pub server: Option<ServerName>,
     pub tool: String,
+}
+
+/// `Bash`, `github: search`
+impl std::fmt::Display for ToolName {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match &self.server {
+            Some(server) => write!(out, "{server}: {}", self.tool),
+            None => out.write_str(&self.tool),
+        }
+    }
 }
 
 impl History {
@@ -197,11 +207,12 @@ impl History {
         let mut select = self
             .conn
             .prepare_cached("SELECT id, server, tool FROM names WHERE kind = 'tool'")?;
+        let servers = self.server_names()?;
         let tools = select.query_map([], |row| {
             Ok((
                 row.get(0)?,
                 ToolName {
-                    server: row.get(1)?,
+                    server: (row.get_ref(1)?.as_str_or_null()?).map(|server| servers.of(server)),
                     tool: row.get(2)?,
                 },
             ))

@@ -6,7 +6,9 @@ use crate::{
     time::Time,
 };
 use anyhow::Result;
+use foldhash::HashMap;
 use rusqlite::Row;
+use std::collections::BTreeMap;
 
 pub struct CallCost {
     pub key: Key,
@@ -83,4 +85,23 @@ pub fn each_call(
         Ok(())
     })?;
     Ok(())
+}
+
+/// How many of the window's calls went to each server.
+pub fn calls_by_server(history: &History, filter: &Filter) -> Result<BTreeMap<String, u64>> {
+    // GROUP BY would hold a row for every call.
+    let mut by_tool: HashMap<i64, u64> = HashMap::default();
+    history.select(filter, "SELECT tool FROM calls WHERE is_mcp", |row| {
+        *by_tool.entry(row.get(0)?).or_default() += 1;
+        Ok(())
+    })?;
+    let servers =
+        history.names("SELECT id, server FROM names WHERE kind = 'tool' AND server IS NOT NULL")?;
+    let mut by_server = BTreeMap::new();
+    for (tool, server) in servers {
+        if let Some(calls) = by_tool.get(&tool) {
+            *by_server.entry(server).or_default() += calls;
+        }
+    }
+    Ok(by_server)
 }

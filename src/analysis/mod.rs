@@ -18,6 +18,7 @@ pub mod query;
 pub mod sampling;
 #[cfg(feature = "outlines")]
 pub mod savings;
+mod server_name;
 pub mod servers;
 pub mod session;
 pub mod startup;
@@ -32,4 +33,5 @@ mod work;
 pub use bill::Bill;
 pub use filter::{Filter, Period};
 pub use history::{History, ToolName};
+pub use server_name::{ServerName, ServerNames};
 pub use tally::{ServerUse, ToolFigures, ToolUse};

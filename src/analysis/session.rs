@@ -1,7 +1,7 @@
 //! One session: what it has cost so far, and why.
 
 use super::{
-    Bill, Filter, History, ToolFigures, ToolName, ToolUse,
+    Bill, Filter, History, ServerName, ToolFigures, ToolName, ToolUse,
     activity::{self, Glossary, Step},
     bill,
     history::IS_ACTIVE,
@@ -29,7 +29,7 @@ pub struct SessionAnswer {
     #[serde(skip)]
     pub window: Window,
     /// If set, the figures of calls are this server's. The bill stays whole.
-    pub server: Option<String>,
+    pub server: Option<ServerName>,
     /// `None` if the filter picks no session.
     pub session: Option<SessionStats>,
 }
@@ -132,7 +132,7 @@ pub fn session(
         .transpose()?;
     Ok(SessionAnswer {
         window: filter.window,
-        server: filter.server.clone(),
+        server: history.picked_server(filter)?,
         session,
     })
 }

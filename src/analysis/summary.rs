@@ -1,7 +1,7 @@
 //! The whole bill, and where it went.
 
 use super::{
-    Bill, Filter, History, ServerUse, ToolFigures, ToolUse,
+    Bill, Filter, History, ServerName, ServerUse, ToolFigures, ToolUse,
     bill::{self, Slice},
     history::IS_ACTIVE,
     ledger::Calls,
@@ -21,7 +21,7 @@ pub struct Summary {
     #[serde(flatten)]
     pub window: Window,
     /// If set, the figures of calls and files are this server's. The bill stays whole.
-    pub server: Option<String>,
+    pub server: Option<ServerName>,
     pub sessions: u64,
     pub calls: u64,
     #[serde(flatten)]
@@ -91,7 +91,7 @@ pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
     let clients = by_session_column(history, filter, &slices, "client")?;
     Ok(Summary {
         window: filter.window,
-        server: filter.server.clone(),
+        server: history.picked_server(filter)?,
         sessions: clients.iter().map(|client| client.sessions).sum(),
         calls: uses.all.calls,
         bill: bill::total(&slices),

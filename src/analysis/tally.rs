@@ -1,7 +1,7 @@
 //! Adds up calls from the ledger.
 
 use super::{
-    Filter, History, ToolName,
+    Filter, History, ServerName, ToolName,
     ledger::{self, CallCost, Calls},
     stats::{Usd, add_known, percentile, share},
 };
@@ -42,7 +42,7 @@ pub struct ToolUse {
 #[derive(Default, Serialize)]
 pub struct ServerUse {
     /// `None` for the built-in tools.
-    pub server: Option<String>,
+    pub server: Option<ServerName>,
     #[serde(flatten)]
     pub figures: ToolFigures,
 }
@@ -61,7 +61,7 @@ impl Breakdown {
             by_number.entry(call.tool).or_default().add(&call)
         })?;
         let (names, mut all) = (history.tools()?, Tally::default());
-        let mut servers: BTreeMap<Option<String>, Tally> = BTreeMap::new();
+        let mut servers: BTreeMap<Option<ServerName>, Tally> = BTreeMap::new();
         let mut tools: BTreeMap<ToolName, Tally> = BTreeMap::new();
         for (number, tally) in &by_number {
             let name = &names[number];

@@ -1,7 +1,7 @@
 //! Use and cost over time, by local day, week or month.
 
 use super::{
-    Bill, Filter, History,
+    Bill, Filter, History, ServerName,
     bill::{self, Slice},
     stats::Usd,
 };
@@ -17,7 +17,7 @@ pub struct Trends {
     pub window: Window,
     pub by: Step,
     /// If set, each period's figures are those of this server's calls, not of the whole bill.
-    pub server: Option<String>,
+    pub server: Option<ServerName>,
     /// Idle ones too.
     pub periods: Vec<PeriodUse>,
     pub total: Use,
@@ -163,7 +163,7 @@ pub(super) fn with_bill(
     Ok(Trends {
         window: filter.window,
         by,
-        server: filter.server.clone(),
+        server: history.picked_server(filter)?,
         periods: sums.into_iter().map(period).collect(),
         total: finish(total),
         unpriced_models: bill::unpriced_models(history, filter)?,

@@ -2,7 +2,7 @@
 
 use super::page::Cell;
 use crate::{
-    analysis::ToolName,
+    analysis::{ToolFigures, ToolName},
     time::{DAY_MS, MINUTE_MS, Time, Window},
 };
 
@@ -123,6 +123,24 @@ pub fn usd(usd: impl Into<Option<f64>>) -> Cell {
     })
 }
 
+/// `≥$0.02` for a sum that leaves out amounts which are unknown, and otherwise as `usd`.
+pub fn usd_so_far(amount: Option<f64>, is_partial: bool) -> Cell {
+    match amount.filter(|_| is_partial) {
+        None => usd(amount),
+        Some(amount) => {
+            let down_to = |steps: f64| usd((amount * steps + 1e-6).floor() / steps);
+            Cell::new(
+                format!("≥{}", down_to(1e2).short),
+                format!("≥{}", down_to(1e4).exact),
+            )
+        }
+    }
+}
+
+pub fn cost_of_calls(figures: &ToolFigures) -> Cell {
+    usd_so_far(figures.cost_usd, figures.calls_without_cost > 0)
+}
+
 /// For amounts of a few cents: `$0.0312`.
 #[cfg(feature = "outlines")]
 pub fn exact_usd(amount: f64) -> Cell {
@@ -232,10 +250,7 @@ fn bar_of(cells: f64, value: f64, largest: f64) -> Cell {
 
 /// `Bash`, `github: search`
 pub fn tool(name: &ToolName) -> Cell {
-    match &name.server {
-        Some(server) => format!("{server}: {}", name.tool).into(),
-        None => name.tool.as_str().into(),
-    }
+    name.to_string().into()
 }
 
 #[cfg(test)]
@@ -250,6 +265,9 @@ mod tests {
             .map(|amount| usd(amount).short);
         assert_eq!(shown, ["$1,234.50", "<$0.01", "$0.00", "-$2.00", "-"]);
         assert_eq!(usd(-0.004).short, "-<$0.01");
+        let shown = [Some(0.29), Some(0.019), Some(0.004), None]
+            .map(|amount| usd_so_far(amount, true).short);
+        assert_eq!(shown, ["≥$0.29", "≥$0.01", "≥$0.00", "-"]);
         let shown = [0.0, 0.0004, 0.9996, 1.0].map(|share| percent(share).short);
         assert_eq!(shown, ["0.0%", "<0.1%", ">99.9%", "100.0%"]);
     }

@@ -308,6 +308,85 @@ fn an_unpriced_saving_is_null_even_beside_a_priced_zero() {
 }
 
 #[test]
+fn a_cost_that_leaves_calls_out_never_passes_for_the_whole() {
+    let (home, text) = (Home::new(), tokens(90_000));
+    let (search, file) = (
+        "mcp__fs__search_in_files_by_text",
+        home.put("a.py", python_module()),
+    );
+    let file = file.to_str().unwrap();
+    Thread::new("s1")
+        .call(search, json!({}), &text)
+        .read(file, &text)
+        .shell("ls", "")
+        .save(&home);
+    let pages = || ["optimize", "report", "summary"].map(|command| home.run(&[command]));
+    assert!(pages().iter().all(|page| !page.contains('≥')));
+
+    let unlogged = [
+        call("a", search, json!({})),
+        result("a", tokens(900)),
+        call("b", "Read", json!({"file_path": file})),
+        result("b", tokens(900)),
+    ];
+    home.log("s2", jsonl(unlogged.map(|line| line.session("s2"))));
+    assert!(pages().iter().all(|page| page.contains("≥$")));
+    let answer = home.json(&["optimize", "--server", "fs"]);
+    let unpriced = &answer["findings"][0]["examples"][1];
+    assert_has(unpriced, json!({"session": "s2", "saving_usd": null}));
+    assert_has(
+        &answer["total"],
+        json!({"calls_without_cost": 1, "unpriced_saving_tokens": unpriced["saving_tokens"]}),
+    );
+    let page = home.run(&["optimize"]);
+    let row = page
+        .lines()
+        .find(|line| line.starts_with("server-search"))
+        .unwrap();
+    assert_eq!(row.matches('≥').count(), 2, "{row}");
+    if cfg!(feature = "outlines") {
+        assert!(home.run(&["savings"]).contains("(part)"));
+    }
+}
+
+#[test]
+fn a_rule_holds_to_the_limit_that_its_description_names() {
+    let limit = |answer: &Value| -> usize {
+        let mut words = answer["findings"][0]["description"]
+            .as_str()
+            .unwrap()
+            .split(' ');
+        words.find_map(|word| word.parse().ok()).unwrap()
+    };
+    let search = optimize(|thread, _| thread.shell("rg x", &tokens(2000)));
+    assert_eq!(search["total"]["saving_tokens"], 2000 - limit(&search));
+    let read = |chars: usize| optimize(|thread, _| thread.read(FILE, &"x".repeat(chars)));
+    let large = limit(&read(20_000));
+    assert_eq!(
+        [large, large + 1].map(|chars| found(&read(chars))),
+        ["", "large-file-read 1"]
+    );
+}
+
+#[test]
+fn sessions_add_up_and_only_the_largest_are_examples() {
+    let home = Home::new();
+    for n in 1..=8 {
+        // One failure a session, so only the window as a whole shows that the tool keeps failing.
+        Thread::new(&format!("s{n}"))
+            .call("mcp__db__get", json!({}), &tokens(100 * n))
+            .failed()
+            .save(&home);
+    }
+    let answer = home.json(&["optimize"]);
+    assert_eq!(found(&answer), "failing-mcp-tool 8");
+    assert_eq!(answer["total"]["saving_tokens"], answer["tool_tokens"]);
+    let examples = answer["findings"][0]["examples"].as_array().unwrap().iter();
+    let sessions: Vec<_> = examples.map(|example| &example["session"]).collect();
+    assert_eq!(sessions, ["s8", "s7", "s6", "s5", "s4"]);
+}
+
+#[test]
 fn text_at_80_columns() {
     let (home, text) = (Home::new(), tokens(900));
     assert!(home.run(&["optimize"]).contains("No matching calls"));

@@ -230,6 +230,42 @@ fn a_server_that_the_desktop_app_names_otherwise_is_in_use() {
 }
 
 #[test]
+fn a_server_has_one_name_in_every_command() {
+    let home = Home::new();
+    let tool = "mcp__claude_ai_Stripe__list";
+    let listing = json!({"type": "deferred_tools_delta", "addedNames": [tool], "pendingMcpServers": ["claude.ai Stripe"]});
+    sessions(&home, "app", 5..25, vec![attachment(listing)]);
+    home.put("app/package.json", r#"{"dependencies": {"stripe": "1"}}"#);
+    let check = |args: &[&str]| {
+        let page = home.run(&[args, &["--period", "all", "--format", "markdown"]].concat());
+        // Only a command to type has the name as it stands in tools' names.
+        let shown = page
+            .replace('\\', "")
+            .replace("unusedMcpServer:claude_ai_Stripe", "");
+        assert!(
+            shown.contains("claude.ai Stripe") && !shown.contains("claude_ai_"),
+            "{args:?}: {page}"
+        );
+    };
+    check(&["report"]);
+    check(&["startup"]);
+    let failures = ["a", "b", "c"].map(|id| [call(id, tool, json!({})), result(id, "no").failed()]);
+    session(&home, "used", "app", 26, failures.concat());
+    for command in [
+        "report", "startup", "summary", "perf", "session", "optimize",
+    ] {
+        check(&[command]);
+    }
+    for command in ["report", "trends"] {
+        check(&[command, "--server", "claude_ai_Stripe"]);
+    }
+    check(&["coverage", "--project", "app"]);
+
+    home.configure("[aliases]\n\"claude.ai Stripe\" = \"pay\"");
+    assert!(!home.run(&["report", "--period", "all"]).contains("Stripe"));
+}
+
+#[test]
 fn logged_definitions_are_measured_once_and_deferred_ones_cost_their_names() {
     let home = Home::new();
     let tool = |name: &str, schema: Value| json!({"name": name, "description": tokens(100), "schema": schema});

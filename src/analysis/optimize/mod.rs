@@ -51,6 +51,8 @@ pub struct Optimization {
     /// The inputs and results of all calls in the window.
     pub tool_tokens: u64,
     pub tool_cost_usd: Option<f64>,
+    /// Calls that it leaves out, their requests being unlogged or unpriced.
+    pub calls_without_cost: u64,
     /// How much of the result tokens is measured rather than estimated.
     pub measured_share: Option<f64>,
     pub total: Waste,
@@ -88,6 +90,7 @@ struct Totals {
     result_tokens: u64,
     measured_tokens: u64,
     cost: Usd,
+    calls_without_cost: u64,
     /// In the order of `RULES`.
     found: [Found; RULES.len()],
 }
@@ -115,6 +118,7 @@ pub fn optimize(history: &History, filter: &Filter, catalog: &Catalog) -> Result
         tool_calls: totals.calls.total(),
         tool_tokens: totals.tokens,
         tool_cost_usd: totals.cost.get(),
+        calls_without_cost: totals.calls_without_cost,
         measured_share: share(totals.measured_tokens, totals.result_tokens),
         total: total.finish(),
         findings,
@@ -130,6 +134,7 @@ impl Totals {
             self.measured_tokens += step.call.result_tokens;
         }
         self.cost.add(step.call.cost_usd);
+        self.calls_without_cost += u64::from(step.call.cost_usd.is_none());
     }
 
     fn apply_rules(&mut self, survey: &Survey, session: &Session, filter: &Filter) {
@@ -152,6 +157,7 @@ impl Totals {
         self.result_tokens += other.result_tokens;
         self.measured_tokens += other.measured_tokens;
         self.cost.merge(other.cost);
+        self.calls_without_cost += other.calls_without_cost;
         for (found, other) in self.found.iter_mut().zip(other.found) {
             found.merge(other);
         }

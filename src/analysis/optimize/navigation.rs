@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        Filter, History,
+        Filter, History, ServerName,
         servers::{Config, presence},
     },
     code::catalog::Catalog,
@@ -28,9 +28,9 @@ pub const UNUSED_NAVIGATION: Rule = Rule {
 #[derive(Default)]
 pub struct Navigation {
     /// The one that most sessions had, of those not switched off.
-    pub available: Option<String>,
+    pub available: Option<ServerName>,
     /// By session: one that it loaded, if it called none.
-    pub idle: HashMap<i64, String>,
+    pub idle: HashMap<i64, ServerName>,
 }
 
 pub fn survey(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Navigation> {
@@ -57,7 +57,9 @@ pub fn survey(history: &History, filter: &Filter, catalog: &Catalog) -> Result<N
     )?;
     let (mut idle, mut users, mut candidates) =
         (HashMap::default(), HashSet::default(), Vec::new());
+    let names = history.server_names()?;
     for server in servers {
+        let name = names.of(&server);
         let filter = Filter {
             server: Some(server.clone()),
             ..filter.clone()
@@ -69,9 +71,9 @@ pub fn survey(history: &History, filter: &Filter, catalog: &Catalog) -> Result<N
             .map_or(Config::None, |presence| presence.config());
         if config == Config::Enabled || (config == Config::None && loaded.len() + called.len() > 0)
         {
-            candidates.push((called.len(), loaded.len(), server.clone()));
+            candidates.push((called.len(), loaded.len(), name.clone()));
         }
-        idle.extend(loaded.into_iter().map(|session| (session, server.clone())));
+        idle.extend(loaded.into_iter().map(|session| (session, name.clone())));
         users.extend(called);
     }
     idle.retain(|session, _| !users.contains(session));
@@ -85,10 +87,10 @@ fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
     let Evidence {
         survey, session, ..
     } = evidence;
-    let hit = |server: &'a String| {
+    let hit = |server: &'a ServerName| {
         let looks = (session.steps.iter()).filter(|step| evidence.only_looks(step));
         Hit {
-            subject: server.into(),
+            subject: server.to_string().into(),
             server: Some(server),
             claims: looks.map(|step| Claim { step, saving: None }).collect(),
         }

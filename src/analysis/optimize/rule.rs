@@ -44,15 +44,11 @@ impl<'a> Hit<'a> {
     pub fn call(evidence: &Evidence<'a>, step: &'a Step, saving: Option<u64>) -> Self {
         let names = &evidence.survey.names;
         let name = names.tool(step);
-        let tool = || match &name.server {
-            Some(server) => format!("{server}: {}", name.tool).into(),
-            None => name.tool.as_str().into(),
-        };
         Self {
             subject: step
                 .file_read()
                 .and(names.target(step))
-                .map_or_else(tool, Cow::from),
+                .map_or_else(|| name.to_string().into(), Cow::from),
             server: name.server.as_deref(),
             claims: vec![Claim { step, saving }],
         }

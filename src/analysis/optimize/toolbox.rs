@@ -1,14 +1,17 @@
 //! The tools that a person has, which are the only ones that advice may name.
 
 use crate::{
-    analysis::activity::{Glossary, Step},
+    analysis::{
+        ServerName,
+        activity::{Glossary, Step},
+    },
     model::Action,
 };
 use foldhash::HashMap;
 
 pub struct Toolbox {
     /// A server that gives outlines and symbols.
-    pub navigation: Option<String>,
+    pub navigation: Option<ServerName>,
     /// The built-in tool that reads files.
     pub reader: Option<String>,
     /// The built-in tool that searches their text.
@@ -36,7 +39,7 @@ impl CallCounts {
 }
 
 impl Toolbox {
-    pub fn of(calls: &CallCounts, names: &Glossary, navigation: Option<String>) -> Self {
+    pub fn of(calls: &CallCounts, names: &Glossary, navigation: Option<ServerName>) -> Self {
         let most_called = |action, name_part: &str| {
             let named = (calls.0.iter())
                 .filter(|((_, done), _)| *done == Some(action))

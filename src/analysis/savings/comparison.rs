@@ -1,7 +1,7 @@
 //! Sessions that called a server against those of the same project that did not.
 
 use crate::analysis::{
-    Filter, History,
+    Filter, History, ServerName,
     activity::{Glossary, Session, Step},
     stats::six_places,
 };
@@ -13,10 +13,11 @@ use std::{cmp::Reverse, collections::BTreeMap};
 /// On each side.
 const MIN_SESSIONS: usize = 10;
 const RESAMPLES: usize = 2000;
+pub const INTERVAL_PERCENT: usize = 95;
 
 #[derive(Serialize)]
 pub struct Comparison {
-    pub server: String,
+    pub server: ServerName,
     /// Always "observational": nobody chose at random which sessions used the server.
     pub design: &'static str,
     pub min_sessions: usize,
@@ -41,7 +42,7 @@ pub struct Difference {
     pub median_without: f64,
     /// With, less without.
     pub difference: f64,
-    /// The ends of its 95% bootstrap interval.
+    /// The ends of its bootstrap interval.
     pub low: f64,
     pub high: f64,
 }
@@ -107,7 +108,7 @@ pub fn compare(
         .collect();
     projects.sort_by_key(|project| Reverse(project.sessions_with.min(project.sessions_without)));
     Ok(Comparison {
-        server: server.to_owned(),
+        server: history.server_names()?.of(server),
         design: "observational",
         min_sessions: MIN_SESSIONS,
         projects,
@@ -134,8 +135,8 @@ impl Difference {
             .map(|_| resampled(&with) - resampled(&without))
             .collect();
         differences.sort_by(f64::total_cmp);
-        let (median_with, median_without, tail) =
-            (median(&mut with), median(&mut without), RESAMPLES / 40);
+        let (median_with, median_without) = (median(&mut with), median(&mut without));
+        let tail = RESAMPLES * (100 - INTERVAL_PERCENT) / 200;
         Some(Self {
             median_with: six_places(median_with),
             median_without: six_places(median_without),

@@ -4,7 +4,7 @@ mod comparison;
 mod replay;
 mod sizes;
 
-pub use comparison::{Comparison, Difference, ProjectComparison};
+pub use comparison::{Comparison, Difference, INTERVAL_PERCENT, ProjectComparison};
 pub(super) use replay::Files;
 pub use replay::Status;
 

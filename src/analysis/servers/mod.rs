@@ -5,7 +5,7 @@ mod presence;
 pub use presence::{Config, Origin, Presence, presence};
 
 use super::{
-    Filter, History, ToolFigures, ToolName, bill, ledger::Calls, startup, stats::share,
+    Filter, History, ServerName, ToolFigures, ToolName, bill, ledger::Calls, startup, stats::share,
     tally::Breakdown,
 };
 use crate::{
@@ -22,7 +22,7 @@ pub struct Report {
     #[serde(flatten)]
     pub window: Window,
     /// If set, the only server that has records.
-    pub server: Option<String>,
+    pub server: Option<ServerName>,
     pub sessions: u64,
     /// All tool calls, built-in ones too.
     pub total_calls: u64,
@@ -50,7 +50,7 @@ pub enum Kind {
 #[derive(Default, Serialize)]
 pub struct Record {
     pub kind: Kind,
-    pub server: String,
+    pub server: ServerName,
     pub tool: Option<String>,
     #[serde(flatten)]
     pub figures: ToolFigures,
@@ -93,13 +93,13 @@ pub struct Previous {
 
 #[derive(Serialize)]
 pub struct Unavailable {
-    pub server: String,
+    pub server: ServerName,
     pub name: Option<String>,
     pub failed_sessions: u64,
     pub needs_auth_sessions: u64,
 }
 
-type Records = BTreeMap<(String, Option<String>), Record>;
+type Records = BTreeMap<(ServerName, Option<String>), Record>;
 
 pub fn report(history: &History, filter: &Filter) -> Result<Report> {
     let (mut report, (uses, at_startup)) = history.both(
@@ -119,7 +119,7 @@ pub fn report(history: &History, filter: &Filter) -> Result<Report> {
         record.figures = figures
             .remove(&name)
             .unwrap_or_else(ToolFigures::of_no_calls);
-        if let (Kind::Server, Some(tally)) = (record.kind, at_startup.get(&record.server)) {
+        if let (Kind::Server, Some(tally)) = (record.kind, at_startup.get(&*record.server)) {
             record.startup_tokens = tally.tokens_per_start();
             record.startup_cost_usd = tally.cost.get();
         }
@@ -170,7 +170,9 @@ fn counts(history: &History, filter: &Filter) -> Result<Report> {
     } else {
         presence(history, filter)?
     };
+    let names = history.server_names()?;
     for (server, presence) in &known {
+        let server = names.of(server);
         if presence.is_available() {
             let record = || Record {
                 server: server.clone(),
@@ -179,7 +181,7 @@ fn counts(history: &History, filter: &Filter) -> Result<Report> {
             records.entry((server.clone(), None)).or_insert_with(record);
         } else if presence.has_had_trouble() && !records.contains_key(&(server.clone(), None)) {
             unavailable.push(Unavailable {
-                server: server.clone(),
+                server,
                 name: presence.name.clone(),
                 failed_sessions: presence.failed_sessions,
                 needs_auth_sessions: presence.needs_auth_sessions,
@@ -190,14 +192,14 @@ fn counts(history: &History, filter: &Filter) -> Result<Report> {
     for group in records.chunk_by_mut(|a, b| a.server == b.server) {
         if let [server, tools @ ..] = group {
             server.describe(
-                known.get(&server.server).unwrap_or(&Presence::default()),
+                known.get(&*server.server).unwrap_or(&Presence::default()),
                 tools,
             );
         }
     }
     Ok(Report {
         window: filter.window,
-        server: filter.server.clone(),
+        server: history.picked_server(filter)?,
         sessions: history.active_sessions(filter)?,
         total_calls,
         total_tokens_est,
@@ -267,9 +269,9 @@ impl Record {
         self.input_tokens_est + self.result_tokens_est
     }
 
-    /// The name to show: as configured, if known.
-    pub fn label(&self) -> &str {
-        self.name.as_ref().unwrap_or(&self.server)
+    /// The tool or the server, as people see it.
+    pub fn label(&self) -> String {
+        self.tool.clone().unwrap_or_else(|| self.server.to_string())
     }
 
     fn describe(&mut self, presence: &Presence, tools: &[Self]) {

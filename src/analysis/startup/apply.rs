@@ -1,7 +1,7 @@
 //! `apply`: turns current recommendations into edits, and makes them if asked to.
 
 use super::{
-    advice::{Kind, MIN_DAYS, MIN_STARTS, Recommendation, Remedy},
+    recommendation::{Kind, MIN_DAYS, MIN_STARTS, Recommendation, Remedy},
     recommendations,
 };
 use crate::{

@@ -2,7 +2,10 @@
 
 use crate::{
     analysis::{Filter, History, stats::Usd},
-    model::{ItemKind, size::block_tokens},
+    model::{
+        ItemKind,
+        size::{CHARS_PER_TOKEN, block_tokens},
+    },
     time::Time,
 };
 use anyhow::Result;
@@ -19,7 +22,7 @@ pub struct Start {
     pub is_local: bool,
     /// The first prompt, less what the user sent.
     pub tokens: u64,
-    /// What the window's requests paid for the block: as settled at sync, or filled in by `spend`.
+    /// What the window's requests paid for the block: as settled at sync, or filled in by `spend::price`.
     pub cost_usd: Option<f64>,
     contents: usize,
 }
@@ -72,6 +75,11 @@ pub struct Tally {
 impl Tally {
     pub fn tokens_per_start(&self) -> Option<u64> {
         (self.starts > 0).then(|| (self.tokens / self.starts as f64).round() as u64)
+    }
+
+    /// The latest start that held it.
+    pub fn last(&self) -> Option<Time> {
+        self.span.map(|(_, last)| last)
     }
 
     /// Counts a start in which the part came to `tokens`.
@@ -216,19 +224,6 @@ impl Blocks {
         key: impl Fn(Part<'a>) -> Option<K>,
     ) -> HashMap<K, Tally> {
         let mut tallies: HashMap<K, Tally> = HashMap::default();
-        self.each_part(starts, key, |start, key, tokens| {
-            tallies.entry(key).or_default().count(start, tokens)
-        });
-        tallies
-    }
-
-    /// Shows `visit` the tokens that each start has under each key.
-    fn each_part<'a, K: Hash + Eq + Copy>(
-        &'a self,
-        starts: impl IntoIterator<Item = &'a Start>,
-        key: impl Fn(Part<'a>) -> Option<K>,
-        mut visit: impl FnMut(&Start, K, f64),
-    ) {
         let mut sizes: HashMap<usize, HashMap<K, u64>> = HashMap::default();
         for start in starts {
             let contents = &self.contents[start.contents];
@@ -247,10 +242,15 @@ impl Blocks {
                 sizes
             });
             // The parts are estimates and the whole is measured, so they give way to it.
-            let tokens_per_char = (start.tokens as f64 / contents.chars as f64).min(0.25);
+            let tokens_per_char =
+                (start.tokens as f64 / contents.chars as f64).min(1.0 / CHARS_PER_TOKEN as f64);
             for (&key, &chars) in sizes.iter() {
-                visit(start, key, chars as f64 * tokens_per_char);
+                tallies
+                    .entry(key)
+                    .or_default()
+                    .count(start, chars as f64 * tokens_per_char);
             }
         }
+        tallies
     }
 }

@@ -1,25 +1,28 @@
 //! The instruction files on disk, and what in them the rest of the block already says.
 
-use super::advice::{Kind, Recommendation};
+use super::{
+    advice::Adviser,
+    recommendation::{Kind, Recommendation},
+};
 use crate::{
     analysis::{
         Filter, History,
         compression::{self, Evidence, Proposal},
     },
     model::{ItemKind, size},
-    settings::Settings,
     source::{
         agent_files::Reach,
         claude::{self, Delivered},
     },
     text,
-    time::Window,
+    time::{Time, Window},
 };
 use anyhow::Result;
 use foldhash::HashMap;
 use serde::Serialize;
 use std::{
     collections::BTreeMap,
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
 };
 
@@ -29,7 +32,7 @@ pub struct InstructionFile {
     pub scope: Reach,
     pub tokens_est: u64,
     #[serde(skip)]
-    text: String,
+    pub(super) text: String,
 }
 
 #[derive(Serialize)]
@@ -60,7 +63,7 @@ pub struct ThirdPartyText {
 }
 
 /// The files that exist, each once under however many names.
-fn read(candidates: Vec<(PathBuf, Reach)>) -> Vec<InstructionFile> {
+pub fn read(candidates: Vec<(PathBuf, Reach)>) -> Vec<InstructionFile> {
     let mut seen = Vec::new();
     let files = candidates.into_iter().filter_map(|(path, scope)| {
         let real = path
@@ -79,44 +82,16 @@ fn read(candidates: Vec<(PathBuf, Reach)>) -> Vec<InstructionFile> {
     files.collect()
 }
 
-fn propose(file: &InstructionFile, blocks: &[&Evidence]) -> Proposal {
-    compression::propose(&file.path.to_string_lossy(), &file.text, blocks)
-}
-
-/// Each of a project's `CLAUDE.md` files that repeats the global one, with that one's path.
-pub fn repeating_global(project: &Path, settings: &Settings) -> Vec<(PathBuf, PathBuf, Proposal)> {
-    let mut candidates = claude::instruction_files(project, None, &settings.claude_dir);
-    // Other clients read AGENTS.md, and get no global CLAUDE.md to make up for a deleted line.
-    candidates.retain(|(path, _)| !path.ends_with("AGENTS.md") && !path.ends_with("MEMORY.md"));
-    let files = read(candidates);
-    let Some((global, own)) = files
-        .split_first()
-        .filter(|(first, _)| first.scope == Reach::Global)
-    else {
-        return Vec::new();
-    };
-    let mut evidence = Evidence::default();
-    evidence.add(&global.path.to_string_lossy(), &global.text);
-    let proposals = own.iter().map(|file| {
-        (
-            file.path.clone(),
-            global.path.clone(),
-            propose(file, &[&evidence]),
-        )
-    });
-    proposals
-        .filter(|(_, _, proposal)| !proposal.removals.is_empty())
-        .collect()
+impl InstructionFile {
+    pub(super) fn propose(&self, blocks: &[&Evidence]) -> Proposal {
+        compression::propose(&self.path.to_string_lossy(), &self.text, blocks)
+    }
 }
 
 pub struct Compressor<'a> {
     pub history: &'a History,
-    /// Picks this machine's Claude Code history.
-    pub own: &'a Filter,
+    pub adviser: &'a Adviser<'a>,
     pub advice: &'a [Recommendation],
-    /// Whether a server or skill is switched off in a project, and so proves nothing any more.
-    pub is_off: &'a dyn Fn(&Delivered, &str) -> bool,
-    pub settings: &'a Settings,
 }
 
 impl Compressor<'_> {
@@ -125,29 +100,24 @@ impl Compressor<'_> {
             .latest_transcripts(&Filter {
                 window: Window::default(),
                 project: Some(project.to_owned()),
-                ..self.own.clone()
+                ..self.adviser.own.clone()
             })?
             .remove(project)
             .flatten();
-        let delivered = transcript
-            .as_deref()
-            .map(claude::delivered_at_startup)
-            .unwrap_or_default();
+        let delivered = delivered_in(transcript.as_deref());
         let evidence = self.evidence(&delivered, project);
         let files = read(claude::instruction_files(
             project.as_ref(),
             transcript.as_deref(),
-            &self.settings.claude_dir,
+            &self.adviser.settings.claude_dir,
         ));
         let mut proposals = Vec::new();
         for file in &files {
-            let mut proposal = propose(file, &[&evidence]);
+            let mut proposal = file.propose(&[&evidence]);
             if file.scope == Reach::Global && !proposal.removals.is_empty() {
                 let others = self.evidence_of_active_projects()?;
-                proposal = propose(
-                    file,
-                    &[&evidence].into_iter().chain(&others).collect::<Vec<_>>(),
-                );
+                proposal =
+                    file.propose(&[&evidence].into_iter().chain(&others).collect::<Vec<_>>());
             }
             if !proposal.removals.is_empty() || !proposal.similar.is_empty() {
                 proposals.push(FileProposal {
@@ -175,75 +145,83 @@ impl Compressor<'_> {
         let sql = "SELECT project, session_name || '.jsonl', max(r.at) FROM scope CROSS JOIN response_rows r ON r.thread = scope.thread
                 AND r.position = (SELECT min(position) FROM response_rows WHERE thread = scope.thread)
             WHERE agent = '' AND project = ifnull(:project, project) AND r.opening_chars IS NOT NULL GROUP BY project";
-        let latest = self.history.select(filter, sql, |row| {
-            Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?))
+        let latest: Vec<(String, OsString)> = self.history.select(filter, sql, |row| {
+            Ok((row.get(0)?, row.get::<_, String>(1)?.into()))
         })?;
-        let paths = self.history.select(
-            filter,
-            "SELECT path FROM sync_state ORDER BY mtime",
-            |row| row.get::<_, String>(0),
-        )?;
-        let by_name: HashMap<_, _> = paths
+        let mut paths: HashMap<&OsStr, Option<(Time, PathBuf)>> =
+            latest.iter().map(|(_, name)| (&**name, None)).collect();
+        self.history
+            .select(filter, "SELECT path, mtime FROM sync_state", |row| {
+                let path = Path::new(row.get_ref(0)?.as_str()?);
+                if let Some(newest) = path.file_name().and_then(|name| paths.get_mut(name)) {
+                    *newest = newest.take().max(Some((row.get(1)?, path.to_owned())));
+                }
+                Ok(())
+            })?;
+        let path_of = |name: &OsStr| paths[name].clone().map(|(_, path)| path);
+        Ok(latest
             .iter()
-            .map(|path| (Path::new(path).file_name(), path))
-            .collect();
-        let found = latest.into_iter().map(|(project, name)| {
-            (
-                project,
-                by_name.get(&Some(name.as_ref())).map(PathBuf::from),
-            )
-        });
-        Ok(found.collect())
+            .map(|(project, name)| (project.clone(), path_of(name)))
+            .collect())
     }
 
     fn evidence_of_active_projects(&self) -> Result<Vec<Evidence>> {
         let window = Window {
             until: None,
-            ..self.own.window
+            ..self.adviser.own.window
         };
         let transcripts = self
             .latest_transcripts(&Filter {
                 window,
-                ..self.own.clone()
+                ..self.adviser.own.clone()
             })?
             .into_iter();
-        let delivered = |file: Option<PathBuf>| {
-            file.as_deref()
-                .map(claude::delivered_at_startup)
-                .unwrap_or_default()
-        };
         Ok(transcripts
-            .map(|(project, file)| self.evidence(&delivered(file), &project))
+            .map(|(project, file)| self.evidence(&delivered_in(file.as_deref()), &project))
             .collect())
     }
 
     fn evidence(&self, delivered: &[Delivered], project: &str) -> Evidence {
         let root = claude::project_root(project);
         let mut evidence = Evidence::default();
-        for text in delivered
-            .iter()
-            .filter(|text| !self.is_advised_away(text, &root) && !(self.is_off)(text, &root))
-        {
+        for text in delivered.iter().filter(|text| !self.is_going(text, &root)) {
             evidence.add(&source(text), &text.text);
         }
         evidence
     }
 
-    fn is_advised_away(&self, text: &Delivered, root: &str) -> bool {
-        let (kind, target) = match text.kind {
-            ItemKind::Instructions => (
-                Kind::UnusedMcpServer,
-                self.settings.config.aliases.canonical(&text.name),
-            ),
-            ItemKind::Skill => (Kind::UnusedSkill, text.name.clone()),
-            _ => return false,
+    /// Whether its server or skill is switched off, or recommended for that, and so proves nothing.
+    fn is_going(&self, text: &Delivered, root: &str) -> bool {
+        let Adviser {
+            uses,
+            setups,
+            settings,
+            ..
+        } = self.adviser;
+        let is_advised = |kind, target: &str| {
+            self.advice.iter().any(|one| {
+                (one.kind, &*one.target) == (kind, target)
+                    && one.project.as_ref().is_none_or(|project| project == root)
+            })
         };
-        let applies =
-            |one: &Recommendation| one.project.as_ref().is_none_or(|project| project == root);
-        self.advice
-            .iter()
-            .any(|one| one.kind == kind && one.target == target && applies(one))
+        match text.kind {
+            ItemKind::Instructions => {
+                let server = settings.config.aliases.canonical(&text.name);
+                setups
+                    .get(&server)
+                    .is_some_and(|setup| setup.is_disabled(Some(root)))
+                    || is_advised(Kind::UnusedMcpServer, &server)
+            }
+            ItemKind::Skill => {
+                uses.has_settled(&text.name) || is_advised(Kind::UnusedSkill, &text.name)
+            }
+            _ => false,
+        }
     }
+}
+
+fn delivered_in(transcript: Option<&Path>) -> Vec<Delivered> {
+    transcript.map_or_else(Vec::new, claude::delivered_at_startup)
 }
 
 fn source(text: &Delivered) -> String {

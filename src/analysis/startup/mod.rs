@@ -3,41 +3,37 @@
 mod advice;
 pub mod apply;
 mod blocks;
+mod duplicates;
 mod instructions;
-
+mod recommendation;
 mod sources;
 mod spend;
 mod switches;
 mod uses;
 
-pub use advice::{Kind, MIN_DAYS, MIN_STARTS, Recommendation};
 pub use instructions::{InstructionFile, TextCompression};
+pub use recommendation::{Kind, MIN_DAYS, MIN_STARTS, Recommendation};
 pub use sources::{Source, SourceKind};
 pub use spend::{Cause, Cost, Rebuilds};
 pub use switches::SwitchOff;
 
-use super::{Filter, History, Period, bill, stats::percentile};
+use super::{Filter, History, Period, ServerName, ServerNames, bill, ledger, stats::percentile};
 use crate::{
-    model::{Client, ItemKind},
+    model::{Client, size::CHARS_PER_TOKEN},
     settings::Settings,
-    source::claude::{Delivered, project_root},
+    source::claude::project_root,
     time::Window,
 };
+use advice::Adviser;
 use anyhow::Result;
 use blocks::{Blocks, Start};
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
-use std::{cmp::Reverse, path::Path};
+use std::{cmp::Reverse, collections::BTreeMap, path::Path};
 use switches::Setup;
 use uses::Uses;
 
 pub const DEFAULT_PERIOD: Period = Period::Month;
-
-pub const NOTES: [&str; 3] = [
-    "The block is measured: a fresh session's first prompt, less what you typed. Its parts are estimated at four characters a token.",
-    "Older clients do not log the system prompt, tool schemas or instruction files, so these fall in the residual.",
-    "Costs are modelled: each request of a main thread pays for the block at the rates of the front of its prompt.",
-];
 
 #[derive(Serialize)]
 pub struct Startup {
@@ -53,7 +49,7 @@ pub struct Startup {
     pub recommendations: Vec<Recommendation>,
     pub text_compression: TextCompression,
     pub unpriced_models: Vec<String>,
-    pub notes: [&'static str; 3],
+    pub notes: [String; 3],
 }
 
 /// In tokens, over fresh sessions.
@@ -68,87 +64,12 @@ pub struct Size {
 
 #[derive(Serialize)]
 pub struct ServerAtStartup {
-    pub server: String,
+    pub server: ServerName,
     pub startups: u64,
     pub calls: u64,
     /// Estimated: its instructions, the names of its deferred tools and the schemas of the others.
     pub tokens_per_start: Option<u64>,
     pub cost_usd: Option<f64>,
-}
-
-/// What the audit and its advice are both made from.
-struct Findings {
-    /// This machine's Claude Code history in the window, whatever else the filter says.
-    own: Filter,
-    /// Those of every project and machine.
-    blocks: Blocks,
-    spends: Vec<spend::Spend>,
-    uses: Uses,
-    setups: HashMap<String, Setup>,
-    /// By server, under the filter.
-    calls: HashMap<String, u64>,
-}
-
-impl Findings {
-    fn gather(history: &History, filter: &Filter, settings: &Settings) -> Result<Self> {
-        let all = Filter {
-            now: filter.now,
-            window: filter.window,
-            client: Some(Client::ClaudeCode),
-            ..Filter::default()
-        };
-        let own = Filter {
-            local_only: true,
-            ..all.clone()
-        };
-        let ((blocks, spends), (uses, setups, calls)) = history.both(
-            |history| {
-                let mut blocks = Blocks::load(history, &all)?;
-                let spends = spend::by_thread(history, &all, &mut blocks.starts)?;
-                Ok((blocks, spends))
-            },
-            |history| {
-                let claude = Filter {
-                    client: filter.client.or(all.client),
-                    ..filter.clone()
-                };
-                let calls = history.select(
-                    &claude,
-                    "SELECT server, count(*) FROM mcp GROUP BY server",
-                    |row| row.try_into(),
-                )?;
-                Ok((
-                    Uses::gather(history, &own, settings)?,
-                    Setup::of_all(history, &own)?,
-                    calls.into_iter().collect(),
-                ))
-            },
-        )?;
-        Ok(Self {
-            own,
-            blocks,
-            spends,
-            uses,
-            setups,
-            calls,
-        })
-    }
-
-    fn advice(&self, settings: &Settings) -> Vec<Recommendation> {
-        advice::advise(&self.own, &self.blocks, &self.uses, &self.setups, settings)
-    }
-
-    fn is_off(&self, text: &Delivered, project: &str, settings: &Settings) -> bool {
-        match text.kind {
-            ItemKind::Instructions => {
-                let setup = self
-                    .setups
-                    .get(&settings.config.aliases.canonical(&text.name));
-                setup.is_some_and(|setup| setup.is_disabled(Some(project)))
-            }
-            kind => kind == ItemKind::Skill && self.uses.has_settled(&text.name),
-        }
-    }
 }
 
 /// The figures of `Startup::servers` alone, by server.
@@ -162,19 +83,63 @@ pub fn server_costs(history: &History, filter: &Filter) -> Result<HashMap<String
         .collect())
 }
 
+/// The window's Claude Code history, whatever else the filter says: all of it, and this machine's.
+fn all_and_own(filter: &Filter) -> (Filter, Filter) {
+    let claude = |local_only| Filter {
+        now: filter.now,
+        window: filter.window,
+        client: Some(Client::ClaudeCode),
+        local_only,
+        ..Filter::default()
+    };
+    (claude(false), claude(true))
+}
+
+fn priced_blocks(history: &History, filter: &Filter) -> Result<Blocks> {
+    let mut blocks = Blocks::load(history, filter)?;
+    spend::price(history, filter.window, &mut blocks.starts)?;
+    Ok(blocks)
+}
+
 fn recommendations(
     history: &History,
     filter: &Filter,
     settings: &Settings,
 ) -> Result<Vec<Recommendation>> {
-    Ok(Findings::gather(history, filter, settings)?.advice(settings))
+    let (_, own) = &all_and_own(filter);
+    let adviser = Adviser {
+        own,
+        blocks: &priced_blocks(history, own)?,
+        uses: &Uses::gather(history, own, settings)?,
+        setups: &Setup::of_all(history, own)?,
+        settings,
+    };
+    Ok(adviser.advise())
 }
 
 /// Instruction files are those of the filter's project, or else of the current directory.
 pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Result<Startup> {
-    let findings = Findings::gather(history, filter, settings)?;
+    let (all, own) = &all_and_own(filter);
+    let filter = &Filter {
+        client: filter.client.or(all.client),
+        ..filter.clone()
+    };
+    let ((blocks, (cost, cache_rebuilds)), (uses, setups, calls)) = history.both(
+        |history| {
+            let blocks = priced_blocks(history, all)?;
+            let spent = spend::total(history, filter, &blocks.starts)?;
+            Ok((blocks, spent))
+        },
+        |history| {
+            Ok((
+                Uses::gather(history, own, settings)?,
+                Setup::of_all(history, own)?,
+                ledger::calls_by_server(history, filter)?,
+            ))
+        },
+    )?;
     let threads = history.select(filter, "SELECT thread FROM scope", |row| row.get(0))?;
-    let (blocks, threads) = (&findings.blocks, HashSet::<i64>::from_iter(threads));
+    let threads = HashSet::<i64>::from_iter(threads);
     let paying: Vec<&Start> = blocks
         .starts
         .iter()
@@ -185,31 +150,24 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
         .copied()
         .filter(|start| start.is_in_window)
         .collect();
-    let filter = &Filter {
-        client: filter.client.or(Some(Client::ClaudeCode)),
-        ..filter.clone()
-    };
     let size = Size::of(&fresh);
+    let names = history.server_names()?;
+    let servers = servers(&blocks, &paying, &calls, &names, filter);
 
-    let picked = findings
-        .spends
-        .iter()
-        .filter(|spend| threads.contains(&spend.thread));
-    let (cost, cache_rebuilds) = spend::total(picked);
-    let servers = servers(&findings, filter, &paying);
-
-    let mut recommendations = findings.advice(settings);
-    let project = filter
-        .project
-        .clone()
-        .map_or_else(|| current_project(blocks, settings), Ok)?;
-    let is_off = &|text: &Delivered, project: &str| findings.is_off(text, project, settings);
+    let adviser = &Adviser {
+        own,
+        blocks: &blocks,
+        uses: &uses,
+        setups: &setups,
+        settings,
+    };
+    let mut recommendations = adviser.advise();
+    let project =
+        (filter.project.clone()).map_or_else(|| current_project(&blocks, settings), Ok)?;
     let compressor = instructions::Compressor {
         history,
-        own: &findings.own,
+        adviser,
         advice: &recommendations,
-        is_off,
-        settings,
     };
     let (instruction_files, text_compression) = compressor.run(&project)?;
     let has_own_sessions = fresh.iter().any(|start| start.is_local);
@@ -217,9 +175,9 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
     Ok(Startup {
         window: filter.window,
         fresh_sessions: fresh.len() as u64,
-        sources: size
-            .mean
-            .map_or_else(Vec::new, |mean| sources::decompose(blocks, &fresh, mean)),
+        sources: size.mean.map_or_else(Vec::new, |mean| {
+            sources::decompose(&blocks, &fresh, mean, &names)
+        }),
         size,
         cost,
         cache_rebuilds,
@@ -228,8 +186,16 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
         recommendations,
         text_compression,
         unpriced_models: bill::unpriced_models(history, filter)?,
-        notes: NOTES,
+        notes: notes(),
     })
+}
+
+pub fn notes() -> [String; 3] {
+    [
+        format!("The block is measured: a fresh session's first prompt, less what you typed. Its parts are estimated at {CHARS_PER_TOKEN} characters a token."),
+        "Older clients do not log the system prompt, tool schemas or instruction files, so these fall in the residual.".to_owned(),
+        "Costs are modelled: each request of a main thread pays for the block at the rates of the front of its prompt.".to_owned(),
+    ]
 }
 
 /// The current directory if sessions start there, else the root of its repository.
@@ -254,7 +220,7 @@ fn is_picked(advice: &Recommendation, filter: &Filter, servers: &[ServerAtStartu
     });
     is_in_project
         && match advice.kind {
-            Kind::UnusedMcpServer => servers.iter().any(|listed| listed.server == advice.target),
+            Kind::UnusedMcpServer => servers.iter().any(|listed| *listed.server == advice.target),
             _ => filter.server.is_none(),
         }
 }
@@ -274,16 +240,22 @@ impl Size {
     }
 }
 
-fn servers(findings: &Findings, filter: &Filter, starts: &[&Start]) -> Vec<ServerAtStartup> {
-    let tallies = findings.blocks.tally(starts.iter().copied(), |part| {
+fn servers(
+    blocks: &Blocks,
+    starts: &[&Start],
+    calls: &BTreeMap<String, u64>,
+    names: &ServerNames,
+    filter: &Filter,
+) -> Vec<ServerAtStartup> {
+    let tallies = blocks.tally(starts.iter().copied(), |part| {
         part.server.filter(|&server| filter.picks(Some(server)))
     });
     let mut tallies = Vec::from_iter(tallies);
     tallies.sort_by_key(|&(server, tally)| (Reverse((tally.cost, tally.tokens as u64)), server));
     let servers = tallies.into_iter().map(|(server, tally)| ServerAtStartup {
-        server: server.to_owned(),
+        server: names.of(server),
         startups: tally.starts,
-        calls: findings.calls.get(server).copied().unwrap_or(0),
+        calls: calls.get(server).copied().unwrap_or(0),
         tokens_per_start: tally.tokens_per_start(),
         cost_usd: tally.cost.get(),
     });

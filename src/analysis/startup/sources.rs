@@ -1,7 +1,7 @@
 //! The mean block, split by where its text comes from.
 
 use super::blocks::{Blocks, Part, Start};
-use crate::model::ItemKind;
+use crate::{analysis::ServerNames, model::ItemKind};
 use serde::Serialize;
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -35,6 +35,9 @@ pub struct Source {
 #[derive(Serialize)]
 pub struct NamedPart {
     pub name: String,
+    /// The name to show, which differs for a server.
+    #[serde(skip)]
+    pub label: String,
     pub mean_tokens: u64,
     pub sessions: u64,
 }
@@ -53,13 +56,22 @@ fn classify(part: Part<'_>) -> (SourceKind, Option<&str>) {
 }
 
 /// `starts` are those in the window, and `mean_block` is their mean.
-pub fn decompose(blocks: &Blocks, starts: &[&Start], mean_block: u64) -> Vec<Source> {
+pub fn decompose(
+    blocks: &Blocks,
+    starts: &[&Start],
+    mean_block: u64,
+    servers: &ServerNames,
+) -> Vec<Source> {
     let mean = |tokens: f64| (tokens / starts.len() as f64).round() as u64;
     let mut parts: BTreeMap<SourceKind, Vec<NamedPart>> = BTreeMap::new();
     let named = |part| Some(classify(part)).and_then(|(source, name)| Some((source, name?)));
     for ((source, name), tally) in blocks.tally(starts.iter().copied(), named) {
         let part = NamedPart {
             name: name.to_owned(),
+            label: match source {
+                SourceKind::McpServers => servers.of(name).to_string(),
+                _ => name.to_owned(),
+            },
             mean_tokens: mean(tally.tokens),
             sessions: tally.starts,
         };

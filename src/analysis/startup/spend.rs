@@ -60,59 +60,42 @@ pub fn price(history: &History, window: Window, starts: &mut [Start]) -> Result<
     Ok(())
 }
 
-/// What one thread's requests in the window paid.
-pub struct Spend {
-    pub thread: i64,
-    startup_usd: Option<f64>,
-    input_side_usd: Option<f64>,
-    rebuilds: Vec<(Cause, u64, Option<f64>)>,
-}
-
-/// Reads the requests of each of the filter's threads once, and prices `starts` on the way.
-pub fn by_thread(history: &History, filter: &Filter, starts: &mut [Start]) -> Result<Vec<Spend>> {
+/// Adds up the requests of the filter's Claude Code threads. `starts` give the sizes of the blocks.
+pub fn total(
+    history: &History,
+    filter: &Filter,
+    starts: &[Start],
+) -> Result<(Cost, Vec<Rebuilds>)> {
     let (tariffs, window) = (Tariffs::load(history.conn())?, filter.window);
     let typical = TypicalBlocks::of(starts);
-    let mut fresh: HashMap<_, _> = starts
-        .iter_mut()
-        .map(|start| (start.thread, start))
+    let fresh: HashMap<i64, u64> = starts
+        .iter()
+        .map(|start| (start.thread, start.tokens))
         .collect();
-    let sql = "SELECT thread, agent = '' AND is_ordered, project FROM scope";
-    let mut spends = Vec::new();
-    for (thread, is_main, project) in
-        history.select(filter, sql, |row| <(i64, bool, _)>::try_from(row))?
-    {
-        let requests = tariffs.requests(history.conn(), thread)?;
-        let start = fresh.get_mut(&thread);
-        let block = start
-            .as_ref()
-            .map(|start| start.tokens)
-            .or_else(|| typical.of_project(&project))
-            .filter(|_| is_main);
-        let startup_usd = block.and_then(|tokens| cost_of_front(&requests, window, tokens));
-        if let Some(start) = start {
-            start.cost_usd = startup_usd;
-        }
-        spends.push(Spend {
-            thread,
-            startup_usd,
-            input_side_usd: cost_of_front(&requests, window, u64::MAX),
-            rebuilds: if is_main {
-                rebuilds(&requests, window).collect()
-            } else {
-                Vec::new()
-            },
-        });
-    }
-    Ok(spends)
-}
-
-pub fn total<'a>(spends: impl Iterator<Item = &'a Spend>) -> (Cost, Vec<Rebuilds>) {
+    let sql =
+        "SELECT thread, agent = '' AND is_ordered, project FROM scope WHERE client = 'claude-code'";
+    // Each with the size of its block, if it is a main thread.
+    let threads = history.select(filter, sql, |row| {
+        let (thread, is_main): (i64, bool) = (row.get(0)?, row.get(1)?);
+        let project = row.get_ref(2)?.as_str_or_null()?;
+        let block = || {
+            fresh
+                .get(&thread)
+                .copied()
+                .or_else(|| typical.of_project(project))
+        };
+        Ok((thread, is_main.then(block)))
+    })?;
     let (mut startup, mut input_side) = (Usd::default(), Usd::default());
     let mut by_cause: BTreeMap<Cause, (Usd, u64, u64)> = BTreeMap::new();
-    for spend in spends {
-        startup.add(spend.startup_usd);
-        input_side.add(spend.input_side_usd);
-        for &(cause, tokens, usd) in &spend.rebuilds {
+    for (thread, main_block) in threads {
+        let requests = tariffs.requests(history.conn(), thread)?;
+        input_side.add(cost_of_front(&requests, window, u64::MAX));
+        let Some(block) = main_block else {
+            continue;
+        };
+        startup.add(block.and_then(|tokens| cost_of_front(&requests, window, tokens)));
+        for (cause, tokens, usd) in rebuilds(&requests, window) {
             let (total_usd, total_tokens, count) = by_cause.entry(cause).or_default();
             total_usd.add(usd);
             *total_tokens += tokens;
@@ -133,24 +116,22 @@ pub fn total<'a>(spends: impl Iterator<Item = &'a Spend>) -> (Cost, Vec<Rebuilds
             rewritten_tokens: tokens,
             extra_cost_usd: usd.get(),
         });
-    (
-        Cost {
-            startup_usd,
-            input_side_usd,
-            share,
-        },
-        rebuilds.collect(),
-    )
+    let cost = Cost {
+        startup_usd,
+        input_side_usd,
+        share,
+    };
+    Ok((cost, rebuilds.collect()))
 }
 
 /// A resumed session pays for a block too, but shows none: it is given its project's median.
-struct TypicalBlocks(HashMap<Option<String>, Vec<u64>>);
+struct TypicalBlocks<'a>(HashMap<Option<&'a str>, Vec<u64>>);
 
-impl TypicalBlocks {
-    fn of(starts: &[Start]) -> Self {
+impl<'a> TypicalBlocks<'a> {
+    fn of(starts: &'a [Start]) -> Self {
         let mut sizes: HashMap<_, Vec<_>> = HashMap::default();
         for start in starts {
-            for project in start.project.clone().map(Some).into_iter().chain([None]) {
+            for project in start.project.as_deref().map(Some).into_iter().chain([None]) {
                 sizes.entry(project).or_default().push(start.tokens);
             }
         }
@@ -158,8 +139,8 @@ impl TypicalBlocks {
         Self(sizes)
     }
 
-    fn of_project(&self, project: &Option<String>) -> Option<u64> {
-        percentile(self.0.get(project).or(self.0.get(&None))?, 50)
+    fn of_project(&self, project: Option<&str>) -> Option<u64> {
+        percentile(self.0.get(&project).or(self.0.get(&None))?, 50)
     }
 }
 

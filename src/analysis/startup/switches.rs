@@ -28,7 +28,7 @@ pub struct SwitchOff {
 impl SwitchOff {
     /// For a server in the report, in each client that has it.
     pub fn of(record: &Record) -> Vec<Self> {
-        let label = record.label();
+        let label = record.name.as_deref().unwrap_or(&record.server);
         let by_hand = |step| {
             Some(Self {
                 step,

@@ -11,7 +11,7 @@ use crate::{
         page::Cell,
         units,
         views::{
-            optimize::subject,
+            optimize::{cost, subject, worth},
             report::{loaded_in, never_called},
         },
     },
@@ -32,7 +32,7 @@ pub fn idle(report: &Report, startup: &Startup, paths: &Paths) -> Vec<Idle> {
     let idle = |record: &Record| {
         let (step, command) = way_off(record, startup, paths);
         Idle {
-            name: record.label().to_owned(),
+            name: record.label(),
             origin: record.origin.map(|origin| origin.to_string()),
             loaded: loaded_in(record),
             tokens: units::tokens(record.startup_tokens),
@@ -51,7 +51,7 @@ fn way_off(record: &Record, startup: &Startup, paths: &Paths) -> (Option<String>
     // `apply` can be undone, so it is the better way wherever the evidence allows it.
     let mut advice = startup.recommendations.iter();
     let advice =
-        advice.find(|one| one.kind == Kind::UnusedMcpServer && one.target == record.server);
+        advice.find(|one| one.kind == Kind::UnusedMcpServer && one.target == *record.server);
     if let Some(apply) = advice.and_then(|one| paths.text(one.apply_command.clone()?)) {
         return (None, Some(apply));
     }
@@ -85,7 +85,7 @@ pub fn finding(finding: &optimize::Finding, paths: &Paths) -> Finding {
         .zip(finding.basis)
         .map(|(tokens, basis)| {
             let tokens = format!("{} tokens to save, {basis}", units::tokens(tokens));
-            (units::usd(waste.saving_usd), tokens)
+            (worth(&waste), tokens)
         });
     Finding {
         severity: finding.severity.to_string(),
@@ -94,7 +94,7 @@ pub fn finding(finding: &optimize::Finding, paths: &Paths) -> Finding {
             "{} · {} tokens · {}",
             units::counted(waste.occurrences, "time"),
             units::tokens(waste.current_tokens),
-            units::usd(waste.cost_usd)
+            cost(&waste)
         ),
         description: finding.description.clone(),
         advice: finding.advice.clone(),

@@ -78,7 +78,7 @@ pub fn block(startup: &Startup, paths: &Paths) -> Block {
             },
             is_residual: source.source == SourceKind::Residual,
             parts: (source.parts.iter())
-                .map(|part| (name(&part.name), units::tokens(part.mean_tokens)))
+                .map(|part| (name(&part.label), units::tokens(part.mean_tokens)))
                 .collect(),
         }
     };

@@ -143,7 +143,7 @@ fn notes(overview: &Overview) -> Vec<String> {
         Block::Note(text) | Block::Paragraph(text) => Some(text),
         _ => None,
     });
-    texts.chain(startup::NOTES.map(str::to_owned)).collect()
+    texts.chain(startup::notes()).collect()
 }
 
 /// Escapes every value in the templates: markup, and characters that hide or reorder text.

@@ -62,7 +62,7 @@ pub fn servers(report: &Report, now: Time) -> Vec<Server> {
             .filter(|record| record.tool.is_some() && record.server == server.server);
         let called = server.tools_called.unwrap_or(0);
         Server {
-            key: server.server.clone(),
+            key: str::to_owned(&server.server),
             own: row(server, largest, now),
             tools: tools.map(|tool| row(tool, largest, now)).collect(),
             tools_used: match server.tools_offered {
@@ -77,11 +77,14 @@ pub fn servers(report: &Report, now: Time) -> Vec<Server> {
 fn row(record: &Record, largest_share: f64, now: Time) -> Row {
     let figures = &record.figures;
     Row {
-        name: record.tool.as_ref().unwrap_or(&record.server).clone(),
+        name: record.label(),
         share: Figure::of("context_share", Some(record.context_share), units::percent),
         width: width(record.context_share, largest_share),
         figures: [
-            Figure::of("cost_usd", figures.cost_usd, units::usd),
+            Figure {
+                cell: units::cost_of_calls(figures),
+                ..Figure::of("cost_usd", figures.cost_usd, units::usd)
+            },
             Figure::of("calls", Some(figures.calls), units::count),
             Figure::of("errors", Some(figures.errors), units::count),
             Figure::of("tokens", Some(figures.tokens()), units::tokens),

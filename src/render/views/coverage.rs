@@ -118,8 +118,12 @@ fn evidence(tooling: &Tooling) -> String {
         ""
     };
     match tooling.calls {
-        0 => format!("{}{kind}", tooling.name),
-        calls => format!("{}{kind} ({})", tooling.name, units::counted(calls, "call")),
+        0 => format!("{}{kind}", tooling.label),
+        calls => format!(
+            "{}{kind} ({})",
+            tooling.label,
+            units::counted(calls, "call")
+        ),
     }
 }
 

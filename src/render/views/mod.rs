@@ -27,7 +27,7 @@ use super::{
     units,
 };
 use crate::{
-    analysis::{ToolFigures, ToolUse},
+    analysis::{ServerName, ToolFigures, ToolUse},
     time::Window,
 };
 
@@ -40,7 +40,7 @@ pub(super) fn none_found(things: &str, window: Window) -> String {
 }
 
 /// Follows a number of calls that `--server` has narrowed: ` to github`.
-fn to_server(server: &Option<String>) -> String {
+fn to_server(server: &Option<ServerName>) -> String {
     (server.as_ref()).map_or_else(String::new, |server| format!(" to {server}"))
 }
 
@@ -75,14 +75,14 @@ fn basis_notes(page: &mut Page, measured_share: Option<f64>, uncosted_calls: u64
     }
     if uncosted_calls > 0 {
         page.note(format!(
-            "Cost leaves out {} whose requests are unlogged or unpriced.",
+            "Cost leaves out {} whose requests are unlogged or unpriced; ≥ marks a sum with such calls.",
             units::counted(uncosted_calls, "call")
         ));
     }
 }
 
 /// Says what a bill's tokens are, and that `--server` does not narrow them.
-fn bill_notes(page: &mut Page, server: &Option<String>) {
+fn bill_notes(page: &mut Page, server: &Option<ServerName>) {
     page.note("API tokens are measured: all that was billed, cache reads and writes included.");
     if let Some(server) = server {
         page.note(format!(
@@ -120,7 +120,7 @@ fn figures_table<'a>(
             units::count(figures.errors),
             units::tokens(figures.tokens()),
             units::tokens(figures.carried_tokens),
-            units::usd(figures.cost_usd),
+            units::cost_of_calls(figures),
         ]);
     }
     table

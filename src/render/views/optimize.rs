@@ -16,9 +16,12 @@ const SESSION_ID_CHARS: usize = 8;
 
 impl View for Optimization {
     fn page(&self, now: Time) -> Page {
-        let cost = self
-            .tool_cost_usd
-            .map(|usd| format!(", {}", units::usd(usd)));
+        let cost = self.tool_cost_usd.map(|usd| {
+            format!(
+                ", {}",
+                units::usd_so_far(Some(usd), self.calls_without_cost > 0)
+            )
+        });
         let mut page = Page::new(format!(
             "Waste, {}: {}, {} tokens{}",
             units::window(self.window, now),
@@ -41,11 +44,7 @@ impl View for Optimization {
             explain(&mut page, finding);
         }
         page.note("A call counts towards one rule.");
-        basis_notes(
-            &mut page,
-            self.measured_share,
-            self.total.calls_without_cost,
-        );
+        basis_notes(&mut page, self.measured_share, self.calls_without_cost);
         if !cfg!(feature = "outlines") {
             page.note("Savings on reads need the `outlines` feature, which this build lacks.");
         }
@@ -116,6 +115,14 @@ pub fn subject(example: &Example) -> Cell {
     Cell::new(within.unwrap_or(&example.subject), &example.subject)
 }
 
+pub fn cost(waste: &Waste) -> Cell {
+    units::usd_so_far(waste.cost_usd, waste.calls_without_cost > 0)
+}
+
+pub fn worth(waste: &Waste) -> Cell {
+    units::usd_so_far(waste.saving_usd, waste.unpriced_saving_tokens > 0)
+}
+
 fn waste_table(first: Column, second: Column) -> Table {
     Table::new([
         first,
@@ -134,8 +141,8 @@ fn row(first: Cell, second: Cell, waste: &Waste) -> [Cell; 7] {
         second,
         units::count(waste.occurrences),
         units::tokens(waste.current_tokens),
-        units::usd(waste.cost_usd),
+        cost(waste),
         units::tokens(waste.saving_tokens),
-        units::usd(waste.saving_usd),
+        worth(waste),
     ]
 }

@@ -42,7 +42,7 @@ impl View for SortedReport {
             units::counted(report.sessions, "session"),
             units::counted(report.total_calls, "tool call"),
             units::count(report.mcp.calls),
-            report.server.as_deref().unwrap_or("MCP servers"),
+            (report.server.as_ref()).map_or("MCP servers".to_owned(), ToString::to_string),
         ));
         let was_loaded = report
             .records
@@ -188,13 +188,13 @@ fn cells(record: &Record, largest_share: f64, now: Time) -> Vec<Cell> {
         }
     };
     let mut cells = vec![
-        record.tool.as_deref().unwrap_or(&record.server).into(),
+        record.label().into(),
         units::count(figures.calls),
         units::count(figures.errors),
         units::tokens(figures.tokens()),
         units::percent(record.context_share),
         units::bar(record.context_share, largest_share),
-        units::usd(figures.cost_usd),
+        units::cost_of_calls(figures),
     ];
     cells.extend(
         record
@@ -238,14 +238,14 @@ fn unavailable(report: &Report) -> Table {
     let mut table = Table::new([Column::name("SERVER"), Column::text("TROUBLE")]);
     let known = report.records.iter().filter_map(|record| {
         Some((
-            record.label(),
+            &record.server,
             record.failed_sessions?,
             record.needs_auth_sessions?,
         ))
     });
     let others = (report.unavailable.iter()).map(|server| {
         (
-            &**server.name.as_ref().unwrap_or(&server.server),
+            &server.server,
             server.failed_sessions,
             server.needs_auth_sessions,
         )
@@ -259,7 +259,7 @@ fn unavailable(report: &Report) -> Table {
             })
             .collect();
         if !troubles.is_empty() {
-            table.row([name.into(), troubles.join(", ").into()]);
+            table.row([name.to_string().into(), troubles.join(", ").into()]);
         }
     }
     table

@@ -1,7 +1,8 @@
 use super::{none_found, price_notes};
 use crate::{
     analysis::savings::{
-        Comparison, Difference, FileSavings, ProjectComparison, ReadFigures, Savings, Status,
+        Comparison, Difference, FileSavings, INTERVAL_PERCENT, ProjectComparison, ReadFigures,
+        Savings, Status,
     },
     render::{
         Rows, View,
@@ -44,6 +45,12 @@ impl View for Savings {
                  largest. Extra requests are not priced.",
                 units::tokens(self.total.outlined_tokens)
             ));
+            if self.total.reads_without_cost > 0 {
+                page.note(format!(
+                    "Worth leaves out {} whose requests are unlogged or unpriced.",
+                    units::counted(self.total.reads_without_cost, "read")
+                ));
+            }
             price_notes(&mut page, &[]);
         }
         page
@@ -153,11 +160,20 @@ fn row(name: Cell, figures: &ReadFigures) -> [Cell; 5] {
             units::signed_tokens(figures.saving_tokens_low),
             units::signed_tokens(figures.saving_tokens_high),
         ),
-        units::range(
-            units::usd(figures.saving_usd_low),
-            units::usd(figures.saving_usd_high),
-        ),
+        worth(figures),
     ]
+}
+
+/// A saving may be negative, so a part of a sum is no bound on the whole.
+fn worth(figures: &ReadFigures) -> Cell {
+    let range = units::range(
+        units::usd(figures.saving_usd_low),
+        units::usd(figures.saving_usd_high),
+    );
+    match figures.reads_without_cost > 0 && figures.saving_usd_low.is_some() {
+        true => Cell::new(format!("{range} (part)"), format!("{} (part)", range.exact)),
+        false => range,
+    }
 }
 
 fn compare(page: &mut Page, comparison: &Comparison) {
@@ -187,7 +203,8 @@ fn compare(page: &mut Page, comparison: &Comparison) {
         page.paragraph(format!(
             "{name}: {with} sessions called it and {without} did not."
         ));
-        let figures = ["WITH", "WITHOUT", "DIFFERENCE", "95% INTERVAL"].map(Column::number);
+        let interval = format!("{INTERVAL_PERCENT}% INTERVAL");
+        let figures = ["WITH", "WITHOUT", "DIFFERENCE", &interval].map(Column::number);
         let mut table = Table::new([Column::text("MEDIAN PER TURN")].into_iter().chain(figures));
         table.row(difference("Tool tokens", tokens, |tokens| {
             units::signed_tokens(tokens.round() as i64)

@@ -1,8 +1,8 @@
 use super::price_notes;
 use crate::{
     analysis::startup::{
-        Cause, Kind, MIN_DAYS, MIN_STARTS, Recommendation, Source, SourceKind, Startup,
-        TextCompression,
+        Cause, Kind, MIN_DAYS, MIN_STARTS, Recommendation, ServerAtStartup, Source, SourceKind,
+        Startup, TextCompression,
     },
     render::{
         Rows, View,
@@ -34,7 +34,7 @@ impl View for Startup {
                 self.rebuilds(),
             );
             page.section("MCP servers at startup", self.servers());
-            advice(&mut page, &self.recommendations);
+            advice(&mut page, &self.recommendations, &self.servers);
         }
         let mut files = Table::new([Column::name("FILE"), Column::number("TOKENS")]);
         for file in &self.instruction_files {
@@ -46,7 +46,7 @@ impl View for Startup {
         page.section("Instruction files on disk", files);
         compression(&mut page, &self.text_compression);
         if self.fresh_sessions > 0 {
-            self.notes.into_iter().for_each(|note| page.note(note));
+            self.notes.iter().for_each(|note| page.note(note));
             price_notes(&mut page, &self.unpriced_models);
         }
         page
@@ -112,7 +112,7 @@ impl Startup {
             let (shown, rest) = cut(&source.parts, SHOWN_PARTS);
             for part in shown {
                 table.nested_row(cells(
-                    &part.name,
+                    &part.label,
                     part.mean_tokens,
                     units::count(part.sessions),
                 ));
@@ -167,7 +167,7 @@ impl Startup {
         for server in shown {
             let (startups, calls) = (units::count(server.startups), units::count(server.calls));
             table.row([
-                server.server.as_str().into(),
+                server.server.to_string().into(),
                 startups,
                 calls,
                 units::tokens(server.tokens_per_start),
@@ -208,7 +208,7 @@ pub fn source_label(source: SourceKind) -> &'static str {
     }
 }
 
-fn advice(page: &mut Page, advice: &[Recommendation]) {
+fn advice(page: &mut Page, advice: &[Recommendation], servers: &[ServerAtStartup]) {
     page.heading(format!("Recommendations ({})", advice.len()));
     if advice.is_empty() {
         page.paragraph(format!("Nothing has gone unused through {MIN_STARTS} startups over {MIN_DAYS} days on this machine."));
@@ -227,11 +227,9 @@ fn advice(page: &mut Page, advice: &[Recommendation]) {
             .cost_usd
             .map(|usd| format!(", {} in this window", units::usd(usd)))
             .unwrap_or_default();
-        let (target, evidence, tokens) = (
-            &one.target,
-            &one.evidence,
-            units::tokens(one.tokens_per_start),
-        );
+        let server = servers.iter().find(|listed| *listed.server == one.target);
+        let target = server.map_or(one.target.clone(), |listed| listed.server.to_string());
+        let (evidence, tokens) = (&one.evidence, units::tokens(one.tokens_per_start));
         let or = if one.apply_command.is_some() {
             " Or:"
         } else {

@@ -121,7 +121,9 @@ pub(super) fn bill_facts(bill: &Bill) -> [(&'static str, Cell); 8] {
 }
 
 fn server_table(servers: &[ServerUse]) -> Table {
-    let name = |server: &ServerUse| server.server.as_deref().unwrap_or("(built-in)").into();
+    let name = |server: &ServerUse| {
+        (server.server.as_ref()).map_or("(built-in)".into(), |name| name.to_string().into())
+    };
     figures_table(
         "SERVER",
         servers.iter().map(|server| (name(server), &server.figures)),

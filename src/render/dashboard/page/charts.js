@@ -55,14 +55,14 @@ const valuesOf = (trends, metric, picks = () => true) =>
       : sum(Object.entries(period.servers).map(([name, use]) => (picks(name) ? (use[metric] ?? 0) : 0))),
   );
 
-/** @param {Trends} trends @param {string[]} servers @param {Metric} metric @returns {Series[]} */
-function seriesOf(trends, servers, metric) {
+/** @param {Trends} trends @param {string[]} servers @param {string[]} labels @param {Metric} metric @returns {Series[]} */
+function seriesOf(trends, servers, labels, metric) {
   if (metric === "bill") return [{ label: "Total cost", colour: "series-0", data: valuesOf(trends, metric) }];
   const named = servers.slice(0, COLOURS);
-  const series = named.map((label, rank) => ({
-    label,
+  const series = named.map((name, rank) => ({
+    label: labels[rank],
     colour: `series-${rank}`,
-    data: valuesOf(trends, metric, (server) => server === label),
+    data: valuesOf(trends, metric, (server) => server === name),
   }));
   if (servers.length > COLOURS) {
     const data = valuesOf(trends, metric, (server) => !named.includes(server));
@@ -179,13 +179,14 @@ function start(panel) {
   const trends = JSON.parse(panel.dataset.trends ?? "");
   const rows = Array.from(/** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-server]")));
   const servers = rows.map((row) => row.dataset.server ?? "");
+  const labels = rows.map((row) => row.dataset.name ?? "");
 
   const drawChart = () => {
     const choice = /** @type {HTMLInputElement} */ (one("#metric :checked"));
     const metric = /** @type {Metric} */ (choice.value);
     one("#metric-name").textContent = choice.dataset.name ?? "";
     one("#metric-about").textContent = choice.dataset.about ?? "";
-    const series = seriesOf(trends, servers, metric);
+    const series = seriesOf(trends, servers, labels, metric);
     const chart = drawBars(trends, series, metric);
     drawLegend(chart, series);
     readByKeyboard(chart);
