@@ -128,14 +128,16 @@ impl Deed {
 }
 
 /// Folds the filter's sessions into two totals, half of them into each, on two cores.
+/// `which_calls`, a condition in SQL, spares reading those that `add` would pass over.
 pub fn fold_sessions<T: Default + Send>(
     history: &History,
     filter: &Filter,
+    which_calls: &str,
     add: impl Fn(&mut T, &Session) + Sync,
 ) -> Result<(T, T)> {
-    let half = |history: &History, condition| {
+    let half = |history: &History, which_sessions| {
         let mut total = T::default();
-        each_session(history, filter, condition, |session| {
+        each_session(history, filter, which_sessions, which_calls, |session| {
             add(&mut total, &session)
         })?;
         Ok(total)
@@ -149,22 +151,25 @@ pub fn fold_sessions<T: Default + Send>(
 /// All the filter's calls at once, for a filter that picks one session.
 pub fn steps(history: &History, filter: &Filter) -> Result<Vec<Step>> {
     let mut steps = Vec::new();
-    each_session(history, filter, "1", |session| steps.extend(session.steps))?;
+    each_session(history, filter, "1", "1", |session| {
+        steps.extend(session.steps)
+    })?;
     Ok(steps)
 }
 
 fn each_session(
     history: &History,
     filter: &Filter,
-    condition: &str,
+    which_sessions: &str,
+    which_calls: &str,
     mut visit: impl FnMut(Session),
 ) -> Result<()> {
     // A session's threads lie apart. Ordering the threads spares SQLite from holding the calls.
     let threads = format!(
-        "SELECT session, thread, agent, session_name, project FROM scope WHERE {condition} ORDER BY session, thread"
+        "SELECT session, thread, agent, session_name, project FROM scope WHERE {which_sessions} ORDER BY session, thread"
     );
     let mut calls = history.conn().prepare_cached(&format!(
-        "SELECT {}, {} FROM sized_calls WHERE thread = ?1 AND at >= ?2 AND at < ?3",
+        "SELECT {}, {} FROM sized_calls WHERE thread = ?1 AND at >= ?2 AND at < ?3 AND {which_calls}",
         CallCost::COLUMNS,
         Deed::COLUMNS
     ))?;

@@ -25,10 +25,12 @@ static FILTERED: LazyLock<String> = LazyLock::new(|| {
              ON r.thread = scope.thread WHERE r.at >= :since AND r.at < :until"
         )
     };
-    // Threads are visited by number, as their rows are stored. The index by time only bounds the numbers.
+    // Threads are visited by number, as their rows are stored. The indexes only bound the numbers.
     let recent = |pick: &str| {
         format!(
-            "(SELECT {pick}(id) FROM threads INDEXED BY threads_by_time WHERE last_at >= :since)"
+            "iif(:session IS NULL,
+                (SELECT {pick}(id) FROM threads INDEXED BY threads_by_time WHERE last_at >= :since),
+                (SELECT {pick}(id) FROM threads WHERE session = :session))"
         )
     };
     format!(

@@ -64,6 +64,8 @@ impl Tokens {
 #[derive(Default)]
 struct Sum {
     sessions: HashSet<i64>,
+    /// Calls come in runs, and only the first of each is worth hashing.
+    latest_session: Option<i64>,
     calls: u64,
     call_tokens: u64,
     call_cost: Usd,
@@ -179,7 +181,9 @@ fn days(filter: &Filter, first_used: Option<Day>) -> impl Iterator<Item = Day> {
 
 impl Sum {
     fn add_call(&mut self, session: i64, tokens: u64, cost_usd: Option<f64>) {
-        self.sessions.insert(session);
+        if self.latest_session.replace(session) != Some(session) {
+            self.sessions.insert(session);
+        }
         self.calls += 1;
         self.call_tokens += tokens;
         self.call_cost.add(cost_usd);

@@ -98,7 +98,7 @@ struct Totals {
 pub fn optimize(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Optimization> {
     let survey = Survey::take(history, filter, catalog)?;
     let (mut totals, other) =
-        activity::fold_sessions(history, filter, |totals: &mut Totals, session| {
+        activity::fold_sessions(history, filter, "1", |totals: &mut Totals, session| {
             session.steps.iter().for_each(|step| totals.count(step));
             totals.apply_rules(&survey, session, filter);
         })?;

@@ -123,15 +123,23 @@ pub fn savings(history: &History, filter: &Filter) -> Result<Savings> {
         Files::survey(history, filter, &names, "1")?,
         filter.server.as_deref(),
     );
-    let (first, second) =
-        activity::fold_sessions(history, filter, |totals: &mut Totals, session| {
+    let which_calls = match server {
+        Some(_) => "1",
+        None => "action IN ('read', 'shell_read', 'edit')",
+    };
+    let (first, second) = activity::fold_sessions(
+        history,
+        filter,
+        which_calls,
+        |totals: &mut Totals, session| {
             for read in known.replay(session) {
                 let figures = totals.reads.entry((read.file, read.step.call.tool));
                 figures.or_default().add(&ReadFigures::of(&read));
             }
             let sample = server.map(|server| Sample::of(session, &names, server));
             totals.samples.extend(sample);
-        })?;
+        },
+    )?;
 
     let mut total = ReadFigures::default();
     let mut by_tool: BTreeMap<&ToolName, ReadFigures> = BTreeMap::new();

@@ -70,14 +70,24 @@ pub enum Priority {
 
 /// Patterns that match whole words of a name: `pg` matches `prod-pg` but not `upgrade`.
 #[derive(Debug, Default, Deserialize)]
+#[serde(from = "Vec<String>")]
 pub struct Names(Vec<String>);
+
+impl From<Vec<String>> for Names {
+    fn from(patterns: Vec<String>) -> Self {
+        Self(
+            patterns
+                .iter()
+                .map(|pattern| spaced_words(pattern, false))
+                .collect(),
+        )
+    }
+}
 
 impl Names {
     pub fn matches(&self, name: &str) -> bool {
         let spellings = spaced_words(name, true) + "|" + &spaced_words(name, false);
-        self.0
-            .iter()
-            .any(|pattern| spellings.contains(&spaced_words(pattern, false)))
+        self.0.iter().any(|pattern| spellings.contains(pattern))
     }
 }
 
@@ -223,7 +233,7 @@ mod tests {
 
     #[test]
     fn names_match_by_whole_words() {
-        let names = Names(vec!["pg".into(), "next-devtools".into()]);
+        let names = Names::from(vec!["pg".into(), "next-devtools".into()]);
         let matched = [
             "prod-PG",
             "plugin_x_next_devtools",
