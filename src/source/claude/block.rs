@@ -22,8 +22,8 @@ const DENIALS: [&str; 12] = [
     "Cancelled",
 ];
 
-/// The client's notices show within this much of a result.
-const NOTICE_BYTES: usize = 256;
+/// Enough of a result to hold the start of any notice, so that the rest need not be decoded.
+const NOTICE_START_BYTES: usize = 64;
 
 pub enum Block<'a> {
     Text(Text<'a>),
@@ -107,26 +107,18 @@ impl<'a> Block<'a> {
 }
 
 fn signs(text: Text) -> Signs {
-    let text = text.opening(NOTICE_BYTES);
-    let text = text.strip_prefix("<tool_use_error>").unwrap_or(&text);
+    let start = text.opening(NOTICE_START_BYTES);
+    let start = start.strip_prefix("<tool_use_error>").unwrap_or(&start);
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|words| start.starts_with(words));
+    let says_too_large =
+        || (text.get().lines().next()).is_some_and(|line| line.contains("exceeds maximum allowed"));
     Signs {
-        denial: DENIALS.iter().any(|denial| text.starts_with(denial)),
-        oversized: is_oversize_notice(text),
+        denial: starts_with_any(&DENIALS),
+        // The client puts these in place of a result that was too large, or after its stump.
+        oversized: start.starts_with("<persisted-output>")
+            || start.trim_start().starts_with("[OUTPUT TRUNCATED")
+            || (starts_with_any(&["Error: result (", "MCP tool \"", "File content ("])
+                && says_too_large()),
         ..Signs::default()
     }
-}
-
-/// Whether the client put this text in place of a result that was too large, or after its stump.
-fn is_oversize_notice(text: &str) -> bool {
-    let says_too_large = || {
-        text.lines()
-            .next()
-            .is_some_and(|line| line.contains("exceeds maximum allowed"))
-    };
-    text.starts_with("<persisted-output>")
-        || text.trim_start().starts_with("[OUTPUT TRUNCATED")
-        || (["Error: result (", "MCP tool \"", "File content ("]
-            .iter()
-            .any(|start| text.starts_with(start))
-            && says_too_large())
 }
