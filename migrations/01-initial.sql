@@ -147,6 +147,11 @@ CREATE TABLE call_rows (
     carry_cost      INTEGER,          -- nanodollars for carrying call and result
     PRIMARY KEY (thread, position, key)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX mcp_calls ON call_rows (
+    -- All that a report reads, so that it passes over the built-in tools' calls.
+    thread, position, key, at, tool, is_mcp, input_chars, result_chars, result_images, measured_tokens,
+    outcome, oversized, result_at, input_tokens, result_tokens, context, carried_tokens, write_cost, carry_cost
+) WHERE is_mcp;
 
 CREATE TABLE response_rows (
     thread         INTEGER NOT NULL, -- threads.id
@@ -169,7 +174,7 @@ CREATE TABLE response_rows (
     cost           INTEGER,          -- nanodollars at the current prices; null for an unpriced model
     PRIMARY KEY (thread, position, key)
 ) STRICT, WITHOUT ROWID;
-CREATE INDEX fast_responses ON response_rows (model) WHERE is_fast;
+CREATE INDEX unpriced_responses ON response_rows (thread, position, key, at, model, cost) WHERE cost IS NULL;
 
 CREATE TABLE note_rows (
     thread    INTEGER NOT NULL, -- threads.id

@@ -126,14 +126,7 @@ pub(super) fn total<'a>(slices: impl IntoIterator<Item = &'a Slice>) -> Bill {
 
 /// The models of responses in the window that have no price.
 pub(super) fn unpriced_models(history: &History, filter: &Filter) -> Result<Vec<String>> {
-    // Usually every model and speed ever used has a price, and the responses need not be read.
-    let any = "SELECT EXISTS (SELECT 1 FROM models WHERE priced_as IS NULL)
-                   OR EXISTS (SELECT 1 FROM response_rows WHERE is_fast AND model NOT IN (SELECT model FROM prices WHERE is_fast))";
-    if !history.conn().query_row(any, [], |row| row.get(0))? {
-        return Ok(Vec::new());
-    }
-    let sql = "SELECT DISTINCT m.name || iif(m.priced_as IS NULL, '', ' (fast)')
-               FROM replies r CROSS JOIN models m ON m.id = r.model
-               WHERE m.priced_as IS NULL OR (r.is_fast AND r.cost_usd IS NULL) ORDER BY 1";
+    let sql = "SELECT name || iif(priced_as IS NULL, '', ' (fast)') FROM models
+               WHERE id IN (SELECT model FROM replies WHERE cost IS NULL) ORDER BY 1";
     history.select(filter, sql, |row| row.get(0))
 }

@@ -1,6 +1,6 @@
 //! Guards the query plans by counting SQLite's steps, which unlike time are the same on any machine.
 
-use super::{Filter, History, perf, servers, session, summary, trends};
+use super::{Filter, History, ledger::CallCost, perf, servers, session, summary, trends};
 use crate::{
     db::{Catalog, Origin, Writable, Writer},
     model::{
@@ -153,4 +153,34 @@ fn a_long_thread_adds_no_work_to_an_append() {
     };
     let (short, long) = (steps_after(50), steps_after(5050));
     assert!(long * 10 <= short * 11, "{short} {long}");
+}
+
+#[test]
+fn a_report_passes_over_built_in_calls_and_priced_responses() {
+    let history = History::open("no such file".as_ref()).unwrap();
+    let plan = |sql: &str| {
+        let mut explain = history
+            .conn()
+            .prepare(&format!("EXPLAIN QUERY PLAN {sql}"))
+            .unwrap();
+        let steps = explain
+            .query_map([], |row| row.get::<_, String>(3))
+            .unwrap();
+        steps.map(Result::unwrap).collect::<String>()
+    };
+    let calls = format!(
+        "SELECT {}, input_tokens_est, result_tokens_est FROM sized_calls WHERE thread = 1 AND is_mcp",
+        CallCost::COLUMNS
+    );
+    assert!(
+        plan(&calls).contains("COVERING INDEX mcp_calls"),
+        "{}",
+        plan(&calls)
+    );
+    let unpriced = "SELECT model, at FROM priced_responses WHERE thread = 1 AND cost IS NULL";
+    assert!(
+        plan(unpriced).contains("COVERING INDEX unpriced_responses"),
+        "{}",
+        plan(unpriced)
+    );
 }
