@@ -11,7 +11,7 @@ const ENTRY_BYTES: usize = 24;
 const MOST_PER_BLOCK: usize = 128;
 
 /// A row's primary key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slot {
     pub thread: i64,
     pub position: i64,
@@ -44,19 +44,37 @@ pub fn update<T>(
     table: &str,
     mut items: &[T],
     key_of: impl Fn(&T) -> Key,
-    mut change: impl FnMut(&mut Vec<Slot>, &[T]) -> Result<()>,
+    mut change: impl FnMut(&mut Vec<Slot>, &[T]),
 ) -> Result<()> {
     while let Some(first) = items.first() {
         let (last_key, stored) = load(conn, table, key_of(first))?;
         let inside = items.partition_point(|item| key_of(item) <= last_key);
         let mut block = stored.clone();
-        change(&mut block, &items[..inside])?;
+        change(&mut block, &items[..inside]);
         if block != stored {
             store(conn, table, last_key, &block)?;
         }
         items = &items[inside..];
     }
     Ok(())
+}
+
+/// Points keys that are filed already to other slots.
+pub fn redirect(conn: &Connection, table: &str, mut slots: Vec<Slot>) -> Result<()> {
+    slots.sort_unstable_by_key(|slot| slot.key);
+    update(
+        conn,
+        table,
+        &slots,
+        |slot| slot.key,
+        |block, slots| {
+            for filed in block {
+                if let Ok(at) = slots.binary_search_by_key(&filed.key, |slot| slot.key) {
+                    *filed = slots[at];
+                }
+            }
+        },
+    )
 }
 
 pub fn forget(conn: &Connection, table: &str, mut keys: Vec<Key>) -> Result<()> {
@@ -68,7 +86,6 @@ pub fn forget(conn: &Connection, table: &str, mut keys: Vec<Key>) -> Result<()> 
         |key| *key,
         |block, keys| {
             block.retain(|slot| keys.binary_search(&slot.key).is_err());
-            Ok(())
         },
     )
 }
@@ -129,7 +146,6 @@ mod tests {
                     Err(at) => block.insert(at, slot(key)),
                 }
             }
-            Ok(())
         };
         update(conn, TABLE, &keys, |key| *key, add).unwrap();
         found

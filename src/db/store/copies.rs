@@ -12,8 +12,8 @@ use crate::{
     },
     model::{Call, Note, Response},
 };
-use foldhash::HashSet;
 use rusqlite::{Connection, Result};
+use std::iter;
 
 /// Bounds the memory of the keys that wait to be filed.
 const MOST_UNFILED: usize = 125_000;
@@ -34,7 +34,9 @@ impl Store<'_> {
         record: &R,
         origin: Origin,
     ) -> Result<()> {
-        let stored: R = row_at(conn, self.slot(conn, record)?)?;
+        let mut select = conn.prepare_cached(&R::select(AT_SLOT))?;
+        let stored =
+            select.query_row(self.slot(conn, record)?.params(), |row| R::read(conn, row))?;
         let merged = merged(stored.clone(), record.clone(), origin.is_local);
         self.replace(conn, &[stored], &merged)
     }
@@ -69,41 +71,24 @@ impl Store<'_> {
 
     /// Files the keys of the latest rows. Where a key has several rows, they become one.
     fn file_keys_of<R: Stored>(&mut self, conn: &Connection) -> Result<()> {
-        let mut unfiled = self.unfiled.remove(R::KEYS).unwrap_or_default();
-        unfiled.sort_unstable_by_key(|row| row.slot.key);
-        keys::update(
-            conn,
-            R::KEYS,
-            &unfiled,
-            |row| row.slot.key,
-            |block, unfiled| {
-                let filed = block.drain(..).map(|slot| Unfiled {
-                    slot,
-                    is_local: false,
-                });
-                let mut all: Vec<_> = filed.chain(unfiled.iter().copied()).collect();
-                all.sort_by_key(|row| row.slot.key);
-                for copies in all.chunk_by(|a, b| a.slot.key == b.slot.key) {
-                    block.push(self.unite::<R>(conn, copies)?);
-                }
-                Ok(())
-            },
-        )
-    }
-
-    /// Leaves one row of those that a record has, and says where.
-    fn unite<R: Stored>(&mut self, conn: &Connection, copies: &[Unfiled]) -> Result<Slot> {
-        let mut slot = copies[0].slot;
-        let mut seen = HashSet::default();
-        for copy in &copies[1..] {
-            if copy.slot != copies[0].slot && seen.insert(copy.slot) {
-                let rows: [R; 2] = [row_at(conn, slot)?, row_at(conn, copy.slot)?];
-                let merged = merged(rows[0].clone(), rows[1].clone(), copy.is_local);
-                self.replace(conn, &rows, &merged)?;
-                slot = self.slot(conn, &merged)?;
-            }
+        let unfiled = self.unfiled.remove(R::KEYS).unwrap_or_default();
+        let mut contested = file(conn, R::KEYS, unfiled)?;
+        // In the order of the table, since copies come in runs.
+        contested.sort_unstable_by_key(|copies| copies[0].slot);
+        let mut select = conn.prepare_cached(&R::select(AT_SLOT))?;
+        let mut moved = Vec::new();
+        for copies in contested {
+            let read =
+                |copy: &Unfiled| select.query_row(copy.slot.params(), |row| R::read(conn, row));
+            let rows: Vec<R> = copies.iter().map(read).collect::<Result<_>>()?;
+            let later = rows.iter().zip(&copies).skip(1);
+            let merged = later.fold(rows[0].clone(), |earlier, (row, copy)| {
+                merged(earlier, row.clone(), copy.is_local)
+            });
+            self.replace(conn, &rows, &merged)?;
+            moved.extend(Some(self.slot(conn, &merged)?).filter(|&slot| slot != copies[0].slot));
         }
-        Ok(slot)
+        keys::redirect(conn, R::KEYS, moved)
     }
 
     /// Puts `merged` in place of `rows`, unless it is one of them already.
@@ -123,9 +108,38 @@ impl Store<'_> {
     }
 }
 
-fn row_at<R: Stored>(conn: &Connection, slot: Slot) -> Result<R> {
-    conn.prepare_cached(&R::select(AT_SLOT))?
-        .query_row(slot.params(), |row| R::read(conn, row))
+/// Files each key under its first slot. Returns the slots of those that have several, that one first.
+fn file(conn: &Connection, table: &str, mut unfiled: Vec<Unfiled>) -> Result<Vec<Vec<Unfiled>>> {
+    unfiled.sort_unstable_by_key(|row| (row.slot.key, row.slot));
+    unfiled.dedup_by_key(|row| row.slot);
+    let mut contested = Vec::new();
+    keys::update(
+        conn,
+        table,
+        &unfiled,
+        |row| row.slot.key,
+        |block, unfiled| {
+            let filed = block.drain(..).map(|slot| Unfiled {
+                slot,
+                is_local: false,
+            });
+            let mut all: Vec<_> = filed.chain(unfiled.iter().copied()).collect();
+            all.sort_by_key(|row| row.slot.key);
+            for copies in all.chunk_by(|a, b| a.slot.key == b.slot.key) {
+                let first = copies[0];
+                block.push(first.slot);
+                let mut others = copies
+                    .iter()
+                    .copied()
+                    .filter(|copy| copy.slot != first.slot)
+                    .peekable();
+                if others.peek().is_some() {
+                    contested.push(iter::once(first).chain(others).collect());
+                }
+            }
+        },
+    )?;
+    Ok(contested)
 }
 
 /// Of equal copies the first stands. It must be a local one, for its content hashes.
