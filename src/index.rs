@@ -2,9 +2,9 @@
 
 use crate::{
     analysis::{Filter, History, health},
-    db::{self, Writable},
+    db::{self, Progress, Writable},
     settings::Settings,
-    sync::{self, Progress},
+    sync,
 };
 use anyhow::Result;
 

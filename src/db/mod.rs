@@ -30,6 +30,9 @@ pub use sessions::local_projects;
 pub use tariffs::Tariffs;
 pub use writer::{Origin, Writer};
 
+/// Told how much of a long write is done, and how much there is in all.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
 /// SQL for "the path `inner` is `outer` or lies below it".
 pub fn is_within(inner: &str, outer: &str) -> String {
     format!("instr({inner} || '/', rtrim({outer}, '/') || '/') = 1")

@@ -7,10 +7,10 @@ use super::{
 use crate::{
     analysis::{Filter, History, Period},
     db,
+    db::Progress,
     index::Index,
     render::View,
     settings::Settings,
-    sync::Progress,
 };
 use anyhow::Result;
 use rmcp::model::{JsonObject, ToolAnnotations};

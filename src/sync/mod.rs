@@ -8,7 +8,7 @@ mod read;
 mod turns;
 
 use crate::{
-    db::{self, Catalog, Origin, Writable, Writer, file_state, meta},
+    db::{self, Catalog, Origin, Progress, Writable, Writer, file_state, meta},
     model::Key,
     settings::Settings,
     source::{self, Config, ContentHasher},
@@ -43,10 +43,8 @@ pub struct Synced {
     pub warnings: Vec<String>,
 }
 
-/// Told the bytes done and the bytes in all.
-pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
-
 /// With `full`, every file is read again from its start. Either way no history is removed.
+/// `progress` counts bytes.
 pub fn sync(
     db: &mut Writable,
     settings: &Settings,

@@ -1,9 +1,8 @@
 //! Streams another database's sessions and their records to the writer.
 
-use super::Progress;
 use crate::{
     db::{
-        Origin, Writer, prune,
+        Origin, Progress, Writer, prune,
         records::Stored,
         sessions::{SESSION_COLUMNS, session_from_row},
     },

@@ -4,7 +4,7 @@ mod history;
 mod snapshot;
 
 use super::{
-    Catalog, Writable, Writer,
+    Catalog, Progress, Writable, Writer,
     counts::Counts,
     ids::Ids,
     machines::{self, State},
@@ -36,10 +36,8 @@ pub struct MergedDatabase {
     pub pruned_sessions: u64,
 }
 
-/// Told the sessions done and the sessions in all, of one database after another.
-pub type Progress<'a> = &'a dyn Fn(u64, u64);
-
 /// Each database is merged whole or not at all. One that is refused does not hold up the others.
+/// `progress` counts sessions, of one database after another.
 pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Result<Merged> {
     // Found out before the database is open: closing a second handle on it would drop SQLite's locks.
     let is_itself = |other: &PathBuf| {
