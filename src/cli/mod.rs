@@ -159,20 +159,23 @@ fn run() -> Result<()> {
 }
 
 /// Without a command, the arguments are the report's.
-fn parse(mut args: Vec<OsString>) -> Result<Cli> {
+fn parse(args: Vec<OsString>) -> Result<Cli> {
     let mut definition = help::grouped(Cli::command());
     let error = match definition.try_get_matches_from_mut(&args) {
         Ok(matches) => return Ok(Cli::from_arg_matches(&matches)?),
         Err(error) if !error.use_stderr() => error.exit(),
         Err(error) => error,
     };
+    let mut of_report = args.clone();
+    of_report.insert(args.len().min(1), "report".into());
+    // A command's name may stand as a flag's value, as in `--server status`.
+    let suit_report = definition.try_get_matches_from_mut(&of_report).is_ok();
     let command = args
         .iter()
         .skip(1)
         .find_map(|arg| definition.find_subcommand(arg));
-    if command.is_none() && error.kind() != ErrorKind::InvalidSubcommand {
-        args.insert(args.len().min(1), "report".into());
-        return parse(args);
+    if suit_report || (command.is_none() && error.kind() != ErrorKind::InvalidSubcommand) {
+        return parse(of_report);
     }
     let command = (command.map(clap::Command::get_name))
         .filter(|&name| name != "help")
