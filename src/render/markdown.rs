@@ -21,6 +21,9 @@ fn block(block: &Block) -> String {
         Block::Facts(facts) => (facts.iter())
             .map(|(label, value)| format!("- **{label}:** {}\n", markdown(&value.exact)))
             .collect(),
+        Block::List(items) => (items.iter())
+            .map(|item| format!("- {}\n", prose(item)))
+            .collect(),
         Block::Table(content) => table(content),
         Block::Code(text) => {
             // A fence longer than any run of backticks inside cannot be closed early.

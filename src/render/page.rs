@@ -11,6 +11,7 @@ pub(super) enum Block {
     /// Small print: methods and caveats.
     Note(String),
     Facts(Vec<(&'static str, Cell)>),
+    List(Vec<String>),
     Table(Table),
     /// Commands and diffs, which are never wrapped or cut.
     Code(String),
@@ -45,6 +46,10 @@ impl Page {
 
     pub fn facts(&mut self, facts: impl IntoIterator<Item = (&'static str, Cell)>) {
         self.blocks.push(Block::Facts(facts.into_iter().collect()));
+    }
+
+    pub fn list(&mut self, items: impl IntoIterator<Item = String>) {
+        self.blocks.push(Block::List(items.into_iter().collect()));
     }
 
     pub fn code(&mut self, text: impl Into<String>) {

@@ -46,6 +46,10 @@ pub fn render(page: &Page, width: Option<usize>) -> String {
             Block::Paragraph(text) => prose(text, Style::new()),
             Block::Note(text) => prose(text, DIM),
             Block::Facts(list) => facts(list, width.unwrap_or(usize::MAX)),
+            Block::List(items) => {
+                let bulleted = items.iter().map(|item| ("-", item.as_str().into()));
+                facts(&bulleted.collect::<Vec<_>>(), prose_width)
+            }
             Block::Table(content) => table(content, width.unwrap_or(usize::MAX)),
             Block::Code(text) => escape::lines(text)
                 .lines()

@@ -212,3 +212,25 @@ fn audit_config_follows_each_clients_home_variable() {
     let files: Vec<_> = files.map(|file| file["file"].as_str().unwrap()).collect();
     assert_eq!(files, [claw.to_str().unwrap(), codex.to_str().unwrap()]);
 }
+
+#[test]
+fn bare_flags_are_the_reports_even_if_a_value_names_a_command() {
+    let home = Home::from_fixture("demo");
+    let flags = ["--period", "all", "--server", "status"];
+    assert_eq!(
+        home.run(&flags),
+        home.run(&[&["report"], &flags[..]].concat())
+    );
+}
+
+#[test]
+fn findings_are_a_list_in_markdown() {
+    let home = Home::new();
+    home.put("CLAUDE.md", "Start from `src/gone.py`.\n");
+    home.put("src/here.py", "");
+    let page = home.run(&["audit-config", "--format", "markdown"]);
+    assert!(
+        page.contains("\n- CLAUDE.md:1: `src/gone.py` does not exist"),
+        "{page}"
+    );
+}

@@ -44,12 +44,11 @@ impl View for ConfigAudit {
                 Severity::Warning => "Warnings",
                 Severity::Info => "For information",
             });
-            page.facts(group.iter().map(|one| {
-                (
-                    "-",
-                    format!("{}:{}: {}; {}", one.file, one.line, one.message, one.fix).into(),
-                )
-            }));
+            page.list(
+                group
+                    .iter()
+                    .map(|one| format!("{}:{}: {}; {}", one.file, one.line, one.message, one.fix)),
+            );
         }
         page.note(format!(
             "Tokens are estimated at {CHARS_PER_TOKEN} characters each. The model does not read config files."),
