@@ -1,4 +1,4 @@
-/// Rows are made on one thread and freed on another, which the system's allocator is slow at.
+/// A sync makes and frees millions of small values, which the system's allocator is slower at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

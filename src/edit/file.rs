@@ -19,9 +19,7 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
         .ancestors()
         .find(|ancestor| ancestor.symlink_metadata().is_ok());
     let existing = existing.context("no part of the path exists")?;
-    let mut resolved = existing
-        .canonicalize()
-        .context("a link on the path leads nowhere")?;
+    let mut resolved = dunce::canonicalize(existing).context("a link on the path leads nowhere")?;
     resolved.extend(path.strip_prefix(existing)?);
     Ok(resolved)
 }

@@ -77,7 +77,7 @@ impl Settings {
 
         let default_dir = home.join(".claude");
         let claude_dir = profile.clone().unwrap_or_else(|| default_dir.clone());
-        let data_dir = profile_data_dir(own.data_dir(), &claude_dir, &default_dir);
+        let data_dir = profile_data_dir(own.data_local_dir(), &claude_dir, &default_dir);
         let is_claude_json_named = overrides.claude_json.is_some();
         let (claude_json, settings_dir) = match overrides.claude_json {
             Some(file) => {

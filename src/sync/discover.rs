@@ -39,9 +39,7 @@ pub fn walk(roots: &[Root]) -> Walk {
     // Links are followed afterwards, as further roots. None is walked twice, so loops end.
     let mut walked: Vec<PathBuf> = Vec::new();
     while let Some(path) = walk.links.pop() {
-        let target = path
-            .canonicalize()
-            .and_then(|real| Ok((fs::metadata(&real)?, real)));
+        let target = dunce::canonicalize(&path).and_then(|real| Ok((fs::metadata(&real)?, real)));
         match target {
             Ok((_, real)) if walked.iter().any(|folder| real.starts_with(folder)) => {}
             Ok((status, real)) if status.is_dir() => {
