@@ -115,10 +115,10 @@ pub struct Plan {
     pub has_ballast: bool,
 }
 
-/// Adds the plan's sessions to `home`, and returns their size in bytes.
-pub fn write_home(home: &Path, plan: Plan) -> io::Result<u64> {
+/// Adds the plan's sessions to `home`.
+pub fn write_home(home: &Path, plan: Plan) -> io::Result<()> {
     let mut rng = Rng::with_seed(plan.seed);
-    let mut bytes = 0;
+
     for _ in 0..plan.sessions {
         let mut session = Session::new(rng.fork(), plan);
         session.play(rng.usize(plan.calls / 3..=plan.calls * 5 / 3));
@@ -127,15 +127,13 @@ pub fn write_home(home: &Path, plan: Plan) -> io::Result<u64> {
             .join(session.cwd.replace('/', "-"));
         fs::create_dir_all(&folder)?;
         fs::write(folder.join(format!("{}.jsonl", session.id)), &session.text)?;
-        bytes += session.text.len() as u64;
     }
     let server = json!({"command": "true"});
     let config = json!({
         "mcpServers": {"playwright": server, "github": server, "context7": server, "sentry": server},
         "projects": {PROJECTS[0]: {"mcpServers": {"postgres": server}, "disabledMcpServers": ["sentry"]}},
     });
-    fs::write(home.join(".claude.json"), format!("{config:#}\n"))?;
-    Ok(bytes)
+    fs::write(home.join(".claude.json"), format!("{config:#}\n"))
 }
 
 struct Session {

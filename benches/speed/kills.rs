@@ -1,12 +1,15 @@
 //! Kills first syncs at random moments, and checks what they leave.
 
-use super::{Home, generate::Plan};
+use crate::{
+    generate::Plan,
+    home::{Home, PROGRAM},
+};
 use anyhow::{Result, ensure};
 use std::{fs, thread, time::Duration};
 
 pub fn run(plan: Plan, kills: u32) -> Result<()> {
-    let (home, bytes) = Home::new(plan)?;
-    let output = |args: &[&str]| anyhow::Ok(home.command(super::PROGRAM, args).output()?.stdout);
+    let home = Home::new(plan)?;
+    let output = |args: &[&str]| anyhow::Ok(home.command(PROGRAM, args).output()?.stdout);
     let report = || output(&["report", "--period", "all", "--no-sync", "--format", "json"]);
     let whole_run = home.first_sync()?;
     let expected = report()?;
@@ -16,7 +19,7 @@ pub fn run(plan: Plan, kills: u32) -> Result<()> {
         fs::remove_file(home.db())?;
         databases += 1;
         loop {
-            let mut sync = home.command(super::PROGRAM, &["sync"]).spawn()?;
+            let mut sync = home.command(PROGRAM, &["sync"]).spawn()?;
             thread::sleep(Duration::from_secs_f64(rng.f64() * whole_run));
             sync.kill()?;
             let status = sync.wait()?;
@@ -39,7 +42,7 @@ pub fn run(plan: Plan, kills: u32) -> Result<()> {
         }
         ensure!(report()? == expected, "another report after kill {killed}");
     }
-    let gb = bytes as f64 / 1e9;
+    let gb = home.gigabytes()?;
     println!(
         "{killed} kills while filling {databases} databases from {gb:.2} GB: all sound, all reports the same"
     );
