@@ -1,12 +1,15 @@
 //! Opening the database: refusing what is not ours, taking turns, and migrating.
 
-use super::{backup, meta};
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, config::DbConfig};
+use super::{
+    backup,
+    files::{create_private, ensure_not_a_folder, with_suffix},
+    is_unwritable, meta,
+};
+use anyhow::{Context, Result, bail, ensure};
+use rusqlite::{Connection, OpenFlags, Transaction, config::DbConfig};
 use rusqlite_migration::{HookError, HookResult, M, Migrations};
 use std::{
-    fs::{self, File},
-    io,
+    fs::File,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -181,88 +184,6 @@ fn needs_writable(path: &Path) -> String {
         "cannot write {}; keep the database in a folder that you can write to",
         path.display()
     )
-}
-
-pub(super) fn ensure_not_a_folder(path: &Path) -> Result<()> {
-    let is_other = fs::metadata(path).is_ok_and(|status| !status.is_file());
-    ensure!(
-        !is_other,
-        "{} is not a file; name a database file, such as usage.db",
-        path.display()
-    );
-    Ok(())
-}
-
-/// Makes the file, if it is missing, so that only its owner can read it.
-fn create_private(path: &Path) -> io::Result<()> {
-    // An existing database must not be opened here: closing it would drop SQLite's locks.
-    if path.exists() {
-        return Ok(());
-    }
-    if let Some(parent) = path.parent().filter(|parent| !parent.exists()) {
-        create_private_folder(parent)?;
-    }
-    let mut file = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-    file.append(true).create(true).open(path).map(drop)
-}
-
-/// Makes the folder and its parents, where missing, so that only their owner can enter them.
-pub(super) fn create_private_folder(path: &Path) -> io::Result<()> {
-    let mut folder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder.recursive(true).create(path)
-}
-
-pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
-fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
-    let mut causes = error
-        .chain()
-        .filter_map(|cause| cause.downcast_ref::<rusqlite::Error>());
-    causes.find_map(rusqlite::Error::sqlite_error_code)
-}
-
-/// Whether `error` means that the database cannot be written, though it may well be read.
-pub fn is_unwritable(error: &anyhow::Error) -> bool {
-    use {ErrorCode as Sqlite, io::ErrorKind as Io};
-    let io = error.downcast_ref::<io::Error>().map(io::Error::kind);
-    matches!(
-        io,
-        Some(Io::PermissionDenied | Io::ReadOnlyFilesystem | Io::StorageFull | Io::QuotaExceeded)
-    ) || matches!(
-        sqlite_code(error),
-        Some(Sqlite::ReadOnly | Sqlite::CannotOpen | Sqlite::DiskFull | Sqlite::SystemIoFailure)
-    )
-}
-
-/// Puts SQLite's errors in terms of the file at `path` and what to do about it.
-pub fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
-    let path = path.display();
-    match sqlite_code(&error) {
-        Some(ErrorCode::NotADatabase) => {
-            anyhow!(
-                "{path} is damaged or not a database, and was left untouched; name another file or restore a backup"
-            )
-        }
-        Some(ErrorCode::DatabaseCorrupt) => anyhow!(
-            "{path} is corrupt and was left untouched; restore a backup, or salvage it with sqlite3's .recover"
-        ),
-        Some(ErrorCode::DatabaseBusy) => {
-            anyhow!("another program has locked {path}; close it and try again")
-        }
-        Some(_) if is_unwritable(&error) => anyhow!(
-            "cannot write {path} ({}); free some space or fix its permissions, and the next sync will finish the job",
-            error.root_cause()
-        ),
-        _ => error,
-    }
 }
 
 #[cfg(test)]

@@ -160,7 +160,7 @@ impl CallResult {
 
     /// Its size in characters, images included, for sharing out what several results cost.
     pub fn weight(self) -> u64 {
-        self.chars + self.images * size::IMAGE_TOKENS * 4
+        self.chars + self.images * size::IMAGE_CHARS
     }
 
     fn rank(self) -> impl Ord {

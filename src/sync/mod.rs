@@ -1,9 +1,10 @@
-//! Brings the database up to date: find what changed, parse it in parallel, write from one thread.
+//! Brings the database up to date: find what changed, parse it in parallel, and write in turns.
 
 mod bookkeeping;
 mod chunks;
 mod discover;
 mod edges;
+mod message;
 mod read;
 mod turns;
 
@@ -16,8 +17,9 @@ use crate::{
 use anyhow::Result;
 use discover::{Found, Walk};
 use foldhash::{HashMap, HashSet};
+use message::Message;
 use rayon::prelude::*;
-use read::{Job, Message};
+use read::Job;
 use rusqlite::Connection;
 use serde::Serialize;
 use std::{

@@ -4,6 +4,7 @@ use super::{
     chunks::{Chunk, Chunks, MAX_LINE_BYTES},
     discover::{self, Found},
     edges::Edges,
+    message::{Batch, Message, Skipped},
     turns::Stopped,
 };
 use crate::{
@@ -14,68 +15,16 @@ use crate::{
 };
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, ErrorKind, Read},
+    io::{self, BufRead, BufReader, Read},
 };
 
 /// Keeps memory flat however long a file is.
 const BATCH_ROWS: usize = 1024;
-/// How many of a note's items take the memory of a row.
-const LISTED_PER_ROW: usize = 8;
 
 pub struct Job {
     pub file: Found,
     /// Where the last sync stopped, if the file may only have grown since.
     pub resume: Option<Box<FileState>>,
-}
-
-pub enum Message {
-    Batch(Box<Batch>),
-    Unreadable(String),
-}
-
-impl Message {
-    /// Its size, in rows.
-    pub fn rows(&self) -> usize {
-        match self {
-            Self::Batch(batch) => {
-                let listed: usize = batch
-                    .events
-                    .notes
-                    .as_slice()
-                    .iter()
-                    .map(|note| note.items.len())
-                    .sum();
-                batch.events.rows() + listed / LISTED_PER_ROW + 2
-            }
-            Self::Unreadable(_) => 1,
-        }
-    }
-}
-
-/// Events with the state of their file after them. The two are committed together.
-pub struct Batch {
-    pub path: String,
-    pub events: Events,
-    pub state: FileState,
-    pub bytes_read: u64,
-    /// On a file's last batch, the lines that this sync skipped in it.
-    pub finished: Option<Skipped>,
-}
-
-#[derive(Default)]
-pub struct Skipped {
-    pub lines: u64,
-    first: Option<String>,
-}
-
-impl Skipped {
-    pub fn warning(&self, path: &str) -> Option<String> {
-        let first = self.first.as_ref()?;
-        Some(match self.lines {
-            1 => format!("skipped a line of {path} ({first})"),
-            lines => format!("skipped {lines} lines of {path} (the first is {first})"),
-        })
-    }
 }
 
 impl Job {
@@ -87,53 +36,59 @@ impl Job {
         self,
         hasher: ContentHasher,
         buffer: &mut Vec<u8>,
-        hand_in: &mut dyn FnMut(Message) -> Result<(), Stopped>,
+        send: Sink,
     ) -> Result<(), Stopped> {
-        let send = |batch| {
-            hand_in(Message::Batch(Box::new(batch))).map_err(|_| ErrorKind::BrokenPipe.into())
-        };
-        match read_file(
-            &self.file,
-            self.resume.map(|state| *state),
-            hasher,
-            buffer,
-            send,
-        )
-        .err()
-        {
-            Some(error) if error.kind() == ErrorKind::BrokenPipe => Err(Stopped),
-            error => error
-                .and_then(|error| discover::problem(&self.file.path, &error))
-                .map_or(Ok(()), |warning| hand_in(Message::Unreadable(warning))),
+        match read_file(&self.file, self.resume, hasher, buffer, send) {
+            Ok(()) => Ok(()),
+            Err(CutShort::Stopped) => Err(Stopped),
+            Err(CutShort::Io(error)) => discover::problem(&self.file.path, &error)
+                .map_or(Ok(()), |warning| send(Message::Unreadable(warning))),
         }
+    }
+}
+
+type Sink<'a> = &'a mut dyn FnMut(Message) -> Result<(), Stopped>;
+
+/// Why a file was not read to its end.
+enum CutShort {
+    Io(io::Error),
+    Stopped,
+}
+
+impl From<io::Error> for CutShort {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
     }
 }
 
 fn read_file(
     found: &Found,
-    resume: Option<FileState>,
+    resume: Option<Box<FileState>>,
     hasher: ContentHasher,
     buffer: &mut Vec<u8>,
-    mut send: impl FnMut(Batch) -> io::Result<()>,
-) -> io::Result<()> {
+    sink: Sink,
+) -> Result<(), CutShort> {
     let file = File::open(&found.path)?;
     let packing = source::packing(&found.path).unwrap_or(Packing::Lines);
-    let resume = resume.filter(|_| packing == Packing::Lines);
-    let mut reader = Reader::start(found, &file, resume, hasher)?;
+    let mut reader = Reader::new(found, hasher, sink);
+    if let (Packing::Lines, Some(state)) = (packing, resume) {
+        reader.resume(&file, *state, hasher)?;
+    }
     match packing {
-        Packing::Lines => reader.read_lines(&file, buffer, &mut send)?,
-        Packing::Zstd => reader.read_zstd(&file, buffer, &mut send)?,
+        Packing::Lines => reader.read_lines(&file, buffer)?,
+        Packing::Zstd => reader.read_zstd(&file, buffer)?,
         Packing::Document => reader.read_document(&file, buffer)?,
     }
     reader.parser.finish(&mut reader.events);
     let mut last = reader.batch();
     (last.state.size, last.state.stamp) = (found.size, Some(found.stamp));
-    last.finished = Some(reader.skipped);
-    send(last)
+    last.finished = Some(std::mem::take(&mut reader.skipped));
+    reader.send(last)
 }
 
 struct Reader<'a> {
     found: &'a Found,
+    sink: Sink<'a>,
     /// Keys the fingerprint to this database, this file and this parser.
     seed: Key,
     parser: Box<dyn Parser>,
@@ -145,15 +100,10 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Goes on from `resume` if the file still holds what was read then, and otherwise starts over.
-    fn start(
-        found: &'a Found,
-        file: &File,
-        resume: Option<FileState>,
-        hasher: ContentHasher,
-    ) -> io::Result<Self> {
-        let mut reader = Self {
+    fn new(found: &'a Found, hasher: ContentHasher, sink: Sink<'a>) -> Self {
+        Self {
             found,
+            sink,
             seed: found.identity.with(hasher.0.to_le_bytes()),
             parser: source::parser(&found.path, hasher),
             edges: Edges::default(),
@@ -161,28 +111,25 @@ impl<'a> Reader<'a> {
             events: Events::default(),
             bytes_read: 0,
             skipped: Skipped::default(),
-        };
-        if let Some(state) = resume {
-            let edges = Edges::read(file, state.byte_offset)?;
-            if edges.fingerprint(reader.seed) == state.fingerprint
-                && let Some(resumed) =
-                    source::resumed_parser(&found.path, hasher, &state.parser_state)
-            {
-                (reader.parser, reader.edges, reader.state) = (resumed, edges, state);
-            }
         }
-        Ok(reader)
     }
 
-    fn read_lines(
-        &mut self,
-        file: &File,
-        buffer: &mut Vec<u8>,
-        send: &mut impl FnMut(Batch) -> io::Result<()>,
-    ) -> io::Result<()> {
+    /// Moves on to `state`, if the file still holds what was read then.
+    fn resume(&mut self, file: &File, state: FileState, hasher: ContentHasher) -> io::Result<()> {
+        let edges = Edges::read(file, state.byte_offset)?;
+        if edges.fingerprint(self.seed) == state.fingerprint
+            && let Some(parser) =
+                source::resumed_parser(&self.found.path, hasher, &state.parser_state)
+        {
+            (self.parser, self.edges, self.state) = (parser, edges, state);
+        }
+        Ok(())
+    }
+
+    fn read_lines(&mut self, file: &File, buffer: &mut Vec<u8>) -> Result<(), CutShort> {
         let mut chunks = Chunks::new(file, self.state.byte_offset..self.found.size, buffer)?;
         while let Some(chunk) = chunks.next()? {
-            self.send_if_full(send)?;
+            self.send_if_full()?;
             match chunk {
                 Chunk::Lines(lines) => self.lines(lines),
                 Chunk::Unfinished(line) => self.unfinished(line),
@@ -193,12 +140,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Streams it: conversation text is never unpacked to disk.
-    fn read_zstd(
-        &mut self,
-        file: &File,
-        line: &mut Vec<u8>,
-        send: &mut impl FnMut(Batch) -> io::Result<()>,
-    ) -> io::Result<()> {
+    fn read_zstd(&mut self, file: &File, line: &mut Vec<u8>) -> Result<(), CutShort> {
         let mut text = BufReader::new(zstd::Decoder::new(file)?);
         loop {
             line.clear();
@@ -210,9 +152,9 @@ impl<'a> Reader<'a> {
                 }
                 Ok(_) => self.line(line),
                 // What came before the damage counts.
-                Err(error) => return send(self.batch()).and(Err(error)),
+                Err(error) => return self.send_so_far().and(Err(error.into())),
             }
-            self.send_if_full(send)?;
+            self.send_if_full()?;
         }
         self.pass_whole_file();
         Ok(())
@@ -236,11 +178,20 @@ impl<'a> Reader<'a> {
         (self.state.byte_offset, self.bytes_read) = (self.found.size, self.found.size);
     }
 
-    fn send_if_full(&mut self, send: &mut impl FnMut(Batch) -> io::Result<()>) -> io::Result<()> {
+    fn send_if_full(&mut self) -> Result<(), CutShort> {
         if self.events.rows() >= BATCH_ROWS {
-            send(self.batch())?;
+            self.send_so_far()?;
         }
         Ok(())
+    }
+
+    fn send_so_far(&mut self) -> Result<(), CutShort> {
+        let batch = self.batch();
+        self.send(batch)
+    }
+
+    fn send(&mut self, batch: Batch) -> Result<(), CutShort> {
+        (self.sink)(Message::Batch(Box::new(batch))).map_err(|Stopped| CutShort::Stopped)
     }
 
     fn line(&mut self, line: &[u8]) {

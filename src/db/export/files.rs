@@ -3,7 +3,7 @@
 //! Each database writes only files named after its own id, so that several can share a folder.
 
 use super::encode::is_exported;
-use crate::db::open::create_private_folder;
+use crate::db::files::create_private_folder;
 use anyhow::{Context, Result, ensure};
 use std::{
     collections::HashSet,

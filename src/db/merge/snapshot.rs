@@ -5,7 +5,8 @@
 
 use crate::db::{
     explain,
-    open::{create_private_folder, ensure_not_a_folder, open_copy, with_suffix},
+    files::{create_private_folder, ensure_not_a_folder, with_suffix},
+    open::open_copy,
 };
 use anyhow::{Context, Result, bail};
 use rusqlite::Connection;

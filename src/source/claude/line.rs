@@ -2,11 +2,12 @@
 
 use super::{block::Block, repeats::Repeats};
 use crate::{
-    model::Usage,
+    model::{Place, Usage},
     source::json::{Json, Parsed, Text, each_field},
     time::Time,
 };
 use jiter::Peek;
+use std::borrow::Cow;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Kind {
@@ -83,6 +84,18 @@ impl<'a> Line<'a> {
         Ok(line)
     }
 
+    /// Whether the model wrote it. A line without a type tells by its usage.
+    pub fn is_reply(&self) -> bool {
+        let message = self.message.as_ref();
+        self.kind == Kind::Assistant || message.is_some_and(|message| message.billing.is_some())
+    }
+
+    /// The session within which a gateway's ids are unique: for a fork's copy, the parent.
+    pub fn id_scope(&self, place: &'a Place) -> Cow<'a, str> {
+        self.fork_parent
+            .map_or(Cow::Borrowed(&place.thread.session), Text::get)
+    }
+
     fn read_fields(&mut self, json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<()> {
         each_field!(json {
             "type" => self.kind = Kind::named(json.word()?.as_deref()),
@@ -113,7 +126,6 @@ impl<'a> Line<'a> {
             "data" if !self.is_relayed => self.read_progress(json, repeats)?,
             "parentToolUseID" => self.parent_call = json.text()?,
             "toolUseResult" => self.read_client_result(json)?,
-
         });
         Ok(())
     }
@@ -209,21 +221,20 @@ impl<'a> Billing<'a> {
     pub fn read(json: &mut Json<'a>, is_top: bool) -> Parsed<Option<Self>> {
         let is_object = json.peek()? == Peek::Object;
         let (mut billing, mut written, mut for_an_hour) = (Self::default(), 0, 0);
-        let count = |json: &mut Json| json.count().map(Option::unwrap_or_default);
         each_field!(json {
-            "input_tokens" => billing.usage.input = count(json)?,
+            "input_tokens" => billing.usage.input = json.count_or_zero()?,
             "output_tokens" => {
                 let output = json.count()?;
                 (billing.usage.output, billing.has_counts) = (output.unwrap_or(0), output.is_some());
             },
-            "cache_read_input_tokens" => billing.usage.cache_read = count(json)?,
-            "cache_creation_input_tokens" => written = count(json)?,
+            "cache_read_input_tokens" => billing.usage.cache_read = json.count_or_zero()?,
+            "cache_creation_input_tokens" => written = json.count_or_zero()?,
             "cache_creation" => each_field!(json {
-                "ephemeral_1h_input_tokens" => for_an_hour = count(json)?,
+                "ephemeral_1h_input_tokens" => for_an_hour = json.count_or_zero()?,
             }),
             "server_tool_use" => each_field!(json {
-                "web_search_requests" => billing.usage.web_searches = count(json)?,
-                "web_fetch_requests" => billing.ran_server_tool |= count(json)? > 0,
+                "web_search_requests" => billing.usage.web_searches = json.count_or_zero()?,
+                "web_fetch_requests" => billing.ran_server_tool |= json.count_or_zero()? > 0,
             }),
             "speed" => billing.usage.is_fast = json.is("fast")?,
             "inference_geo" => billing.usage.is_us_only = json.is("us")?,

@@ -2,31 +2,25 @@
 
 use super::{
     attachment::Attachment,
-    block::{Block, ToolResult, ToolUse},
-    line::{Kind, Line, Message},
+    drift::Drift,
+    line::{Kind, Line},
+    message::Recorder,
     notes::{add_note, note_command},
     repeats::Repeats,
-    tools,
 };
 use crate::{
-    model::{
-        Call, CallResult, Changes, Client, Events, Item, Key, Note, Outcome, Place, Request,
-        Response, Thread, size,
-    },
+    model::{Call, Changes, Client, Events, Item, Key, Note, Place, Thread},
     source::{
-        ContentHasher, Parser, UNKNOWN_MODEL,
+        ContentHasher, Parser,
         first_directory::FirstDirectory,
         json::{self, Parsed, Text},
         saved_state,
-        timeline::{Reply, Timeline},
+        timeline::Timeline,
     },
     time::Time,
 };
 use serde::{Deserialize, Serialize};
-use std::{borrow::Cow, collections::BTreeMap, path::Path, sync::Arc};
-
-/// The model of messages that the client makes up itself, without a request.
-const SYNTHETIC_MODEL: &str = "<synthetic>";
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 pub struct Transcript {
     file_stem: String,
@@ -44,9 +38,7 @@ struct State {
     first_directory: Option<FirstDirectory>,
     /// Request shapes have no time of their own, so each waits for a request to cite it.
     shapes: BTreeMap<String, Vec<Item>>,
-    replies_without_usage: u64,
-    /// Responses in a row that stopped for a tool call of which no block was found.
-    replies_without_call: u64,
+    drift: Drift,
 }
 
 impl Parser for Transcript {
@@ -59,13 +51,7 @@ impl Parser for Transcript {
     }
 
     fn unread_replies(&self) -> u64 {
-        let State {
-            replies_without_usage,
-            replies_without_call,
-            ..
-        } = self.state;
-        // The latest response may still be on its way to its call.
-        replies_without_usage.max(replies_without_call.saturating_sub(3))
+        self.state.drift.unread_replies()
     }
 }
 
@@ -96,18 +82,16 @@ impl Transcript {
             self.state.shapes.insert(hash.owned(), attachment.items);
             return Ok(());
         }
-        let is_reply = line
-            .message
-            .as_ref()
-            .is_some_and(|message| message.billing.is_some());
         let at = line
             .at
             .filter(|_| !matches!(line.kind, Kind::Unknown | Kind::ApiRequestBlob));
         let Some(at) = at else {
-            self.state.replies_without_usage += u64::from(is_reply || line.kind == Kind::Assistant);
+            if line.is_reply() {
+                self.state.drift.missed_reply();
+            }
             return Ok(());
         };
-        let mut place = self.place(&line, at, events);
+        let place = self.place(&line, at, events);
         match line.kind {
             Kind::Progress => {
                 if let Some(inner) = line.relayed.take() {
@@ -117,7 +101,7 @@ impl Transcript {
             Kind::Attachment => self.attachment(&line, attachment, place, events),
             Kind::System => self.system(&line, &place, events),
             Kind::ApiRequest => self.request(&line, place, events),
-            _ => self.message(&line, &mut place, events),
+            _ => self.message(&line, place, events),
         }
         Ok(())
     }
@@ -139,18 +123,13 @@ impl Transcript {
         if let Some(directory) = &state.first_directory {
             directory.claim(&own, session);
         }
-        let is_relayed = line.is_sidechain && own.agent.is_empty();
+        let (thread, position) = match line.is_sidechain && own.agent.is_empty() {
+            true => (fragment_of(&own, line.agent), at.0),
+            false => (own, state.timeline.position()),
+        };
         Place {
-            thread: if is_relayed {
-                fragment_of(&own, line.agent)
-            } else {
-                own
-            },
-            position: if is_relayed {
-                at.0
-            } else {
-                state.timeline.position()
-            },
+            thread,
+            position,
             at,
             inherited: line.is_inherited,
         }
@@ -191,7 +170,7 @@ impl Transcript {
     /// A subagent's line inside a progress line: it counts, but its thread has gaps.
     fn relayed(&mut self, outer: &Line, inner: Line, place: Place, events: &mut Events) {
         if let (Some(call), Some(agent)) = (outer.parent_call, outer.subagent) {
-            let key = Key::of_call(&call.get(), &scope(outer, &place));
+            let key = Key::of_call(&call.get(), &outer.id_scope(&place));
             events.calls.add(Call {
                 subagent: Some(agent.owned()),
                 ..Call::new(key, place.clone())
@@ -206,16 +185,13 @@ impl Transcript {
                 fork_parent: outer.fork_parent,
                 ..inner
             };
-            self.message(
-                &inner,
-                &mut Place {
-                    thread,
-                    position: at.0,
-                    at,
-                    ..place
-                },
-                events,
-            );
+            let place = Place {
+                thread,
+                position: at.0,
+                at,
+                ..place
+            };
+            self.message(&inner, place, events);
         }
     }
 
@@ -261,187 +237,24 @@ impl Transcript {
         }
     }
 
-    fn message(&mut self, line: &Line, place: &mut Place, events: &mut Events) {
-        let is_reply = line.kind == Kind::Assistant;
+    fn message(&mut self, line: &Line, place: Place, events: &mut Events) {
         let Some(message) = &line.message else {
-            self.state.replies_without_usage += u64::from(is_reply);
+            if line.is_reply() {
+                self.state.drift.missed_reply();
+            }
             return;
         };
-        let model = message.model.map(Text::get);
-        let is_request =
-            model.as_deref() != Some(SYNTHETIC_MODEL) && (is_reply || message.billing.is_some());
-        if is_request {
-            self.response(
-                line,
-                message,
-                model.as_deref().unwrap_or(UNKNOWN_MODEL),
-                place,
-                events,
-            );
-        }
-        for block in &message.blocks {
-            match block {
-                Block::ToolUse(tool_use) => {
-                    self.call(line, tool_use, model.as_deref(), place, events)
-                }
-                Block::ToolResult(result) => self.result(line, result, place, events),
-                _ if !is_request => self.user_block(line, block, place, events),
-                _ => {}
-            }
-        }
-        if is_request && place.thread.is_ordered {
-            self.watch_for_drift(message);
-        }
-    }
-
-    fn response(
-        &mut self,
-        line: &Line,
-        message: &Message,
-        model: &str,
-        place: &mut Place,
-        events: &mut Events,
-    ) {
-        let Some(id) = message.id.map(Text::get) else {
-            return;
+        let is_ordered = place.thread.is_ordered;
+        let recorder = Recorder {
+            line,
+            hasher: self.hasher,
+            timeline: self.timeline(&place),
+            place,
+            events,
         };
-        // Gateways reuse ids, which are then unique only within a session.
-        let key = match line.has_request_id || id.starts_with("msg_") {
-            true => Key::of(&*id),
-            false => Key::of(&*scope(line, place)).with(&*id),
-        };
-        let billing = message.billing.as_ref();
-        let usage = billing.map(|billing| billing.usage);
-        match self.timeline(place) {
-            Some(timeline) => {
-                let ran_server_tool = billing.is_some_and(|billing| billing.ran_server_tool)
-                    || message
-                        .blocks
-                        .iter()
-                        .any(|block| matches!(block, Block::ServerTool));
-                let has_stopped = message.stop_reason.is_some();
-                timeline.reply(
-                    &Reply {
-                        key,
-                        model,
-                        usage,
-                        has_stopped,
-                        ran_server_tool,
-                    },
-                    place,
-                    events,
-                );
-            }
-            None => {
-                if let Some(usage) = usage {
-                    events
-                        .responses
-                        .add(Response::new(key, place.clone(), model, usage));
-                }
-            }
-        }
-        for (index, (model, usage)) in billing
-            .iter()
-            .flat_map(|billing| &billing.advisors)
-            .enumerate()
-        {
-            let model = model.map_or(UNKNOWN_MODEL.into(), Text::get);
-            let key = key.with((index as u64).to_le_bytes());
-            events.responses.add(Response {
-                is_advisor: true,
-                ..Response::new(key, place.clone(), &model, *usage)
-            });
-        }
-    }
-
-    fn call(
-        &mut self,
-        line: &Line,
-        tool_use: &ToolUse,
-        model: Option<&str>,
-        place: &Place,
-        events: &mut Events,
-    ) {
-        let mut request = Request {
-            id: tool_use.id.owned(),
-            tool: tool_use.name.owned(),
-            model: model.map(str::to_owned),
-            chars: tool_use.input.chars,
-            hash: self.hasher.hash(tool_use.input.json),
-            ..Request::default()
-        };
-        tools::classify(&tool_use.input, line.cwd, &mut request);
-        let key = Key::of_call(&request.id, &scope(line, place));
-        if let Some(timeline) = self.timeline(place) {
-            timeline.call(key);
-            if request.tool == "ToolSearch" {
-                timeline.loads_tools();
-            }
-        }
-        events.calls.add(Call {
-            request: Some(request),
-            ..Call::new(key, place.clone())
-        });
-    }
-
-    fn result(&mut self, line: &Line, block: &ToolResult, place: &Place, events: &mut Events) {
-        let content = &block.content;
-        let result = CallResult {
-            outcome: match block.is_error {
-                false => Outcome::Ok,
-                true if line.is_denial || content.signs.denial => Outcome::Denied,
-                true => Outcome::Error,
-            },
-            ..content.result(self.hasher, Some(place.at))
-        };
-        let key = Key::of_call(&block.call_id.get(), &scope(line, place));
-        if let Some(timeline) = self.timeline(place) {
-            timeline.result(key, result.weight());
-        }
-        events.calls.add(Call {
-            result: Some(result),
-            edited_line: line.edited_line,
-            subagent: line.subagent.map(Text::owned),
-            ..Call::new(key, place.clone())
-        });
-    }
-
-    fn user_block(&mut self, line: &Line, block: &Block, place: &Place, events: &mut Events) {
-        let Some(timeline) = self.timeline(place) else {
-            return;
-        };
-        if line.is_compact_summary {
-            timeline.change(Changes::COMPACTION);
-        }
-        match *block {
-            Block::Text(text) => {
-                timeline.user_content(|| text.chars());
-                note_command(line, Some(text), place, events);
-            }
-            Block::Image => timeline.user_content(|| size::IMAGE_TOKENS * 4),
-            _ => timeline.other_content(),
-        }
-    }
-
-    fn watch_for_drift(&mut self, message: &Message) {
-        let state = &mut self.state;
-        let has_usage = message.id.is_some()
-            && message
-                .billing
-                .as_ref()
-                .is_some_and(|billing| billing.has_counts);
-        state.replies_without_usage = if has_usage {
-            0
-        } else {
-            state.replies_without_usage + 1
-        };
-        if state.timeline.has_calls() {
-            state.replies_without_call = 0;
-        } else if message
-            .stop_reason
-            .is_some_and(|reason| reason.is("tool_use"))
-        {
-            state.replies_without_call += 1;
+        if recorder.record(message) && is_ordered {
+            let has_calls = self.state.timeline.has_calls();
+            self.state.drift.saw_reply(message, has_calls);
         }
     }
 
@@ -449,12 +262,6 @@ impl Transcript {
     fn timeline(&mut self, place: &Place) -> Option<&mut Timeline> {
         place.thread.is_ordered.then_some(&mut self.state.timeline)
     }
-}
-
-/// The session within which a gateway's counters are unique: for a fork's copy, the parent.
-fn scope<'a>(line: &Line<'a>, place: &'a Place) -> Cow<'a, str> {
-    line.fork_parent
-        .map_or(Cow::Borrowed(&place.thread.session), Text::get)
 }
 
 fn fragment_of(thread: &Thread, agent: Option<Text>) -> Arc<Thread> {

@@ -85,9 +85,9 @@ impl Reader<'_> {
             "fork" => header.is_fork = json.is_present()?,
             "timestamp_ms" => prompt_at = time(json)?,
             "text" => prompt = json.str()?.as_deref().map(prompt_key),
-            "count" => record.compactions = json.count()?.unwrap_or_default(),
+            "count" => record.compactions = json.count_or_zero()?,
             "compaction" => each_field!(json {
-                "count" => record.compactions = json.count()?.unwrap_or_default(),
+                "count" => record.compactions = json.count_or_zero()?,
             }),
             "prompt_history" => json.each_item(|json| {
                 let (mut at, mut text) = (None, None);
@@ -176,12 +176,11 @@ fn time(json: &mut Json) -> Parsed<Option<Time>> {
 
 fn read_usage(json: &mut Json, message: &mut Message) -> Parsed<()> {
     let (mut usage, mut output) = (Usage::default(), None);
-    let count = |json: &mut Json| json.count().map(Option::unwrap_or_default);
     each_field!(json {
-        "input_tokens" => usage.input = count(json)?,
+        "input_tokens" => usage.input = json.count_or_zero()?,
         "output_tokens" => output = json.count()?,
-        "cache_read_input_tokens" => usage.cache_read = count(json)?,
-        "cache_creation_input_tokens" => usage.cache_write_5m = count(json)?,
+        "cache_read_input_tokens" => usage.cache_read = json.count_or_zero()?,
+        "cache_creation_input_tokens" => usage.cache_write_5m = json.count_or_zero()?,
     });
     usage.output = output.unwrap_or_default();
     message.has_unknown_usage = output.is_none();

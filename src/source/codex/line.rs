@@ -122,8 +122,8 @@ impl<'a> Line<'a> {
             "result" | "error" => self.call.read_result(json, true)?,
             "status" => self.call.has_failed |= json.is("failed")?,
             "duration" => each_field!(json {
-                "secs" => self.call.duration_ms += json.count()?.unwrap_or_default() * 1000,
-                "nanos" => self.call.duration_ms += json.count()?.unwrap_or_default() / 1_000_000,
+                "secs" => self.call.duration_ms += json.count_or_zero()? * 1000,
+                "nanos" => self.call.duration_ms += json.count_or_zero()? / 1_000_000,
             }),
 
             "info" => {

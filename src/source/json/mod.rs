@@ -257,4 +257,9 @@ impl<'a> Json<'a> {
             self.parse(|jiter| jiter.known_float(peek))? as u32,
         )))
     }
+
+    #[inline]
+    pub fn count_or_zero(&mut self) -> Parsed<u64> {
+        self.count().map(Option::unwrap_or_default)
+    }
 }

@@ -1,0 +1,48 @@
+//! What SQLite's errors mean to the user.
+
+use anyhow::anyhow;
+use rusqlite::ErrorCode;
+use std::{io, path::Path};
+
+fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
+    let mut causes = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<rusqlite::Error>());
+    causes.find_map(rusqlite::Error::sqlite_error_code)
+}
+
+/// Whether `error` means that the database cannot be written, though it may well be read.
+pub fn is_unwritable(error: &anyhow::Error) -> bool {
+    use {ErrorCode as Sqlite, io::ErrorKind as Io};
+    let io = error.downcast_ref::<io::Error>().map(io::Error::kind);
+    matches!(
+        io,
+        Some(Io::PermissionDenied | Io::ReadOnlyFilesystem | Io::StorageFull | Io::QuotaExceeded)
+    ) || matches!(
+        sqlite_code(error),
+        Some(Sqlite::ReadOnly | Sqlite::CannotOpen | Sqlite::DiskFull | Sqlite::SystemIoFailure)
+    )
+}
+
+/// Puts SQLite's errors in terms of the file at `path` and what to do about it.
+pub fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
+    let path = path.display();
+    match sqlite_code(&error) {
+        Some(ErrorCode::NotADatabase) => {
+            anyhow!(
+                "{path} is damaged or not a database, and was left untouched; name another file or restore a backup"
+            )
+        }
+        Some(ErrorCode::DatabaseCorrupt) => anyhow!(
+            "{path} is corrupt and was left untouched; restore a backup, or salvage it with sqlite3's .recover"
+        ),
+        Some(ErrorCode::DatabaseBusy) => {
+            anyhow!("another program has locked {path}; close it and try again")
+        }
+        Some(_) if is_unwritable(&error) => anyhow!(
+            "cannot write {path} ({}); free some space or fix its permissions, and the next sync will finish the job",
+            error.root_cause()
+        ),
+        _ => error,
+    }
+}
