@@ -48,11 +48,37 @@ impl<'a> Text<'a> {
 
     #[inline]
     pub fn is(self, text: &str) -> bool {
-        self.escaped() == text.as_bytes() || (self.0.contains(&b'\\') && self.get() == text)
+        let needs_decoding = || self.0.contains(&b'\\') || !self.0.is_ascii();
+        self.escaped() == text.as_bytes() || (needs_decoding() && self.get() == text)
     }
 
     /// The bytes between the quotes, escapes and all.
     pub fn escaped(self) -> &'a [u8] {
         &self.0[1..self.0.len() - 1]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_string_is_what_it_decodes_to() {
+        for json in [&br#""a\ufffd""#[..], br#""a\ud83d""#, b"\"a\xff\""] {
+            assert!(Text(json).is("a\u{fffd}") && !Text(json).is("a"));
+        }
+    }
+
+    #[test]
+    fn an_opening_may_end_inside_a_character_or_an_escape() {
+        let text = Text(r#""ab\né\u00e9😀\ud83d\ude00\\z""#.as_bytes());
+        for bytes in 2..40 {
+            let opening = text.opening(bytes);
+            let whole = opening.trim_end_matches('\u{fffd}');
+            assert!(
+                whole.starts_with("ab") && text.get().starts_with(whole),
+                "{bytes}"
+            );
+        }
     }
 }
