@@ -29,8 +29,10 @@ struct Turn {
     calls: Vec<Key>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Billed {
+    /// The time of the response's earliest line.
+    at: i64,
     model: Key,
     prompt: u64,
     output: u64,
@@ -93,17 +95,25 @@ impl Timeline {
         turn.has_stopped |= reply.has_stopped;
         turn.ran_server_tool |= reply.ran_server_tool;
         let Some(usage) = reply.usage else { return };
-        if (turn.billed.as_ref()).is_none_or(|billed| usage.output >= billed.output) {
-            turn.billed = Some(Billed {
-                model: Key::of(reply.model),
-                prompt: usage.prompt(),
-                output: usage.output,
-            });
+        let billed = turn.billed.get_or_insert(Billed {
+            at: place.at.0,
+            ..Billed::default()
+        });
+        billed.at = billed.at.min(place.at.0);
+        if usage.output >= billed.output {
+            billed.model = Key::of(reply.model);
+            (billed.prompt, billed.output) = (usage.prompt(), usage.output);
         }
+        // Merging would date it so too, but not once a prune has removed its earlier lines' row.
+        let place = Place {
+            at: Time(billed.at),
+            ..place.clone()
+        };
+        events.session(&place.thread, place.at);
         events.responses.add(Response {
             changes: turn.changes,
             opening_chars: turn.opening_chars,
-            ..Response::new(reply.key, place.clone(), reply.model, usage)
+            ..Response::new(reply.key, place, reply.model, usage)
         });
     }
 

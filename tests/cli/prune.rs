@@ -1,6 +1,7 @@
 //! A prune forgets what it names, for good, and nothing else.
 
 use crate::{
+    codex_lines as codex,
     durability::synced,
     home::{Home, assert_has},
     lines::*,
@@ -81,4 +82,28 @@ fn costs_are_the_same_whether_a_prune_comes_before_or_after_a_sync() {
         home.query("SELECT id, carried_tokens, cost_usd FROM tool_calls ORDER BY id")
     };
     assert_eq!(costs(&(start.clone() + &end), ""), costs(&start, &end));
+}
+
+#[test]
+fn a_response_that_began_before_the_date_stays_away_when_its_later_lines_arrive() {
+    let (start, end) = (
+        reply("msg_a").usage(1, 1, 0, 0),
+        search("a").usage(1, 9, 0, 0),
+    );
+    let home = Home::new();
+    home.log("s1", jsonl([start]));
+    let mut meter = codex::Meter::default();
+    let rollout = format!(".codex/sessions/rollout-{}.jsonl", codex::id(0));
+    let mut lines = vec![codex::header(0), codex::turn(0), codex::call("b", "shell")];
+    home.put(&rollout, jsonl(lines.clone()));
+    home.run(&["prune", "--before", "2026-10-02T10:00:05Z", "--write"]);
+
+    home.append("s1", jsonl([end.second(9)]));
+    lines.push(meter.count(100, 0, 9).second(9));
+    home.put(&rollout, jsonl(lines));
+    assert_eq!(home.query("SELECT client FROM responses"), json!([]));
+    assert_eq!(
+        home.query("SELECT id FROM tool_calls"),
+        json!([{"id": "a"}])
+    );
 }
