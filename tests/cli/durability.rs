@@ -39,6 +39,18 @@ fn history_outlives_its_transcript() {
 }
 
 #[test]
+fn a_copy_takes_the_place_of_a_row_that_was_deleted_by_hand() {
+    let home = synced(&["a"]);
+    let conn = Connection::open(home.db()).unwrap();
+    conn.execute("DELETE FROM call_rows", []).unwrap();
+    for session in ["s2", "s3"] {
+        home.log(session, searches(session, ["a"]));
+        let calls = home.query("SELECT session_id FROM tool_calls");
+        assert_eq!(calls, json!([{"session_id": "s2"}]));
+    }
+}
+
+#[test]
 fn an_append_reads_only_the_tail() {
     let home = Home::new();
     let log = home.log("s1", many("", 2000));

@@ -12,11 +12,11 @@ use crate::{
     },
     model::{Call, Note, Response},
 };
-use rusqlite::{Connection, Result};
+use rusqlite::{Connection, OptionalExtension, Result};
 use std::iter;
 
 /// Bounds the memory of the keys that wait to be filed.
-const MOST_UNFILED: usize = 125_000;
+pub const MOST_UNFILED: usize = if cfg!(test) { 10 } else { 125_000 };
 const AT_SLOT: &str = "r.thread = ?1 AND r.position = ?2 AND r.key = ?3";
 
 /// A row that may yet prove to be a copy of one in another slot.
@@ -78,13 +78,20 @@ impl Store<'_> {
         let mut select = conn.prepare_cached(&R::select(AT_SLOT))?;
         let mut moved = Vec::new();
         for copies in contested {
-            let read =
-                |copy: &Unfiled| select.query_row(copy.slot.params(), |row| R::read(conn, row));
-            let rows: Vec<R> = copies.iter().map(read).collect::<Result<_>>()?;
-            let later = rows.iter().zip(&copies).skip(1);
-            let merged = later.fold(rows[0].clone(), |earlier, (row, copy)| {
-                merged(earlier, row.clone(), copy.is_local)
-            });
+            let (mut rows, mut merged_so_far) = (Vec::new(), None);
+            for copy in &copies {
+                // A filed key can have lost its row, to a salvage or to a DELETE by hand.
+                let row = select.query_row(copy.slot.params(), |row| R::read(conn, row));
+                let Some(row) = row.optional()? else { continue };
+                rows.push(row.clone());
+                merged_so_far = Some(match merged_so_far {
+                    Some(earlier) => merged(earlier, row, copy.is_local),
+                    None => row,
+                });
+            }
+            let Some(merged) = merged_so_far else {
+                continue;
+            };
             self.replace(conn, &rows, &merged)?;
             moved.extend(Some(self.slot(conn, &merged)?).filter(|&slot| slot != copies[0].slot));
         }

@@ -1,6 +1,8 @@
 //! Turns events into rows.
 
 mod copies;
+#[cfg(test)]
+mod tests;
 
 use super::{
     Catalog, Origin, Tariffs,
@@ -128,7 +130,6 @@ impl<'a> Store<'a> {
                 }
             }
         }
-
         Ok(())
     }
 
