@@ -75,3 +75,39 @@ impl<T, W: FnMut(T) -> Result<()>> Queue<'_, T, W> {
         outcome.as_ref().map(|&()| ()).map_err(|_| Stopped)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_that_finds_the_writer_busy_keeps_its_items_in_order() {
+        let mut written = Vec::new();
+        let turns = Turns::new(|item: u8| {
+            written.push(item);
+            Ok(())
+        });
+        let mut queue = turns.queue();
+        let busy = turns.writer.lock();
+        assert!(queue.push(1, ROWS_WORTH_A_TURN).is_ok());
+        drop(busy);
+        assert!(queue.push(2, 1).is_ok());
+        turns.finish().unwrap();
+        assert_eq!(written, [1, 2]);
+    }
+
+    #[test]
+    fn nothing_is_written_after_a_failure() {
+        let mut tried = Vec::new();
+        let turns = Turns::new(|item: u8| {
+            tried.push(item);
+            anyhow::bail!("the disk is full")
+        });
+        for mut queue in [turns.queue(), turns.queue()] {
+            assert!(queue.push(1, 1).is_ok());
+            assert!(queue.push(2, MOST_ROWS_WAITING).is_err());
+        }
+        assert_eq!(turns.finish().unwrap_err().to_string(), "the disk is full");
+        assert_eq!(tried, [1]);
+    }
+}

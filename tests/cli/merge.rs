@@ -338,6 +338,26 @@ fn transcript(which: usize) -> Vec<Value> {
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(12))]
 
+    #[test]
+    fn a_merge_gives_the_views_of_one_sync_of_all_the_files(
+        lengths in prop::array::uniform2(prop::array::uniform3(0..10_usize)),
+    ) {
+        let (machines, whole) = ([Home::new(), Home::new()], Home::new());
+        for (index, (machine, lengths)) in machines.iter().zip(lengths).enumerate() {
+            for (which, length) in lengths.into_iter().enumerate() {
+                let start = jsonl(transcript(which).into_iter().take(length));
+                machine.log(&format!("s{which}"), &start);
+                whole.log(&format!("{index}/s{which}"), &start);
+            }
+            machine.run(&["sync"]);
+        }
+        merge(&machines[0], &machines[1]);
+        for view in ["tool_calls ORDER BY id", "responses ORDER BY responded_at, session_id", "server_loads ORDER BY session_id, server"] {
+            let sql = format!("SELECT * FROM {view}");
+            prop_assert_eq!(machines[0].query(&sql), whole.query(&sql));
+        }
+    }
+
     /// Each of three machines has synced some start of each transcript.
     #[test]
     fn merges_in_any_order_twice_or_both_ways_give_one_report(
