@@ -170,13 +170,16 @@ fn a_backup_restores_local_history_and_the_database_itself_adds_nothing() {
 
 #[test]
 fn content_hashes_are_this_databases_own_whichever_came_first() {
-    let (ada, bob) = (machine("ada", "s0", &["z"]), machine("bob", "s1", &["a"]));
     let kinds = "SELECT count(DISTINCT input_hash) AS inputs, count(DISTINCT result_hash) AS results FROM call_rows";
-    merge(&ada, &bob);
-    ada.log("s1", searches("s1", ["a"]));
-    assert_eq!(ada.query(kinds), json!([{"inputs": 1, "results": 1}]));
-    merge(&ada, &bob);
-    assert_eq!(ada.query(kinds), json!([{"inputs": 1, "results": 1}]));
+    // The local copy has the merged one's position, or another.
+    for local in [&["a"][..], &["y", "a"]] {
+        let (ada, bob) = (machine("ada", "s0", &["z"]), machine("bob", "s1", &["a"]));
+        merge(&ada, &bob);
+        ada.log("s1", searches("s1", local.iter().copied()));
+        assert_eq!(ada.query(kinds), json!([{"inputs": 1, "results": 1}]));
+        merge(&ada, &bob);
+        assert_eq!(ada.query(kinds), json!([{"inputs": 1, "results": 1}]));
+    }
 }
 
 #[test]

@@ -133,6 +133,21 @@ fn subagents_count_once_and_as_their_parent() {
 }
 
 #[test]
+fn a_call_is_in_the_window_of_its_earliest_copy_whichever_thread_it_stays_in() {
+    let home = Home::new();
+    home.log("s1", jsonl([search("a").second(30)]));
+    home.log("s1/subagents/agent-x", jsonl([search("a")]));
+    let early = home.json(&[
+        "report",
+        "--since",
+        "2026-10-02",
+        "--until",
+        "2026-10-02T10:00:10Z",
+    ]);
+    assert_has(&early, json!({"total_calls": 1}));
+}
+
+#[test]
 fn a_gateways_counters_are_unique_only_within_a_session() {
     let home = Home::new();
     for session in ["s1", "s2"] {
