@@ -116,7 +116,7 @@ CREATE INDEX threads_by_time ON threads (last_at);
 CREATE TABLE call_rows (
     thread          INTEGER NOT NULL, -- threads.id
     position        INTEGER NOT NULL, -- that of the response that made the call
-    key             INTEGER NOT NULL, -- hash of the call's identity
+    key             INTEGER NOT NULL, -- hash of the call's identity; call_keys keeps it unique
     at              INTEGER NOT NULL, -- time of the call
     inherited       INTEGER NOT NULL, -- 1 if known only from a fork's copy
     tool            INTEGER,          -- names.id; null while only the result has been seen
@@ -141,7 +141,7 @@ CREATE TABLE call_rows (
     is_provisional  INTEGER NOT NULL, -- 1 if a later line may spell the tool's name better
     input_tokens    INTEGER NOT NULL, -- as in tool_calls; this and the next five are kept up to date by each sync
     result_tokens   INTEGER,          -- as in tool_calls
-    context         INTEGER,          -- position of the last compaction before it; 0 if there was none
+    context         INTEGER,          -- position of the last compaction or shrunken prompt before it; 0 if none
     carried_tokens  INTEGER,          -- as in tool_calls
     write_cost      INTEGER,          -- nanodollars for writing the call
     carry_cost      INTEGER,          -- nanodollars for carrying call and result
@@ -156,7 +156,7 @@ CREATE INDEX mcp_calls ON call_rows (
 CREATE TABLE response_rows (
     thread         INTEGER NOT NULL, -- threads.id
     position       INTEGER NOT NULL, -- rises with each response, in the order of the file
-    key            INTEGER NOT NULL, -- hash of the response's identity
+    key            INTEGER NOT NULL, -- hash of the response's identity; response_keys keeps it unique
     at             INTEGER NOT NULL, -- time of its earliest line
     inherited      INTEGER NOT NULL, -- 1 if known only from a fork's copy
     is_advisor     INTEGER NOT NULL, -- 1 for an advisor model's part of a response
@@ -179,7 +179,7 @@ CREATE INDEX unpriced_responses ON response_rows (thread, position, key, at, mod
 CREATE TABLE note_rows (
     thread    INTEGER NOT NULL, -- threads.id
     position  INTEGER NOT NULL, -- that of the response before; 0 at startup
-    key       INTEGER NOT NULL, -- hash of the note's identity
+    key       INTEGER NOT NULL, -- hash of the note's identity; note_keys keeps it unique
     at        INTEGER NOT NULL, -- when the client added it to the context
     inherited INTEGER NOT NULL, -- 1 if it is a fork's copy
     listing   INTEGER NOT NULL, -- listing_items.listing: what it holds
@@ -188,17 +188,17 @@ CREATE TABLE note_rows (
 
 CREATE TABLE call_keys (
     last_key INTEGER PRIMARY KEY, -- this block holds the keys after the one before, up to this
-    slots    BLOB NOT NULL        -- each row's key, thread and position, as little-endian 64-bit integers
+    slots    BLOB NOT NULL        -- by key: each row's key, thread and position, as little-endian 64-bit integers
 ) STRICT;
 
 CREATE TABLE response_keys (
     last_key INTEGER PRIMARY KEY, -- this block holds the keys after the one before, up to this
-    slots    BLOB NOT NULL        -- each row's key, thread and position, as little-endian 64-bit integers
+    slots    BLOB NOT NULL        -- by key: each row's key, thread and position, as little-endian 64-bit integers
 ) STRICT;
 
 CREATE TABLE note_keys (
     last_key INTEGER PRIMARY KEY, -- this block holds the keys after the one before, up to this
-    slots    BLOB NOT NULL        -- each row's key, thread and position, as little-endian 64-bit integers
+    slots    BLOB NOT NULL        -- by key: each row's key, thread and position, as little-endian 64-bit integers
 ) STRICT;
 
 CREATE TABLE listing_items (
