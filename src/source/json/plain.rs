@@ -14,7 +14,8 @@ pub struct Plain<'a> {
     /// What stands between its quotes.
     pub bytes: &'a [u8],
     pub escapes: u64,
-    is_ascii: bool,
+    /// The bytes that go on with a character, or `None` if all are ASCII.
+    continuations: Option<u64>,
 }
 
 impl<'a> Plain<'a> {
@@ -27,8 +28,8 @@ impl<'a> Plain<'a> {
 
     #[inline(always)]
     fn scan<S: Simd>(simd: S, text: &'a [u8]) -> Option<Self> {
-        let (mut escapes, mut wide_bytes, mut is_first_escaped) = (0, 0, 0);
-        let mut start = 0;
+        let (mut escapes, mut wide_bytes, mut continuations) = (0, 0, 0);
+        let (mut start, mut is_first_escaped) = (0, 0);
         loop {
             let block = block_of(simd, &text[start..]);
 
@@ -48,12 +49,14 @@ impl<'a> Plain<'a> {
                 return None;
             }
             escapes += u64::from((escaping & inside).count_ones());
-            wide_bytes |= block.simd_ge(0x80).to_bitmask() & inside;
+            let wide = block.simd_ge(0x80).to_bitmask() & inside;
+            wide_bytes |= wide;
+            continuations += u64::from((wide & block.simd_lt(0xC0).to_bitmask()).count_ones());
             if ends != 0 {
                 return Some(Self {
                     bytes: &text[..start + ends.trailing_zeros() as usize],
                     escapes,
-                    is_ascii: wide_bytes == 0,
+                    continuations: (wide_bytes != 0).then_some(continuations),
                 });
             }
             (start, is_first_escaped) = (start + BLOCK, escaping >> 63);
@@ -63,11 +66,10 @@ impl<'a> Plain<'a> {
     /// Its characters, unless it is not UTF-8.
     #[inline]
     pub fn chars(&self) -> Option<u64> {
-        let written = match self.is_ascii {
-            true => self.bytes.len(),
-            false => simdutf8::basic::from_utf8(self.bytes).ok()?.chars().count(),
-        };
-        Some(written as u64 - self.escapes)
+        if self.continuations.is_some() {
+            simdutf8::basic::from_utf8(self.bytes).ok()?;
+        }
+        Some(self.bytes.len() as u64 - self.escapes - self.continuations.unwrap_or(0))
     }
 }
 
