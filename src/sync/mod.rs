@@ -225,7 +225,7 @@ fn read_in_parallel(
         .len()
         .min(MOST_READERS)
         .min(rayon::current_num_threads());
-    let (jobs, turns) = (Mutex::new(jobs), Turns::new(write));
+    let (jobs, turns) = (Mutex::new(jobs), Turns::new(readers, write));
     let next_job = || jobs.lock().ok()?.pop();
     _ = (0..readers).into_par_iter().try_for_each(|_| {
         let (mut buffer, mut queue) = (Vec::new(), turns.queue());

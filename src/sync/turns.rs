@@ -8,8 +8,8 @@ use std::sync::Mutex;
 
 /// Parsing pushes SQLite out of the processor's cache, so a turn must be long enough to pay for that.
 const ROWS_WORTH_A_TURN: usize = 1_000;
-/// With this many rows in hand, a thread waits for the writer instead of parsing more.
-const MOST_ROWS_WAITING: usize = 8_000;
+/// With its share of this many rows in hand, a thread waits for the writer instead of parsing more.
+const MOST_ROWS_WAITING: usize = 20_000;
 /// A thread that panicked while writing may have left half a batch, so no other may go on.
 const POISONED: &str = "another thread has panicked";
 
@@ -18,6 +18,7 @@ pub struct Stopped;
 
 pub struct Turns<W> {
     writer: Mutex<(W, Result<()>)>,
+    threads: usize,
 }
 
 /// What one thread has yet to write, in order.
@@ -28,9 +29,10 @@ pub struct Queue<'a, T, W> {
 }
 
 impl<W> Turns<W> {
-    pub fn new(write: W) -> Self {
+    pub fn new(threads: usize, write: W) -> Self {
         Self {
             writer: Mutex::new((write, Ok(()))),
+            threads,
         }
     }
 
@@ -51,7 +53,7 @@ impl<T, W: FnMut(T) -> Result<()>> Queue<'_, T, W> {
     pub fn push(&mut self, item: T, rows: usize) -> Result<(), Stopped> {
         self.items.push(item);
         self.rows += rows;
-        if self.rows >= MOST_ROWS_WAITING {
+        if self.rows * self.turns.threads >= MOST_ROWS_WAITING {
             self.flush()
         } else if self.rows >= ROWS_WORTH_A_TURN
             && let Ok(mut writer) = self.turns.writer.try_lock()
@@ -83,7 +85,7 @@ mod tests {
     #[test]
     fn a_thread_that_finds_the_writer_busy_keeps_its_items_in_order() {
         let mut written = Vec::new();
-        let turns = Turns::new(|item: u8| {
+        let turns = Turns::new(2, |item: u8| {
             written.push(item);
             Ok(())
         });
@@ -99,7 +101,7 @@ mod tests {
     #[test]
     fn nothing_is_written_after_a_failure() {
         let mut tried = Vec::new();
-        let turns = Turns::new(|item: u8| {
+        let turns = Turns::new(2, |item: u8| {
             tried.push(item);
             anyhow::bail!("the disk is full")
         });
