@@ -104,9 +104,11 @@ fn load(conn: &Connection, table: &str, key: Key) -> Result<(Key, Vec<Slot>)> {
 
 /// A block that has grown too long is stored as several.
 fn store(conn: &Connection, table: &str, last_key: Key, block: &[Slot]) -> Result<()> {
-    conn.prepare_cached(&format!("DELETE FROM {table} WHERE last_key = ?1"))?
-        .execute([last_key])?;
-    let mut insert = conn.prepare_cached(&format!("INSERT INTO {table} VALUES (?1, ?2)"))?;
+    if block.is_empty() {
+        let sql = format!("DELETE FROM {table} WHERE last_key = ?1");
+        return conn.execute(&sql, [last_key]).map(drop);
+    }
+    let mut insert = conn.prepare_cached(&format!("REPLACE INTO {table} VALUES (?1, ?2)"))?;
     let parts = block.len().div_ceil(MOST_PER_BLOCK);
     for index in 0..parts {
         let part = &block[index * block.len() / parts..(index + 1) * block.len() / parts];

@@ -15,15 +15,35 @@ use crate::{
 use rusqlite::{Connection, OptionalExtension, Result};
 use std::iter;
 
-/// Bounds the memory of the keys that wait to be filed.
-pub const MOST_UNFILED: usize = if cfg!(test) { 10 } else { 125_000 };
+/// Fewer keys than this wait for the commit.
+pub const KEYS_WORTH_A_SWEEP: usize = 125_000;
+/// A sweep rewrites all the keys that are filed, so sweeps must grow rarer for time to stay linear.
+const FILED_PER_WAITING: usize = 8;
 const AT_SLOT: &str = "r.thread = ?1 AND r.position = ?2 AND r.key = ?3";
 
 /// A row that may yet prove to be a copy of one in another slot.
 #[derive(Clone, Copy)]
-pub struct Unfiled {
+struct Unfiled {
     slot: Slot,
     is_local: bool,
+}
+
+/// The keys of one table.
+#[derive(Default)]
+pub struct Backlog {
+    waiting: Vec<Unfiled>,
+    filed: usize,
+}
+
+impl Backlog {
+    fn is_due(&self) -> bool {
+        self.waiting.len() > KEYS_WORTH_A_SWEEP.max(self.filed / FILED_PER_WAITING)
+    }
+
+    fn take(&mut self) -> Vec<Unfiled> {
+        self.filed += self.waiting.len();
+        std::mem::take(&mut self.waiting)
+    }
 }
 
 impl Store<'_> {
@@ -48,15 +68,16 @@ impl Store<'_> {
         Origin { is_local, .. }: Origin,
     ) -> Result<()> {
         let slot = self.slot(conn, record)?;
-        self.unfiled
+        self.backlogs
             .entry(R::KEYS)
             .or_default()
+            .waiting
             .push(Unfiled { slot, is_local });
         Ok(())
     }
 
     pub(super) fn file_keys_if_many(&mut self, conn: &Connection) -> Result<()> {
-        if self.unfiled.values().any(|rows| rows.len() > MOST_UNFILED) {
+        if self.backlogs.values().any(Backlog::is_due) {
             self.file_keys(conn)?;
         }
         Ok(())
@@ -71,7 +92,7 @@ impl Store<'_> {
 
     /// Files the keys of the latest rows. Where a key has several rows, they become one.
     fn file_keys_of<R: Stored>(&mut self, conn: &Connection) -> Result<()> {
-        let unfiled = self.unfiled.remove(R::KEYS).unwrap_or_default();
+        let unfiled = self.backlogs.entry(R::KEYS).or_default().take();
         let mut contested = file(conn, R::KEYS, unfiled)?;
         // In the order of the table, since copies come in runs.
         contested.sort_unstable_by_key(|copies| copies[0].slot);

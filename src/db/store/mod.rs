@@ -13,7 +13,7 @@ use super::{
     sessions::{Threads, store_session},
 };
 use crate::{model::Events, pricing::carry::Cost};
-use copies::Unfiled;
+use copies::Backlog;
 use foldhash::HashMap;
 use rusqlite::{Connection, Result, Statement, ToSql, params};
 
@@ -26,7 +26,7 @@ pub struct Store<'a> {
     threads: Threads,
     costs: Costs,
     /// By table of keys.
-    unfiled: HashMap<&'static str, Vec<Unfiled>>,
+    backlogs: HashMap<&'static str, Backlog>,
 }
 
 impl<'a> Store<'a> {
@@ -36,7 +36,7 @@ impl<'a> Store<'a> {
             ids: Ids::default(),
             threads: Threads::default(),
             costs: Costs::default(),
-            unfiled: HashMap::default(),
+            backlogs: HashMap::default(),
         };
         store.update_prices(conn)?;
         Ok(store)

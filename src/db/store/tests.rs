@@ -105,15 +105,16 @@ fn copies_become_one_costed_row_however_they_arrive_and_whenever_keys_are_filed(
 }
 
 #[test]
-fn few_keys_wait_however_long_a_transaction_is() {
+fn a_long_transaction_files_its_keys_on_the_way() {
     let turn = |number| Turn {
         number,
-        session: 0,
+        session: number / 1000,
         output: 1,
     };
-    let turns: Vec<_> = (1..100).map(turn).collect();
-    stored(&Vec::from_iter(turns.chunks(3)), |store, _| {
-        let mut waiting = store.unfiled.values();
-        assert!(waiting.all(|keys| keys.len() <= copies::MOST_UNFILED));
+    let turns: Vec<_> = (0..=copies::KEYS_WORTH_A_SWEEP as i64).map(turn).collect();
+    let mut has_filed = Vec::new();
+    stored(&[&turns[1..], &turns[..1]], |_, conn| {
+        has_filed.push(!lines(conn, "SELECT 1 FROM call_keys").is_empty());
     });
+    assert_eq!(has_filed, [false, true]);
 }
