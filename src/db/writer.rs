@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 const FIRST_COMMIT_AFTER: Duration = Duration::from_millis(250);
 const LONGEST_BETWEEN_COMMITS: Duration = Duration::from_secs(4);
 /// See `use_log`.
-const LONGEST_WITHOUT_LOG: Duration = Duration::from_millis(700);
+const LONGEST_WITHOUT_LOG: Duration = Duration::from_secs(2);
 
 /// Whose history the events are.
 #[derive(Clone, Copy)]
