@@ -55,11 +55,9 @@ pub struct Skipped {
 pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<Status> {
     let conn = history.conn();
     db::check_integrity(conn)?;
-    let sql = "SELECT min(started_at), max(ended_at), count(*), (SELECT count(*) FROM sync_state),
-                   (SELECT count(*) FROM sized_calls), (SELECT count(*) FROM response_rows WHERE NOT is_advisor)
-               FROM session_rows";
-    let (history_start, history_end, stored, files, calls, responses): (_, _, u64, _, _, _) =
-        conn.query_row(sql, [], |row| row.try_into())?;
+    let sql = "SELECT min(started_at), max(ended_at), (SELECT count(*) FROM sync_state) FROM session_rows";
+    let (history_start, history_end, files) = conn.query_row(sql, [], |row| row.try_into())?;
+    let stored = db::Counts::of(conn)?;
     let sessions = history.active_sessions(&Filter::default())?;
     let skipped = skipped(history)?;
     let root_status = |root: source::Root| RootStatus {
@@ -85,9 +83,9 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
         history_end,
         files,
         sessions,
-        empty_sessions: stored - sessions,
-        calls,
-        responses,
+        empty_sessions: stored.sessions - sessions,
+        calls: stored.calls,
+        responses: stored.responses,
         lines_skipped: skipped.iter().map(|file| file.lines_skipped).sum(),
         skipped,
         crontab: crontab(settings, program),

@@ -27,6 +27,7 @@ mod writer;
 pub use backup::{BackedUp, backup};
 pub use catalog::Catalog;
 pub use config::store_config;
+pub use counts::Counts;
 pub use errors::{explain, is_unwritable};
 pub use open::{Writable, check_integrity, open_empty, open_for_reading};
 pub use sessions::local_projects;

@@ -159,10 +159,11 @@ impl<'a> Store<'a> {
         };
         for (index, record) in records.iter().enumerate() {
             let place = record.place();
+            let slot = self.slot(conn, record)?;
             bind(params![
-                self.threads.id(conn, place)?,
-                place.position,
-                record.key(),
+                slot.thread,
+                slot.position,
+                slot.key,
                 place.at,
                 place.inherited
             ])?;
