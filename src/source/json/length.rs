@@ -89,17 +89,10 @@ impl<'a> Json<'a> {
 
     fn string_chars_unlimited(&mut self) -> Parsed<u64> {
         let mut chars = 0;
+        let add = |json: &mut Self| json.string_chars_unlimited().map(|n| chars += n);
         match self.peek()? {
-            Peek::Array => {
-                self.each_item(|json| json.string_chars_unlimited().map(|n| chars += n))?
-            }
-            Peek::Object => {
-                let mut key = self.first_key()?;
-                while key.is_some() {
-                    chars += self.string_chars_unlimited()?;
-                    key = self.next_key()?;
-                }
-            }
+            Peek::Array => self.each_item(add)?,
+            Peek::Object => self.each_value(add)?,
             _ => chars = self.sized_text()?.map_or(0, |(_, chars)| chars),
         }
         Ok(chars)

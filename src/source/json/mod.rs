@@ -146,18 +146,23 @@ impl<'a> Json<'a> {
     fn skip_other(&mut self, depth: usize) -> Parsed<()> {
         let depth = depth.checked_sub(1).ok_or(Unreadable::TooDeep)?;
         match self.peek()? {
-            Peek::Object => {
-                let mut key = self.first_key()?;
-                while key.is_some() {
-                    self.skip_within(depth)?;
-                    key = self.next_key()?;
-                }
-            }
+            Peek::Object => self.each_value(|json| json.skip_within(depth))?,
             Peek::Array => self.each_item(|json| json.skip_within(depth))?,
             other => match Plain::at_start_of(self.rest) {
                 Some(plain) => self.rest = &self.rest[plain.bytes.len() + 2..],
                 None => self.parse(|jiter| jiter.known_skip(other))?,
             },
+        }
+        Ok(())
+    }
+
+    /// Calls `read` for each field's value of the next value, if it is an object.
+    #[inline(always)]
+    fn each_value(&mut self, mut read: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        let mut key = self.first_key()?;
+        while key.is_some() {
+            read(self)?;
+            key = self.next_key()?;
         }
         Ok(())
     }
