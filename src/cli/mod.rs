@@ -169,12 +169,15 @@ fn parse(args: Vec<OsString>) -> Result<Cli> {
     let mut of_report = args.clone();
     of_report.insert(args.len().min(1), "report".into());
     // A command's name may stand as a flag's value, as in `--server status`.
-    let suit_report = definition.try_get_matches_from_mut(&of_report).is_ok();
+    if let Ok(matches) = definition.try_get_matches_from_mut(&of_report) {
+        return Ok(Cli::from_arg_matches(&matches)?);
+    }
     let command = args
         .iter()
         .skip(1)
         .find_map(|arg| definition.find_subcommand(arg));
-    if suit_report || (command.is_none() && error.kind() != ErrorKind::InvalidSubcommand) {
+    if command.is_none() && error.kind() != ErrorKind::InvalidSubcommand {
+        // The mistake is in the report's flags, so its message is the one to give.
         return parse(of_report);
     }
     let command = (command.map(clap::Command::get_name))
