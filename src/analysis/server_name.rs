@@ -55,7 +55,7 @@ impl History {
 
     /// The server that a filter picks.
     pub fn picked_server(&self, filter: &super::Filter) -> Result<Option<ServerName>> {
-        let names = self.server_names()?;
-        Ok(filter.server.as_deref().map(|server| names.of(server)))
+        let name_of = |server| Ok(self.server_names()?.of(server));
+        filter.server.as_deref().map(name_of).transpose()
     }
 }

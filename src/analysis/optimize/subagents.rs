@@ -39,6 +39,9 @@ fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
     }
     let parent = agents.remove("").unwrap_or_default();
     agents.retain(|_, steps| is_read_only(evidence, steps));
+    if agents.is_empty() {
+        return Vec::new();
+    }
     let mut parent_reads: HashMap<i64, Vec<&Step>> = HashMap::default();
     for &step in &parent {
         if let Some(file) = step.file_read() {
