@@ -6,8 +6,7 @@ use super::{
 };
 use crate::{
     analysis::{Filter, History, Period},
-    db,
-    db::Progress,
+    db::{self, Progress},
     index::Index,
     render::View,
     settings::Settings,

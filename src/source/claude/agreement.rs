@@ -148,9 +148,8 @@ proptest! {
         let at = at.index(bytes.len());
         if is_cut { bytes.truncate(at) } else { bytes[at] = byte }
         let text = String::from_utf8_lossy(&bytes);
-        let error = serde_json::from_str::<serde::de::IgnoredAny>(&text).err();
-
-        let is_object = text.trim_start().starts_with('{') && error.is_none();
+        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+        let is_object = text.trim_start().starts_with('{') && is_json;
         prop_assert_eq!(parsed(&bytes).is_ok(), is_object);
     }
 }
