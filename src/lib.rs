@@ -1,17 +1,19 @@
 //! Indexes coding agents' transcripts into SQLite and analyses their use of MCP servers.
 
-mod analysis;
+mod advice;
+mod answers;
+mod apply;
 pub mod cli;
-mod code;
+mod clients;
+mod cost;
 mod db;
-mod edit;
-mod index;
+mod files;
 mod mcp;
 mod model;
-mod pricing;
+mod project;
 mod render;
 mod settings;
-mod source;
 mod sync;
 mod text;
 pub mod time;
+mod usage;

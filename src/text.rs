@@ -1,10 +1,11 @@
 //! Text files as people save them.
 
-use std::{fs, io, path::Path};
+use crate::files;
+use std::{io, path::Path};
 
 /// Reads a text file without its byte-order mark; invalid UTF-8 becomes U+FFFD.
 pub fn read(path: &Path) -> io::Result<String> {
-    let bytes = fs::read(path)?;
+    let bytes = files::read(path)?;
     Ok(String::from_utf8_lossy(without_bom(&bytes)).into_owned())
 }
 

@@ -2,11 +2,18 @@
 
 use chrono::{DateTime, Datelike, Days, Local, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
 use serde::{Serialize, Serializer};
-use std::{fmt, ops::Sub, time::SystemTime};
+use std::{
+    fmt,
+    ops::{Range, Sub},
+    time::SystemTime,
+};
 
 pub const MINUTE_MS: i64 = 60_000;
 pub const HOUR_MS: i64 = 60 * MINUTE_MS;
 pub const DAY_MS: i64 = 24 * HOUR_MS;
+/// The years 2020 to 2099.
+pub const PLAUSIBLE_MS: Range<i64> = 1_577_836_800_000..4_102_444_800_000;
+
 const MINUTE_FORMAT: &str = "%Y-%m-%d %H:%M";
 
 /// Milliseconds since the Unix epoch. Shown and serialised as ISO text in UTC.
@@ -22,7 +29,12 @@ impl Time {
         let moment = DateTime::parse_from_rfc3339(text)
             .map(|moment| moment.to_utc())
             .or_else(|_| text.parse::<NaiveDateTime>().map(|naive| naive.and_utc()));
-        moment.ok().map(|moment| Self(moment.timestamp_millis()))
+        Self::from_millis(moment.ok()?.timestamp_millis())
+    }
+
+    /// `None` for a time at which no coding agent ran: a wrong clock, or a damaged line.
+    pub fn from_millis(millis: i64) -> Option<Self> {
+        PLAUSIBLE_MS.contains(&millis).then_some(Self(millis))
     }
 
     pub fn plus_ms(self, ms: i64) -> Self {
@@ -159,21 +171,31 @@ impl std::str::FromStr for Bound {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let day = || {
-            let date = text.parse::<NaiveDate>().ok()?;
-            (1000..=9999).contains(&date.year()).then_some(Day(date))
+        let form = "write a date like 2026-10-01 or a time like 2026-10-01T09:00:00Z";
+        // chrono would take `26-12-20` for the year 26.
+        if !text
+            .split('-')
+            .next()
+            .is_some_and(|year| year.len() == 4 && year >= "1000")
+        {
+            return Err(form);
+        }
+        if let Ok(date) = text.parse() {
+            return Ok(Self::Day(Day(date)));
+        }
+        let typed = text.to_uppercase().replacen('T', " ", 1);
+        let moment = |format: &str| {
+            let local = || {
+                NaiveDateTime::parse_from_str(&typed, format)
+                    .ok()?
+                    .and_local_timezone(Local)
+                    .earliest()
+            };
+            let zoned = DateTime::parse_from_str(&typed, &format!("{format}%#z")).ok();
+            zoned.or_else(|| Some(local()?.fixed_offset()))
         };
-        let local = || {
-            let typed = text.replacen('T', " ", 1);
-            let read = |format| NaiveDateTime::parse_from_str(&typed, format).ok();
-            let naive = read("%Y-%m-%d %H:%M:%S%.f").or_else(|| read(MINUTE_FORMAT))?;
-            let moment = naive.and_local_timezone(Local).earliest()?;
-            Some(Time(moment.timestamp_millis()))
-        };
-        day()
-            .map(Self::Day)
-            .or_else(|| local().or_else(|| Time::parse(text)).map(Self::Instant))
-            .ok_or("write a date like 2026-10-01 or a time like 2026-10-01T09:00:00Z")
+        let moment = moment("%Y-%m-%d %H:%M:%S%.f").or_else(|| moment(MINUTE_FORMAT));
+        Ok(Self::Instant(Time(moment.ok_or(form)?.timestamp_millis())))
     }
 }
 
@@ -224,7 +246,14 @@ mod tests {
             let shown = Time::parse(text).unwrap().to_string();
             assert_eq!(shown, "2026-10-02T10:00:00.000Z");
         }
-        assert_eq!(Time::parse("yesterday"), None);
+        for absurd in [
+            "yesterday",
+            "0001-01-01T00:00:00Z",
+            "-262143-01-01T00:00:00",
+            "9999-01-01T00:00:00Z",
+        ] {
+            assert_eq!(Time::parse(absurd), None, "{absurd}");
+        }
     }
 
     #[test]
@@ -238,6 +267,26 @@ mod tests {
             time.to_string(),
         ] {
             assert_eq!(typed.parse::<Bound>().unwrap().start(), time, "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_typed_time_needs_its_century_but_not_its_seconds() {
+        for typed in [
+            "2026-12-20T09:00Z",
+            "2026-12-20 10:00+01:00",
+            "2026-12-20t09:00:00z",
+        ] {
+            let start = typed.parse::<Bound>().unwrap().start();
+            assert_eq!(start.to_string(), "2026-12-20T09:00:00.000Z", "{typed}");
+        }
+        for typed in [
+            "26-12-20 09:00",
+            "26-12-20",
+            "0026-12-20",
+            "+26-12-20T09:00:00Z",
+        ] {
+            assert!(typed.parse::<Bound>().is_err(), "{typed}");
         }
     }
 

@@ -3,15 +3,16 @@
 use std::{fs, path::Path};
 
 /// A module may import only from earlier layers.
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: [&[&str]; 12] = [
+    &["files"],
     &["time", "text"],
     &["model"],
-    &["pricing"],
+    &["cost"],
     &["settings"],
-    &["source", "db", "code", "edit"],
+    &["clients", "db"],
     &["sync"],
-    &["analysis"],
-    &["index"],
+    &["usage", "project", "advice", "apply"],
+    &["answers"],
     &["render"],
     &["mcp"],
     &["cli"],
@@ -61,7 +62,9 @@ fn no_import_points_back() {
         for used in code.split("crate::").skip(1).flat_map(modules) {
             imports += 1;
             assert!(
-                used == own || layer(used) < layer(own),
+                used == own
+                    || layer(used) == layer("usage") && layer(own) == layer("usage")
+                    || layer(used) < layer(own),
                 "{} imports `{used}`",
                 path.display()
             );

@@ -2,10 +2,10 @@
 
 use super::{WrongUsage, filter::FilterArgs, progress::Progress};
 use crate::{
-    analysis::{Filter, History},
-    index::Index,
+    answers::index::Index,
     render::{self, Format, View},
     settings::{self, Overrides, Settings},
+    usage::{Filter, History},
 };
 use anyhow::{Result, bail};
 use std::{

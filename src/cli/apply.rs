@@ -2,8 +2,8 @@ use super::{
     App,
     filter::{FilterArgs, defaults_to},
 };
-use crate::analysis::startup::{
-    DEFAULT_PERIOD,
+use crate::{
+    advice::startup::DEFAULT_PERIOD,
     apply::{Options, Request, apply},
 };
 

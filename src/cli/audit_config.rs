@@ -1,5 +1,5 @@
 use super::App;
-use crate::analysis::config_audit::audit_config;
+use crate::project::config_audit::audit_config;
 use std::path::PathBuf;
 
 /// Dead paths, stale names, bloat, scope leaks and redundancy in agents' files

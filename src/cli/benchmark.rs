@@ -1,5 +1,5 @@
 use super::App;
-use crate::analysis::sampling::{DEFAULT_QUERIES, DEFAULT_SEED, MOST_QUERIES};
+use crate::project::sampling::{DEFAULT_QUERIES, DEFAULT_SEED, MOST_QUERIES};
 use std::path::PathBuf;
 
 /// Reading files against asking an index, counted on a project's own code
@@ -21,7 +21,7 @@ impl Args {
     #[cfg(feature = "outlines")]
     pub fn run(self, app: &App) -> anyhow::Result<()> {
         let tree = app.settings.folder_named(&self.project)?;
-        let answer = crate::analysis::benchmark::benchmark(&tree, self.queries.into(), self.seed);
+        let answer = crate::project::benchmark::benchmark(&tree, self.queries.into(), self.seed);
         app.print(&answer, Vec::new())
     }
 

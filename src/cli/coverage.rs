@@ -1,5 +1,5 @@
 use super::{App, filter::FilterArgs};
-use crate::{analysis::coverage::coverage, code::catalog::Catalog};
+use crate::project::{catalog::Catalog, coverage::coverage};
 
 /// Which of a project's dependencies have an MCP server or a skill
 #[derive(clap::Args)]

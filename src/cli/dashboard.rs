@@ -3,14 +3,15 @@ use super::{
     filter::{FilterArgs, defaults_to},
 };
 use crate::{
-    analysis::{Period, overview::overview},
+    answers::overview::overview,
+    files,
     render::{dashboard, views::dashboard::Written},
     time::Step,
+    usage::Period,
 };
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use std::{
     fs,
-    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -67,16 +68,14 @@ impl Args {
 
 /// The page appears whole, and only its owner can read it. It replaces nothing but an earlier page.
 fn save(path: &Path, page: &str) -> Result<()> {
-    // A link stays, and leads to the new page.
-    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
     if let Ok(existing) = path.metadata() {
         let is_replaceable = existing.is_file()
             && (existing.len() == 0 || dashboard::is_page(fs::File::open(path)?)?);
         ensure!(is_replaceable, "it exists, and is not a dashboard");
     }
-    let folder = path.parent().filter(|folder| folder.is_dir());
-    let mut draft = tempfile::NamedTempFile::new_in(folder.context("its folder does not exist")?)?;
-    draft.write_all(page.as_bytes())?;
-    draft.persist(path).map_err(|failed| failed.error)?;
-    Ok(())
+    ensure!(
+        path.parent().is_some_and(Path::is_dir),
+        "its folder does not exist"
+    );
+    Ok(files::write(path, page.as_bytes())?)
 }

@@ -2,9 +2,9 @@
 
 use super::{App, WrongUsage};
 use crate::{
-    analysis::{Filter, Period},
     model::Client,
     time::{Bound, Window},
+    usage::{Filter, Period},
 };
 use anyhow::{Result, bail};
 use clap::Arg;

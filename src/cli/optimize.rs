@@ -1,5 +1,5 @@
 use super::{App, filter::FilterArgs};
-use crate::{analysis::optimize::optimize, code::catalog::Catalog};
+use crate::{advice::waste::optimize, project::catalog::Catalog};
 
 /// Wasteful patterns of tool use, and what avoiding each would save
 #[derive(clap::Args)]

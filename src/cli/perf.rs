@@ -1,5 +1,5 @@
 use super::{App, filter::FilterArgs};
-use crate::analysis::perf::perf;
+use crate::usage::perf::perf;
 
 /// Each tool's latency and error rate, slowest first
 #[derive(clap::Args)]

@@ -1,5 +1,5 @@
 use super::App;
-use crate::analysis::query::query;
+use crate::usage::query::query;
 
 /// Run read-only SQL on the database
 #[derive(clap::Args)]

@@ -1,7 +1,7 @@
 use super::{App, WrongUsage, filter::FilterArgs};
 use crate::{
-    analysis::servers,
     render::views::report::{Sort, SortedReport},
+    usage::report,
 };
 use anyhow::Context;
 
@@ -26,13 +26,13 @@ impl Args {
                 let remedy =
                     "there is no window before all history; compare with --days or --since";
                 let before = filter.window.previous(filter.now);
-                servers::compared_report(
+                report::compared_report(
                     history,
                     filter,
                     before.context(WrongUsage(remedy.to_owned()))?,
                 )?
             } else {
-                servers::report(history, filter)?
+                report::report(history, filter)?
             };
             Ok(SortedReport {
                 report,

@@ -1,5 +1,5 @@
 use super::App;
-use crate::edit::Backups;
+use crate::apply::edit::Backups;
 
 /// Undo one `apply`, the latest by default
 #[derive(clap::Args)]

@@ -14,7 +14,7 @@ pub struct Args {
 impl Args {
     #[cfg(feature = "outlines")]
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        use crate::analysis::savings::savings;
+        use crate::project::savings::savings;
         app.answer_about(self.filter, savings)
     }
 

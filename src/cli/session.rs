@@ -3,8 +3,8 @@ use super::{
     filter::{FilterArgs, defaults_to},
 };
 use crate::{
-    analysis::{Period, session::session},
-    code::catalog::Catalog,
+    project::catalog::Catalog,
+    usage::{Period, session::session},
 };
 
 /// One session's cost, context size, costliest calls and waste

@@ -1,5 +1,5 @@
 use super::App;
-use crate::{analysis::status::status, index::Index};
+use crate::{answers::index::Index, usage::status::status};
 
 /// What is indexed, what was skipped, and a crontab line for this machine
 #[derive(clap::Args)]

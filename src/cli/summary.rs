@@ -1,5 +1,5 @@
 use super::{App, filter::FilterArgs};
-use crate::analysis::summary::summary;
+use crate::usage::summary::summary;
 
 /// The whole bill: by model, server, tool, file, project, subagent and skill
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@ use super::{
     filter::{FilterArgs, defaults_to},
 };
 use crate::{
-    analysis::{Period, trends::trends},
     time::Step,
+    usage::{Period, trends::trends},
 };
 
 /// Sessions, calls, tokens and cost by day, week or month

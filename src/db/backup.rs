@@ -1,6 +1,7 @@
 //! Consistent copies of the database.
 
 use super::check_integrity;
+use crate::files::Draft;
 use anyhow::{Context, Result, ensure};
 use rusqlite::{
     Connection,
@@ -32,11 +33,8 @@ pub fn backup(conn: &Connection, to: &Path) -> Result<BackedUp> {
 pub(super) fn replace_with_copy(conn: &Connection, to: &Path) -> Result<()> {
     check_integrity(conn)?;
     let cannot_write = || format!("cannot write {}", to.display());
-    let folder = std::path::absolute(to)?.with_file_name("");
-    let draft = tempfile::NamedTempFile::new_in(folder)
-        .with_context(cannot_write)?
-        .into_temp_path();
-    let mut copy = Connection::open(&draft)?;
+    let draft = Draft::new(to).with_context(cannot_write)?;
+    let mut copy = Connection::open(draft.path())?;
     // All pages in one step, and so from one snapshot.
     let step = Backup::new(conn, &mut copy)?.step(-1);
     let step = step.map_err(|error| anyhow::anyhow!("{}: {error}", cannot_write()))?;
@@ -44,5 +42,5 @@ pub(super) fn replace_with_copy(conn: &Connection, to: &Path) -> Result<()> {
     // One self-contained file, which also opens from read-only media.
     copy.pragma_update(None, "journal_mode", "DELETE")?;
     drop(copy);
-    draft.persist(to).with_context(cannot_write)
+    draft.commit().with_context(cannot_write)
 }

@@ -2,11 +2,11 @@
 //! later, a new alias or a corrected price also corrects the past.
 
 use crate::{
+    cost::{ModelPrice, PriceList},
     model::{
         Client, Key,
         names::{self, Aliases, NameKind},
     },
-    pricing::{ModelPrice, PriceList},
     settings::UserConfig,
 };
 use anyhow::Result;

@@ -10,8 +10,8 @@ use super::{
     tariffs::{USAGE, usage_from_row},
 };
 use crate::{
+    cost::carry::{self, Cost, Load, Request},
     model::{Events, Key},
-    pricing::carry::{self, Cost, Load, Request},
 };
 use foldhash::HashMap;
 use rusqlite::{Connection, Result, params};

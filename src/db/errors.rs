@@ -46,3 +46,12 @@ pub fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
         _ => error,
     }
 }
+
+pub fn ensure_not_a_folder(path: &Path) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        !path.exists() || path.is_file(),
+        "{} is not a file; name a database file, such as usage.db",
+        path.display()
+    );
+    Ok(())
+}

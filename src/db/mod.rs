@@ -10,7 +10,7 @@ mod errors;
 #[cfg(feature = "parquet")]
 pub mod export;
 pub mod file_state;
-mod files;
+
 mod ids;
 mod keys;
 pub mod machines;

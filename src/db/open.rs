@@ -1,9 +1,9 @@
 //! Opening the database: refusing what is not ours, taking turns, and migrating.
 
-use super::{
-    backup,
-    files::{create_private, ensure_not_a_folder, with_suffix},
-    is_unwritable, meta,
+use super::{backup, is_unwritable, meta};
+use crate::{
+    db::errors::ensure_not_a_folder,
+    files::{create_private, with_suffix},
 };
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, OpenFlags, Transaction, config::DbConfig};

@@ -2,8 +2,8 @@
 
 use super::Origin;
 use crate::{
+    cost::carry::{self, Load, Request},
     model::{Place, Project, Session, Thread},
-    pricing::carry::{self, Load, Request},
     time::Time,
 };
 use foldhash::HashMap;

@@ -1,11 +1,11 @@
 //! The stored prices and tokenizers, and requests priced by them.
 
 use crate::{
-    model::Usage,
-    pricing::{
+    cost::{
         Rates, Tier,
         carry::{self, Request},
     },
+    model::Usage,
 };
 use foldhash::HashMap;
 use rusqlite::{Connection, Result, Row};

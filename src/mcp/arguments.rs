@@ -1,6 +1,6 @@
 //! Tools' arguments: a schema with nothing to spare, and errors that say what is allowed.
 
-use crate::{analysis::Period, render::plain};
+use crate::{render::plain, usage::Period};
 use anyhow::{Result, anyhow};
 use rmcp::model::JsonObject;
 use schemars::{

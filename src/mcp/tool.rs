@@ -5,11 +5,11 @@ use super::{
     budget::{self, Budget},
 };
 use crate::{
-    analysis::{Filter, History, Period},
+    answers::index::Index,
     db::{self, Progress},
-    index::Index,
     render::View,
     settings::Settings,
+    usage::{Filter, History, Period},
 };
 use anyhow::Result;
 use rmcp::model::{JsonObject, ToolAnnotations};

@@ -2,8 +2,8 @@
 
 use super::page::Cell;
 use crate::{
-    analysis::{ToolFigures, ToolName},
     time::{DAY_MS, MINUTE_MS, Time, Window},
+    usage::{ToolFigures, ToolName},
 };
 
 const UNKNOWN: &str = "-";

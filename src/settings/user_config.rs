@@ -1,6 +1,6 @@
 //! The optional `config.toml`.
 
-use crate::{model::names::Aliases, pricing::PriceEntry, text};
+use crate::{cost::PriceEntry, model::names::Aliases, text};
 use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 use std::{

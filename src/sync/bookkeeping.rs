@@ -1,10 +1,10 @@
 //! What a sync records besides transcripts: the machine, its config, and when it ran.
 
 use crate::{
+    clients::Config,
     db::{self, meta},
     model::ConfigEntry,
     settings::Settings,
-    source::Config,
     time::{MINUTE_MS, Time},
 };
 use rusqlite::{Connection, Result};

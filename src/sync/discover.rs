@@ -1,8 +1,8 @@
 //! Finds every transcript under the roots, in parallel, without opening one.
 
 use crate::{
+    clients::{self, PARSER_VERSION, Root},
     model::Key,
-    source::{self, PARSER_VERSION, Root},
     time::Time,
 };
 use rayon::prelude::*;
@@ -60,7 +60,7 @@ pub fn walk(roots: &[Root]) -> Walk {
 }
 
 fn is_named_as_transcript(path: &Path) -> bool {
-    source::packing(path).is_some()
+    clients::packing(path).is_some()
 }
 
 fn folder(path: &Path) -> Walk {

@@ -9,10 +9,10 @@ mod read;
 mod turns;
 
 use crate::{
+    clients::{self, Config, ContentHasher},
     db::{self, Catalog, Origin, Progress, Writable, Writer, file_state, meta},
     model::Key,
     settings::Settings,
-    source::{self, Config, ContentHasher},
 };
 use anyhow::Result;
 use discover::{Found, Walk};
@@ -54,8 +54,8 @@ pub fn sync(
     progress: Progress,
 ) -> Result<Synced> {
     let (mut run, mut projects, mut config) = thread::scope(|scope| -> Result<_> {
-        let walk = scope.spawn(|| discover::walk(&source::roots(settings)));
-        let config = scope.spawn(|| source::config(settings));
+        let walk = scope.spawn(|| discover::walk(&clients::roots(settings)));
+        let config = scope.spawn(|| clients::config(settings));
         let mut run = Run::begin(&mut db.conn, settings, full, progress)?;
         run.read(joined(walk))?;
         // Claw Code writes inside projects, and the transcripts just read may have named new ones.
@@ -63,10 +63,10 @@ pub fn sync(
         Ok((run, projects, joined(config)))
     })?;
     projects.append(&mut config.projects);
-    let projects = source::claw_projects(settings, projects);
+    let projects = clients::claw_projects(settings, projects);
     if !projects.is_empty() {
-        source::add_claw_projects(settings, &projects, &mut config);
-        run.read(discover::walk(&source::project_roots(settings, &projects)))?;
+        clients::add_claw_projects(settings, &projects, &mut config);
+        run.read(discover::walk(&clients::project_roots(settings, &projects)))?;
     }
     run.finish(config, settings)
 }

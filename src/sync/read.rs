@@ -8,9 +8,9 @@ use super::{
     turns::Stopped,
 };
 use crate::{
+    clients::{self, ContentHasher, Packing, Parser, Unreadable},
     db::file_state::FileState,
     model::{Events, Key},
-    source::{self, ContentHasher, Packing, Parser, Unreadable},
     text,
 };
 use std::{
@@ -69,7 +69,7 @@ fn read_file(
     sink: Sink,
 ) -> Result<(), CutShort> {
     let file = File::open(&found.path)?;
-    let packing = source::packing(&found.path).unwrap_or(Packing::Lines);
+    let packing = clients::packing(&found.path).unwrap_or(Packing::Lines);
     let mut reader = Reader::new(found, hasher, sink);
     if let (Packing::Lines, Some(state)) = (packing, resume) {
         reader.resume(&file, *state, hasher)?;
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
             found,
             sink,
             seed: found.identity.with(hasher.0.to_le_bytes()),
-            parser: source::parser(&found.path, hasher),
+            parser: clients::parser(&found.path, hasher),
             edges: Edges::default(),
             state: FileState::default(),
             events: Events::default(),
@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
         let edges = Edges::read(file, state.byte_offset)?;
         if edges.fingerprint(self.seed) == state.fingerprint
             && let Some(parser) =
-                source::resumed_parser(&self.found.path, hasher, &state.parser_state)
+                clients::resumed_parser(&self.found.path, hasher, &state.parser_state)
         {
             (self.parser, self.edges, self.state) = (parser, edges, state);
         }

@@ -3,7 +3,7 @@
 //! Each database writes only files named after its own id, so that several can share a folder.
 
 use super::encode::is_exported;
-use crate::db::files::create_private_folder;
+use crate::files::{self, create_private_folder};
 use anyhow::{Context, Result, ensure};
 use std::{
     collections::HashSet,
@@ -11,7 +11,6 @@ use std::{
     io::{self, Read, Seek},
     path::{Path, PathBuf},
 };
-use tempfile::NamedTempFile;
 
 #[derive(PartialEq)]
 pub struct Partition {
@@ -60,7 +59,10 @@ impl Files {
                 path.display()
             );
         }
-        replace(&folder, &path, bytes).with_context(cannot_write)?;
+        bytes.rewind()?;
+        create_private_folder(&folder)
+            .and_then(|()| files::write(&path, bytes))
+            .with_context(cannot_write)?;
         Ok(true)
     }
 
@@ -97,17 +99,6 @@ fn path_part(id: &str) -> Result<&str> {
 fn digest(mut bytes: impl Read + Seek) -> io::Result<blake3::Hash> {
     bytes.rewind()?;
     Ok(blake3::Hasher::new().update_reader(bytes)?.finalize())
-}
-
-/// The file appears whole or not at all, and only its owner can read it.
-fn replace(folder: &Path, path: &Path, mut bytes: impl Read + Seek) -> io::Result<()> {
-    create_private_folder(folder)?;
-    let mut draft = NamedTempFile::new_in(folder)?;
-    bytes.rewind()?;
-    io::copy(&mut bytes, draft.as_file_mut())?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
 }
 
 fn subfolders(folder: &Path, prefix: &str) -> Result<Vec<PathBuf>> {

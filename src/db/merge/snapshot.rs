@@ -3,10 +3,9 @@
 //! SQLite cannot read a database that has a write-ahead log without making files beside it, and one
 //! from an earlier release has to be migrated. So the files are copied, and only the copy is opened.
 
-use crate::db::{
-    explain,
-    files::{create_private_folder, ensure_not_a_folder, with_suffix},
-    open::open_copy,
+use crate::{
+    db::{errors::ensure_not_a_folder, explain, open::open_copy},
+    files::{create_private_folder, with_suffix},
 };
 use anyhow::{Context, Result, bail};
 use rusqlite::Connection;

@@ -12,7 +12,7 @@ use super::{
     records::{Lookups, Stored},
     sessions::{Threads, store_session},
 };
-use crate::{model::Events, pricing::carry::Cost};
+use crate::{cost::carry::Cost, model::Events};
 use copies::Backlog;
 use foldhash::HashMap;
 use rusqlite::{Connection, Result, Statement, ToSql, params};

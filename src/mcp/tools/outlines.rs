@@ -1,12 +1,13 @@
 //! Tools that need source outlines.
 
 use crate::{
-    analysis::{Filter, benchmark::benchmark, sampling, savings::savings},
     mcp::{
         arguments::{Scope, Within},
         tool::{Answer, Call, Tool},
     },
+    project::{benchmark::benchmark, sampling, savings::savings},
     render::{self, Format},
+    usage::Filter,
 };
 use anyhow::Result;
 use schemars::JsonSchema;

@@ -1,19 +1,13 @@
 //! Tools about what every session starts with, and for switching it off.
 
 use crate::{
-    analysis::{
-        config_audit::audit_config,
-        startup::{
-            DEFAULT_PERIOD,
-            apply::{Options, Request, apply},
-            startup,
-        },
-    },
-    edit::Backups,
+    advice::startup::{DEFAULT_PERIOD, startup},
+    apply::{Options, Request, apply, edit::Backups},
     mcp::{
         arguments::Within,
         tool::{Answer, Call, Tool},
     },
+    project::config_audit::audit_config,
 };
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;

@@ -1,14 +1,14 @@
 //! Tools that tell what was used, and what it cost.
 
 use crate::{
-    analysis::{Filter, Period, perf::perf, query, servers, session, summary::summary, trends},
-    code::catalog::Catalog,
     mcp::{
         arguments::{Scope, Within},
         tool::{Answer, Call, Tool},
     },
+    project::catalog::Catalog,
     render::views::report::{Sort, SortedReport},
     time::{HOUR_MS, Step, Window},
+    usage::{Filter, Period, perf::perf, query, report, session, summary::summary, trends},
 };
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -27,7 +27,7 @@ pub struct McpUsage {
     #[serde(flatten)]
     scope: Scope,
     server: Option<String>,
-    kind: Option<servers::Kind>,
+    kind: Option<report::Kind>,
 }
 
 impl Tool for McpUsage {
@@ -39,7 +39,7 @@ impl Tool for McpUsage {
             ..call.scope(self.scope)?
         };
         call.answer_about(&filter, |history, filter| {
-            let mut report = servers::report(history, filter)?;
+            let mut report = report::report(history, filter)?;
             (report.records).retain(|record| self.kind.is_none_or(|kind| kind == record.kind));
             // A long list loses its end, so the least telling records go there.
             report.records.sort_by_key(|record| {

@@ -1,12 +1,13 @@
 //! Tools about waste, and about tooling that the project lacks.
 
 use crate::{
-    analysis::{Period, coverage::coverage, optimize::optimize},
-    code::catalog::Catalog,
+    advice::waste::optimize,
     mcp::{
         arguments::Scope,
         tool::{Answer, Call, Tool},
     },
+    project::{catalog::Catalog, coverage::coverage},
+    usage::Period,
 };
 use anyhow::Result;
 use schemars::JsonSchema;

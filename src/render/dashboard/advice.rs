@@ -2,10 +2,9 @@
 
 use super::Paths;
 use crate::{
-    analysis::{
-        optimize,
-        servers::{Record, Report},
+    advice::{
         startup::{Kind, Startup, SwitchOff},
+        waste,
     },
     render::{
         page::Cell,
@@ -15,6 +14,7 @@ use crate::{
             report::{loaded_in, never_called},
         },
     },
+    usage::report::{Record, Report},
 };
 
 pub struct Idle {
@@ -77,7 +77,7 @@ pub struct Finding {
     pub saving: Option<(Cell, String)>,
 }
 
-pub fn finding(finding: &optimize::Finding, paths: &Paths) -> Finding {
+pub fn finding(finding: &waste::Finding, paths: &Paths) -> Finding {
     let waste = finding.waste;
     let saving = waste
         .saving_tokens

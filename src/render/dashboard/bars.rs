@@ -2,11 +2,9 @@
 
 use super::Paths;
 use crate::{
-    analysis::{
-        startup::{Source, SourceKind, Startup},
-        summary::Part,
-    },
+    advice::startup::{Source, SourceKind, Startup},
     render::{page::Cell, units, views::startup::source_label},
+    usage::summary::Part,
 };
 
 pub struct Bar {

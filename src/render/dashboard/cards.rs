@@ -2,7 +2,7 @@
 
 use super::bars::width;
 use crate::{
-    analysis::overview::Overview,
+    answers::overview::Overview,
     render::{page::Cell, units, views::report::never_called},
 };
 

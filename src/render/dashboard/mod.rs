@@ -14,10 +14,7 @@ use super::{
     units,
     views::{none_found, price_notes, report::none_called, tool_notes},
 };
-use crate::{
-    analysis::{Filter, overview::Overview, startup},
-    time::Step,
-};
+use crate::{advice::startup, answers::overview::Overview, time::Step, usage::Filter};
 use anyhow::Result;
 use askama::{
     Template,

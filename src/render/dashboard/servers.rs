@@ -2,9 +2,9 @@
 
 use super::bars::width;
 use crate::{
-    analysis::servers::{Record, Report},
     render::{page::Cell, units},
     time::Time,
+    usage::report::{Record, Report},
 };
 use std::cmp::Reverse;
 

@@ -1,8 +1,10 @@
 //! The results of `apply` and `rollback`.
 
 use crate::{
-    analysis::startup::apply::{Applied, Status},
-    edit::{BackupList, BackupSummary, FileRollback, FileStatus, Rollback},
+    apply::{
+        Applied, Status,
+        edit::{BackupList, BackupSummary, FileRollback, FileStatus, Rollback},
+    },
     render::{
         Rows, View,
         page::{Column, Page, Table},

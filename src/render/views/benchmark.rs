@@ -1,7 +1,9 @@
 use crate::{
-    analysis::benchmark::{Benchmark, Counts, MAX_FILES_PER_NAME},
-    code::walk::MAX_SOURCE_BYTES,
     model::size::CHARS_PER_TOKEN,
+    project::{
+        benchmark::{Benchmark, Counts, MAX_FILES_PER_NAME},
+        walk::MAX_SOURCE_BYTES,
+    },
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},

@@ -1,6 +1,6 @@
 use crate::{
-    analysis::config_audit::{ConfigAudit, Severity},
     model::size::CHARS_PER_TOKEN,
+    project::config_audit::{ConfigAudit, Severity},
     render::{
         Rows, View,
         page::{Column, Page, Table},

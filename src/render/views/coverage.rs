@@ -1,6 +1,9 @@
 use crate::{
-    analysis::coverage::{Coverage, Dependency, Kind, State, Tooling},
-    code::{catalog::Priority, manifest::Ecosystem},
+    project::{
+        catalog::Priority,
+        coverage::{Coverage, Dependency, Kind, State, Tooling},
+        manifest::Ecosystem,
+    },
     render::{
         Rows, View,
         page::{Column, Page, Table},

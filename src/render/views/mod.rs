@@ -27,8 +27,8 @@ use super::{
     units,
 };
 use crate::{
-    analysis::{ServerName, ToolFigures, ToolUse},
     time::Window,
+    usage::{ServerName, ToolFigures, ToolUse},
 };
 
 /// What every command says when it finds no `things`.

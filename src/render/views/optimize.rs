@@ -1,6 +1,6 @@
 use super::{basis_notes, none_found, price_notes};
 use crate::{
-    analysis::optimize::{Example, Finding, Optimization, Waste},
+    advice::waste::{Example, Finding, Optimization, Waste},
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},

@@ -1,12 +1,12 @@
 use super::none_found;
 use crate::{
-    analysis::perf::{Perf, ToolPerf},
     render::{
         Rows, View,
         page::{Column, Page, Table},
         units,
     },
     time::Time,
+    usage::perf::{Perf, ToolPerf},
 };
 use anyhow::Result;
 

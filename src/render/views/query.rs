@@ -1,11 +1,11 @@
 use crate::{
-    analysis::query::QueryResult,
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},
         units,
     },
     time::Time,
+    usage::query::QueryResult,
 };
 use anyhow::Result;
 use serde_json::{Map, Value};

@@ -1,12 +1,12 @@
 use super::{none_found, price_notes, to_server, tool_notes};
 use crate::{
-    analysis::servers::{Previous, Record, Report},
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},
         units,
     },
     time::Time,
+    usage::report::{Previous, Record, Report},
 };
 use anyhow::Result;
 use serde::Serialize;

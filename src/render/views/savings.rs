@@ -1,6 +1,6 @@
 use super::{none_found, price_notes};
 use crate::{
-    analysis::savings::{
+    project::savings::{
         Comparison, Difference, FileSavings, INTERVAL_PERCENT, ProjectComparison, ReadFigures,
         Savings, Status,
     },

@@ -6,16 +6,16 @@ use super::{
     to_server, tool_notes, tool_table,
 };
 use crate::{
-    analysis::{
-        ToolUse,
-        session::{CostlyCall, SessionAnswer},
-    },
     render::{
         Rows, View,
         page::{Column, Page, Table},
         units,
     },
     time::Time,
+    usage::{
+        ToolUse,
+        session::{CostlyCall, SessionAnswer},
+    },
 };
 use anyhow::Result;
 

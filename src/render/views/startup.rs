@@ -1,6 +1,6 @@
 use super::price_notes;
 use crate::{
-    analysis::startup::{
+    advice::startup::{
         Cause, Kind, MIN_DAYS, MIN_STARTS, Recommendation, ServerAtStartup, Source, SourceKind,
         Startup, TextCompression,
     },

@@ -1,5 +1,4 @@
 use crate::{
-    analysis::status::Status,
     model::Client,
     render::{
         Rows, View,
@@ -7,6 +6,7 @@ use crate::{
         units,
     },
     time::Time,
+    usage::status::Status,
 };
 use anyhow::Result;
 use strum::VariantArray;

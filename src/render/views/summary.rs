@@ -2,16 +2,16 @@ use super::{
     bill_notes, figures_table, none_found, price_notes, to_server, tool_notes, tool_table,
 };
 use crate::{
-    analysis::{
-        Bill, ServerUse,
-        summary::{FileReads, Part, SkillUse, SubagentUse, Summary},
-    },
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},
         units,
     },
     time::Time,
+    usage::{
+        Bill, ServerUse,
+        summary::{FileReads, Part, SkillUse, SubagentUse, Summary},
+    },
 };
 use anyhow::Result;
 use serde::Serialize;

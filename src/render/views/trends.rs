@@ -1,12 +1,12 @@
 use super::{bill_notes, none_found, price_notes};
 use crate::{
-    analysis::trends::{Trends, Use},
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},
         units,
     },
     time::{Day, Step, Time},
+    usage::trends::{Trends, Use},
 };
 use anyhow::Result;
 use serde::Serialize;

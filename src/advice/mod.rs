@@ -1,0 +1,4 @@
+//! What to change, and the evidence for it. Reads only.
+
+pub mod startup;
+pub mod waste;

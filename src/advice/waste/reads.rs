@@ -1,0 +1,121 @@
+//! Reads that an outline and a few symbols could have replaced.
+
+use super::{
+    evidence::Evidence,
+    rule::{Hit, Rule, Severity},
+    toolbox::Toolbox,
+};
+use crate::{
+    model::{Action, Key},
+    project::walk,
+    usage::{
+        Filter, History,
+        activity::{Glossary, Session, Step},
+    },
+};
+use anyhow::Result;
+use foldhash::HashMap;
+use std::path::Path;
+
+const LARGE_CHARS: u64 = 5000;
+const PROSE_EXTENSIONS: [&str; 6] = ["md", "mdx", "rst", "adoc", "txt", "pdf"];
+
+pub const SERVER_READ: Rule = Rule {
+    name: "server-read",
+    severity: Severity::Medium,
+    is_modelled: true,
+    description: || {
+        "Files were read through an IDE or file server. The saving assumes an outline and the symbols needed would do.".to_owned()
+    },
+    advice: Toolbox::reading_advice,
+    find: |evidence| hits(evidence, |step| evidence.is_server_read(step)),
+};
+
+pub const SHELL_READ: Rule = Rule {
+    name: "shell-read",
+    severity: Severity::Medium,
+    is_modelled: true,
+    description: || {
+        "Files were printed with cat, head, tail or sed. The saving assumes an outline and the symbols needed would do.".to_owned()
+    },
+    advice: Toolbox::reading_advice,
+    find: |evidence| hits(evidence, |step| step.is(Action::ShellRead)),
+};
+
+pub const LARGE_READ: Rule = Rule {
+    name: "large-file-read",
+    severity: Severity::Medium,
+    is_modelled: true,
+    description: || {
+        format!(
+            "Files of over {LARGE_CHARS} characters were read whole. The saving assumes an outline and the symbols needed would do."
+        )
+    },
+    advice: Toolbox::reading_advice,
+    find: |evidence| hits(evidence, is_large),
+};
+
+fn is_large(step: &Step) -> bool {
+    step.is(Action::Read) && !step.is_ranged() && step.did.result_chars > LARGE_CHARS
+}
+
+/// A document is written to be read whole, and no outline improves on a slice of a log.
+fn is_fair_use(step: &Step, file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    let is_prose = PROSE_EXTENSIONS
+        .iter()
+        .any(|prose| extension.eq_ignore_ascii_case(prose));
+    is_prose || (step.is_ranged() && !walk::is_source(file))
+}
+
+fn hits<'a>(evidence: &'a Evidence<'a>, test: impl Fn(&Step) -> bool) -> Vec<Hit<'a>> {
+    let names = &evidence.survey.names;
+    let saving = |step: &Step| evidence.outline_savings.get(&step.call.key).copied();
+    evidence
+        .successes(test)
+        .filter(|step| {
+            !names
+                .target(step)
+                .is_some_and(|file| is_fair_use(step, Path::new(file)))
+        })
+        .map(|step| Hit::call(evidence, step, saving(step)))
+        .collect()
+}
+
+/// The files of the reads that these rules may flag.
+#[cfg(feature = "outlines")]
+pub struct Outlines(crate::project::savings::Files);
+
+#[cfg(feature = "outlines")]
+impl Outlines {
+    pub fn survey(history: &History, filter: &Filter, names: &Glossary) -> Result<Self> {
+        let may_be_flagged =
+            format!("is_mcp OR action = 'shell_read' OR result_chars > {LARGE_CHARS}");
+        crate::project::savings::Files::survey(history, filter, names, &may_be_flagged).map(Self)
+    }
+
+    /// The cautious end of the range that `savings` gives. Where outlines lose, nobody would switch.
+    pub fn savings(&self, session: &Session) -> HashMap<Key, u64> {
+        let reads = self.0.replay(session).into_iter();
+        reads
+            .filter_map(|read| {
+                let saving = read.step.tokens().saturating_sub(read.alternative?.most);
+                Some((read.step.call.key, saving))
+            })
+            .collect()
+    }
+}
+
+#[cfg(not(feature = "outlines"))]
+pub struct Outlines;
+
+#[cfg(not(feature = "outlines"))]
+impl Outlines {
+    pub fn survey(_: &History, _: &Filter, _: &Glossary) -> Result<Self> {
+        Ok(Self)
+    }
+
+    pub fn savings(&self, _: &Session) -> HashMap<Key, u64> {
+        HashMap::default()
+    }
+}

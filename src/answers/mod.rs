@@ -1,0 +1,4 @@
+//! What the front ends ask for: a sync, then analyses put together.
+
+pub mod index;
+pub mod overview;

@@ -1,0 +1,124 @@
+//! The content blocks of a message, reduced to their sizes.
+
+use crate::clients::parse::{
+    content::{Content, Signs},
+    input::Input,
+    json::{Json, Parsed, Text, each_field},
+};
+
+/// How results start when a person, a hook or the client itself stopped the call.
+const DENIALS: [&str; 12] = [
+    "The user doesn't want to",
+    "Claude requested permissions",
+    "Permission for this action",
+    "Permission to use ",
+    "This command requires approval",
+    "Hook PreToolUse:",
+    "PreToolUse:",
+    "[Request interrupted by user",
+    "Interrupted by user",
+    "User rejected",
+    "Sibling tool call errored",
+    "Cancelled",
+];
+
+/// Enough of a result to hold the start of any notice, so that the rest need not be decoded.
+const NOTICE_START_BYTES: usize = 64;
+
+pub enum Block<'a> {
+    Text(Text<'a>),
+    Image,
+    ToolUse(ToolUse<'a>),
+    ToolResult(ToolResult<'a>),
+    /// A tool that the API ran itself, within the response.
+    ServerTool,
+    Other,
+}
+
+pub struct ToolUse<'a> {
+    pub id: Text<'a>,
+    pub name: Text<'a>,
+    pub input: Input<'a>,
+}
+
+pub struct ToolResult<'a> {
+    pub call_id: Text<'a>,
+    pub is_error: bool,
+    pub content: Content<'a>,
+}
+
+enum Kind {
+    Text,
+    Image,
+    ToolUse,
+    ToolResult,
+    ServerTool,
+    Other,
+}
+
+impl Kind {
+    fn named(name: Option<&[u8]>) -> Self {
+        match name {
+            Some(b"text") => Self::Text,
+            Some(b"image") => Self::Image,
+            Some(b"tool_use") => Self::ToolUse,
+            Some(b"tool_result") => Self::ToolResult,
+            Some(b"server_tool_use" | b"mcp_tool_use") => Self::ServerTool,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl<'a> Block<'a> {
+    pub fn read(json: &mut Json<'a>) -> Parsed<Self> {
+        let (mut kind, mut id, mut name, mut call_id, mut text) =
+            (Kind::Other, None, None, None, None);
+        let (mut input, mut content, mut is_error) = (None, Content::default(), false);
+
+        each_field!(json {
+            "type" => kind = Kind::named(json.word()?.as_deref()),
+            "id" => id = json.id()?,
+            "name" => name = json.id()?,
+            "tool_use_id" => call_id = json.id()?,
+            "text" => text = json.text()?,
+            "input" => input = Some(Input::read(json)?),
+            "content" => content = Content::read(json, signs)?,
+            "is_error" => is_error = json.is_true()?,
+        });
+        let block = match kind {
+            Kind::Text => text.map(Self::Text),
+            Kind::Image => Some(Self::Image),
+            Kind::ToolUse => id.zip(name).map(|(id, name)| {
+                let input = input.unwrap_or_else(Input::empty);
+                Self::ToolUse(ToolUse { id, name, input })
+            }),
+            Kind::ToolResult => call_id.map(|call_id| {
+                Self::ToolResult(ToolResult {
+                    call_id,
+                    is_error,
+                    content,
+                })
+            }),
+            Kind::ServerTool => Some(Self::ServerTool),
+            Kind::Other => None,
+        };
+        Ok(block.unwrap_or(Self::Other))
+    }
+}
+
+fn signs(text: Text) -> Signs {
+    let start = text.opening(NOTICE_START_BYTES);
+    let start = start.strip_prefix("<tool_use_error>").unwrap_or(&start);
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|words| start.starts_with(words));
+    let says_too_large =
+        || (text.get().lines().next()).is_some_and(|line| line.contains("exceeds maximum allowed"));
+    Signs {
+        denial: starts_with_any(&DENIALS),
+        // The client puts these in place of a result that was too large, or after its stump.
+        oversized: start.starts_with("<persisted-output>")
+            || start.trim_start().starts_with("[OUTPUT TRUNCATED")
+            || (starts_with_any(&["Error: result (", "MCP tool \"", "File content ("])
+                && says_too_large()),
+        ..Signs::default()
+    }
+}

@@ -1,0 +1,200 @@
+//! The fields of a rollout line that matter.
+//!
+//! A line is `{timestamp, type, payload}`, and the payload has a type of its own. The oldest files
+//! have the payload's fields on the line itself.
+
+use super::tools;
+use crate::{
+    clients::parse::{
+        content::{Content, Signs},
+        json::{Json, Parsed, Text, Unreadable, each_field},
+    },
+    model::{Key, Usage},
+    time::Time,
+};
+use jiter::Peek;
+use serde::{Deserialize, Serialize};
+
+#[derive(Default)]
+pub struct Line<'a> {
+    /// The innermost type: a completed item's, else the payload's, else the line's.
+    pub kind: Option<Text<'a>>,
+    pub at: Option<Time>,
+    pub ordinal: Option<u64>,
+    pub is_event: bool,
+    pub id: Option<Text<'a>>,
+    pub turn: Option<Text<'a>>,
+    pub cwd: Option<Text<'a>>,
+    pub model: Option<Text<'a>>,
+    pub role: Option<Text<'a>>,
+    /// What the user typed, or an error.
+    pub message: Option<Text<'a>>,
+    /// The JSON of a message's blocks.
+    pub content: &'a [u8],
+    pub meta: Meta<'a>,
+    pub call: CallFields<'a>,
+    pub total: Option<Counts>,
+    /// One response's counts.
+    pub last: Option<Counts>,
+    pub has_info: bool,
+    pub response: Option<Text<'a>>,
+}
+
+/// What a `session_meta` says of its thread's descent.
+#[derive(Default)]
+pub struct Meta<'a> {
+    pub started_at: Option<Time>,
+    pub root: Option<Text<'a>>,
+    /// The thread that started this one as a subagent.
+    pub parent: Option<Text<'a>>,
+    pub forked_from: Option<Text<'a>>,
+    /// Whether its history starts in another file.
+    pub has_base: bool,
+    pub first_own_ordinal: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct CallFields<'a> {
+    pub id: Option<Text<'a>>,
+    pub namespace: Option<Text<'a>>,
+    pub server: Option<Text<'a>>,
+    pub name: Option<Text<'a>>,
+    /// JSON: an object, or a string that holds one or free text.
+    pub input: &'a [u8],
+    pub output: Content<'a>,
+    pub has_failed: bool,
+    pub duration_ms: u64,
+}
+
+/// `input` includes the tokens read from and written to the cache, and `output` the reasoning.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    input: u64,
+    cache_read: u64,
+    cache_write: u64,
+    output: u64,
+}
+
+impl<'a> Line<'a> {
+    pub fn read(bytes: &'a [u8]) -> Parsed<Self> {
+        let mut line = Self::default();
+        Json::object(bytes, |json| line.read_fields(json, 0))?;
+        Ok(line)
+    }
+
+    pub fn is(&self, kind: &str) -> bool {
+        self.kind.is_some_and(|own| own.is(kind))
+    }
+
+    /// Reads the line, its payload and that one's item or invocation into one set of fields.
+    fn read_fields(&mut self, json: &mut Json<'a>, depth: u8) -> Parsed<()> {
+        let mut kind = None;
+        each_field!(json {
+            "type" => kind = json.text()?,
+            "timestamp" if depth == 0 => self.at = json.time()?,
+            "timestamp" => self.meta.started_at = json.time()?,
+            "ordinal" if depth == 0 => self.ordinal = json.count()?,
+            "payload" if depth == 0 => self.read_fields(json, 1)?,
+            "item" | "invocation" if depth == 1 => self.read_fields(json, 2)?,
+            "id" => self.id = json.id()?,
+            "turn_id" => self.turn = json.id()?,
+            "cwd" => self.cwd = json.id()?,
+            "model" => self.model = json.id()?,
+            "role" => self.role = json.text()?,
+            "message" => self.message = json.text()?,
+            "content" => self.content = json.raw()?,
+
+            "session_id" => self.meta.root = json.id()?,
+            "parent_thread_id" => self.meta.parent = json.id()?.or(self.meta.parent),
+            "source" => each_field!(json { "subagent" => each_field!(json { "thread_spawn" => each_field!(json {
+                "parent_thread_id" => self.meta.parent = json.id()?.or(self.meta.parent),
+            }), }), }),
+            "forked_from_id" => self.meta.forked_from = json.id()?,
+            "history_base" => self.meta.has_base = json.is_present()?,
+            "subagent_history_start_ordinal" => self.meta.first_own_ordinal = json.count()?,
+
+            "call_id" => self.call.id = json.id()?,
+            "namespace" => self.call.namespace = json.id()?,
+            "server" => self.call.server = json.id()?,
+            "name" | "tool" => self.call.name = json.id()?,
+            "arguments" | "input" | "action" => self.call.input = json.raw()?,
+            "output" | "tools" => self.call.output = Content::read(json, |text| tools::signs(&text.get()))?,
+            "result" | "error" => self.call.read_result(json, true)?,
+            "status" => self.call.has_failed |= json.is("failed")?,
+            "duration" => each_field!(json {
+                "secs" => self.call.duration_ms += json.count_or_zero()? * 1000,
+                "nanos" => self.call.duration_ms += json.count_or_zero()? / 1_000_000,
+            }),
+
+            "info" => {
+                self.has_info = json.peek()? == Peek::Object;
+                each_field!(json {
+                    "total_token_usage" => self.total = Counts::read(json)?,
+                    "last_token_usage" => self.last = Counts::read(json)?,
+                });
+            },
+            "usage" => self.last = Counts::read(json)?,
+            "response_id" | "compaction_response_id" => self.response = json.id()?,
+        });
+        self.kind = self.kind.or(kind);
+        self.is_event |= kind.is_some_and(|kind| kind.is("event_msg"));
+        Ok(())
+    }
+}
+
+impl<'a> CallFields<'a> {
+    /// Reads an MCP server's answer or an error, bare or inside `Ok` or `Err`.
+    fn read_result(&mut self, json: &mut Json<'a>, is_outer: bool) -> Parsed<()> {
+        each_field!(json {
+            "Ok" if is_outer => self.read_result(json, false)?,
+            "Err" | "message" => (self.output, self.has_failed) = (Content::read(json, |text| tools::signs(&text.get()))?, true),
+            "content" => self.output = Content::read(json, |_| Signs::default())?,
+            "isError" | "is_error" => self.has_failed |= json.is_true()?,
+        });
+        Ok(())
+    }
+}
+
+impl Counts {
+    fn read(json: &mut Json) -> Parsed<Option<Self>> {
+        let (mut counts, mut output) = (Self::default(), None);
+        // A long thread's totals pass the 32 bits of `Json::count`.
+        let count = |json: &mut Json| {
+            Ok::<_, Unreadable>(
+                serde_json::from_slice::<f64>(json.raw()?)
+                    .ok()
+                    .map(|count| count as u64),
+            )
+        };
+        each_field!(json {
+            "input_tokens" => counts.input = count(json)?.unwrap_or_default(),
+            "cached_input_tokens" => counts.cache_read = count(json)?.unwrap_or_default(),
+            "cache_write_input_tokens" => counts.cache_write = count(json)?.unwrap_or_default(),
+            "output_tokens" => output = count(json)?,
+        });
+        Ok(output.map(|output| Self { output, ..counts }))
+    }
+
+    pub fn key_within(self, scope: Key) -> Key {
+        scope.with(
+            [self.input, self.cache_read, self.output]
+                .map(u64::to_le_bytes)
+                .as_flattened(),
+        )
+    }
+
+    /// `None` for zeros, which the client writes when it only estimates the context's size.
+    pub fn usage(self) -> Option<Usage> {
+        let capped = |count: u64| count.min(u32::MAX.into());
+        let input = capped(self.input);
+        let cache_read = self.cache_read.min(input);
+        let cache_write_5m = self.cache_write.min(input - cache_read);
+        (self != Self::default()).then_some(Usage {
+            input: input - cache_read - cache_write_5m,
+            cache_read,
+            cache_write_5m,
+            output: capped(self.output),
+            ..Usage::default()
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! Reading files that may be anything, and writing files that are private and never half there.
+
+use std::{
+    fs::{self, File},
+    io::{self, ErrorKind, Read},
+    os::unix::fs::{MetadataExt, fchown},
+    path::{Path, PathBuf},
+};
+use tempfile::NamedTempFile;
+
+/// The most that is held in memory of a config or instruction file, or of one line.
+pub const MAX_BYTES: u64 = 256 << 20;
+
+/// Opens a regular file. Opening a FIFO would wait for ever, and a device may never end.
+pub fn open(path: &Path) -> io::Result<File> {
+    match fs::metadata(path)?.is_file() {
+        true => File::open(path),
+        false => Err(io::Error::other("not a regular file")),
+    }
+}
+
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (open(path)?, Vec::new());
+    if file.metadata()?.len() > MAX_BYTES {
+        return Err(io::Error::other("larger than 256 MiB"));
+    }
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// New content for a file, which replaces it whole on `commit` or not at all.
+pub struct Draft {
+    file: NamedTempFile,
+    target: PathBuf,
+}
+
+impl Draft {
+    /// Only its owner can read it. A link to the file stays, and leads to the new content.
+    pub fn new(path: &Path) -> io::Result<Self> {
+        let target = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let file = NamedTempFile::new_in(target.with_file_name(""))?;
+        Ok(Self { file, target })
+    }
+
+    /// Takes over the mode and owner of the file that it replaces, if there is one.
+    pub fn keeping_permissions(self) -> io::Result<Self> {
+        if let Ok(existing) = self.target.metadata() {
+            #[cfg(unix)]
+            {
+                // Only root may give a file away.
+                _ = fchown(&self.file, Some(existing.uid()), Some(existing.gid()));
+            }
+            self.file
+                .as_file()
+                .set_permissions(existing.permissions())?;
+        }
+        Ok(self)
+    }
+
+    pub fn with_content(path: &Path, mut content: impl Read) -> io::Result<Self> {
+        let mut draft = Self::new(path)?;
+        io::copy(&mut content, draft.file.as_file_mut())?;
+
+        draft.file.as_file().sync_all()?;
+        Ok(draft)
+    }
+
+    /// For a writer that opens the file itself.
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    pub fn commit(self) -> io::Result<()> {
+        self.file.as_file().sync_all()?;
+        self.file.persist(&self.target)?;
+        sync_folder_of(&self.target)
+    }
+}
+
+pub fn write(path: &Path, content: impl Read) -> io::Result<()> {
+    Draft::with_content(path, content)?.commit()
+}
+
+/// Makes a new or renamed entry survive a power cut.
+pub fn sync_folder_of(path: &Path) -> io::Result<()> {
+    match path.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
+    }
+}
+
+/// Makes the file, if it is missing, so that only its owner can read it.
+pub fn create_private(path: &Path) -> io::Result<()> {
+    // An existing database must not be opened here: closing it would drop SQLite's locks.
+    if path.exists() {
+        return Ok(());
+    }
+    if let Some(parent) = path.parent().filter(|parent| !parent.exists()) {
+        create_private_folder(parent)?;
+    }
+    let mut file = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    file.append(true).create(true).open(path).map(drop)
+}
+
+/// Makes the folder and its parents, where missing, so that only their owner can enter them.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path)
+}
+
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// The nearest folder, from `folder` upwards, that is the top of a Git repository or worktree.
+pub fn repository_root(folder: &Path) -> Option<&Path> {
+    let mut folders = folder.ancestors().filter(|folder| folder.is_absolute());
+    folders.find(|folder| folder.join(".git").exists())
+}

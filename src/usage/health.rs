@@ -1,0 +1,137 @@
+//! Signs that history is incomplete, or that a question misses it.
+
+use super::{Filter, History};
+use crate::{
+    clients,
+    db::{self, meta},
+    model::Client,
+    settings::Settings,
+    time::{DAY_MS, Time},
+};
+use anyhow::Result;
+
+/// For how long a sign of trouble is worth a warning.
+const RECENT_MS: i64 = 30 * DAY_MS;
+/// Fewer odd lines than this are a crash or a gateway, not a new format.
+const DRIFT_LINES: u64 = 10;
+/// How a warning starts when there is no history at all, as opposed to none in a window.
+pub const NO_TRANSCRIPTS: &str = "no transcripts";
+
+pub fn warnings(history: &History, settings: &Settings) -> Result<Vec<String>> {
+    let now = settings.now();
+    let mut warnings = drift(history, now)?;
+    warnings.extend(unreadable_files(history, now)?);
+    warnings.extend(sync_gap(history, now)?);
+    if history.is_empty()? {
+        let roots: Vec<_> = clients::roots(settings)
+            .iter()
+            // Naming every folder of every client that is not installed would bury the remedy.
+            .filter(|root| {
+                matches!(root.client, None | Some(Client::ClaudeCode)) || root.path.exists()
+            })
+            .map(|root| root.path.display().to_string())
+            .collect();
+        let roots = roots.join(", ");
+        let has_files = history
+            .conn()
+            .prepare("SELECT 1 FROM sync_state")?
+            .exists([])?;
+        warnings.push(match meta::get::<Time>(history.conn(), meta::LAST_SYNC)? {
+            Some(_) if has_files => format!(
+                "{NO_TRANSCRIPTS} in {roots} hold any history: they are empty, unreadable or pruned; see `mcp-usage status`"
+            ),
+            Some(_) => {
+                format!("{NO_TRANSCRIPTS} found in {roots}; name another folder with --root")
+            }
+            None => {
+                format!("{NO_TRANSCRIPTS} have been read from {roots} yet; run `mcp-usage sync`")
+            }
+        });
+    }
+    Ok(warnings)
+}
+
+/// The filter's names that no window would find, which are most likely mistyped.
+pub fn unknown_names(history: &History, filter: &Filter) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    if history.is_empty()? {
+        return Ok(warnings);
+    }
+    let has = |sql: &str, name: &str| history.conn().prepare(sql)?.exists([name]);
+    if let Some(server) = &filter.server
+        && !has("SELECT 1 FROM names WHERE server = ?1", server)?
+    {
+        warnings.push(format!(
+            "no MCP server is named `{server}`; `mcp-usage report --period all` lists them"
+        ));
+    }
+    let in_project = format!(
+        "SELECT 1 FROM session_rows WHERE {}",
+        db::is_within("project", "?1")
+    );
+    if let Some(project) = &filter.project
+        && !has(&in_project, project)?
+    {
+        warnings.push(format!(
+            "no session has run in or below {project}; `mcp-usage summary --period all` lists the projects"
+        ));
+    }
+    Ok(warnings)
+}
+
+fn drift(history: &History, now: Time) -> Result<Vec<String>> {
+    // A few bad lines in a long file are a crash; a twentieth of it is not.
+    let sql =
+        "SELECT total(unread_replies), total(iif(lines_skipped * 20 >= lines AND lines_skipped < lines, lines_skipped, 0))
+               FROM sync_state WHERE (lines_skipped > 0 OR unread_replies > 0) AND mtime >= ?1";
+    let (replies, lines): (f64, f64) =
+        history
+            .conn()
+            .query_row(sql, [now.plus_ms(-RECENT_MS)], |row| row.try_into())?;
+    let signs = [
+        (replies, "assistant lines gave no response or call"),
+        (lines, "lines could not be parsed"),
+    ];
+    let warning = |(count, sign)| {
+        format!(
+            "{count} recent {sign}: the transcript format may have changed, and figures may be too low; \
+             see `mcp-usage status`, and upgrade mcp-usage before those transcripts expire"
+        )
+    };
+    Ok(signs
+        .into_iter()
+        .filter(|(count, _)| *count >= DRIFT_LINES as f64)
+        .map(warning)
+        .collect())
+}
+
+/// Files of which no line could be read. The sync that met them said so only once.
+fn unreadable_files(history: &History, now: Time) -> Result<Option<String>> {
+    let sql = "SELECT count(*), min(path || ' (' || first_skipped || ')') FROM sync_state
+               WHERE (lines_skipped > 0 OR unread_replies > 0) AND mtime >= ?1 AND lines_skipped = lines";
+    let (count, first): (u64, Option<String>) =
+        (history.conn()).query_row(sql, [now.plus_ms(-RECENT_MS)], |row| row.try_into())?;
+    let others = match count {
+        0 | 1 => String::new(),
+        _ => format!(" and {} more in `mcp-usage status`", count - 1),
+    };
+    Ok(first.map(|first| {
+        format!("nothing could be read from {first}{others}; a transcript is UTF-8, with a JSON object and an LF on each line")
+    }))
+}
+
+fn sync_gap(history: &History, now: Time) -> Result<Option<String>> {
+    let conn = history.conn();
+    let past =
+        meta::get::<Time>(conn, meta::GAP_START)?.zip(meta::get::<Time>(conn, meta::GAP_END)?);
+    let ongoing = meta::overdue_since(conn, now)?.map(|start| (start, now));
+    let gap = ongoing.or(past.filter(|&(_, end)| now - end < RECENT_MS));
+    Ok(gap.map(|(start, end)| {
+        format!(
+            "no sync ran from {} to {}, near or past Claude Code's cleanupPeriodDays, so some history may have \
+             expired unread; `mcp-usage status` gives a crontab line",
+            start.local_day(),
+            end.local_day()
+        )
+    }))
+}

@@ -1,0 +1,133 @@
+//! What is indexed, from where, and what was skipped.
+
+use super::{Filter, History};
+use crate::{
+    clients,
+    db::{self, meta},
+    model::Client,
+    settings::Settings,
+    time::Time,
+};
+use anyhow::Result;
+use serde::Serialize;
+use std::path::Path;
+
+#[derive(Serialize)]
+pub struct Status {
+    pub database: String,
+    pub database_bytes: Option<u64>,
+    pub config_file: String,
+    pub machine: String,
+    pub machine_id: Option<String>,
+    pub roots: Vec<RootStatus>,
+    pub last_sync: Option<Time>,
+    pub history_start: Option<Time>,
+    pub history_end: Option<Time>,
+    pub files: u64,
+    pub sessions: u64,
+    /// Those without a call or a response, which no analysis counts.
+    pub empty_sessions: u64,
+    pub calls: u64,
+    pub responses: u64,
+    pub lines_skipped: u64,
+    /// The files with skipped lines or unread replies, the worst first.
+    pub skipped: Vec<Skipped>,
+    pub crontab: String,
+}
+
+#[derive(Serialize)]
+pub struct RootStatus {
+    /// Absent for a folder that the user named, which may hold any client's files.
+    pub client: Option<Client>,
+    pub path: String,
+    pub exists: bool,
+}
+
+#[derive(Serialize)]
+pub struct Skipped {
+    pub path: String,
+    pub lines_skipped: u64,
+    pub first_skipped: Option<String>,
+    pub unread_replies: u64,
+}
+
+/// `program` is the path of this executable, for the crontab line.
+pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<Status> {
+    let conn = history.conn();
+    db::check_integrity(conn)?;
+    let sql = "SELECT min(started_at), max(ended_at), (SELECT count(*) FROM sync_state) FROM session_rows";
+    let (history_start, history_end, files) = conn.query_row(sql, [], |row| row.try_into())?;
+    let stored = db::Counts::of(conn)?;
+    let sessions = history.active_sessions(&Filter::default())?;
+    let skipped = skipped(history)?;
+    let root_status = |root: clients::Root| RootStatus {
+        client: root.client,
+        exists: root.path.exists(),
+        path: root.path.display().to_string(),
+    };
+    let claw_projects = clients::claw_projects(settings, db::local_projects(conn)?);
+    let last_sync = meta::get(conn, meta::LAST_SYNC)?;
+    Ok(Status {
+        database: settings.db.display().to_string(),
+        database_bytes: settings.db.metadata().ok().map(|status| status.len()),
+        config_file: settings.config_file().display().to_string(),
+        machine: settings.machine_name(),
+        machine_id: meta::get(conn, meta::MACHINE_ID)?.filter(|_| last_sync.is_some()),
+        roots: clients::roots(settings)
+            .into_iter()
+            .chain(clients::project_roots(settings, &claw_projects))
+            .map(root_status)
+            .collect(),
+        last_sync,
+        history_start,
+        history_end,
+        files,
+        sessions,
+        empty_sessions: stored.sessions - sessions,
+        calls: stored.calls,
+        responses: stored.responses,
+        lines_skipped: skipped.iter().map(|file| file.lines_skipped).sum(),
+        skipped,
+        crontab: crontab(settings, program),
+    })
+}
+
+fn skipped(history: &History) -> Result<Vec<Skipped>> {
+    let mut select = history.conn().prepare(
+        "SELECT path, lines_skipped, first_skipped, unread_replies FROM sync_state
+         WHERE lines_skipped > 0 OR unread_replies > 0 ORDER BY lines_skipped + unread_replies DESC, path",
+    )?;
+    let files = select.query_map([], |row| {
+        let (path, lines_skipped, first_skipped, unread_replies) = row.try_into()?;
+        Ok(Skipped {
+            path,
+            lines_skipped,
+            first_skipped,
+            unread_replies,
+        })
+    })?;
+    Ok(files.collect::<Result<_, _>>()?)
+}
+
+/// An hourly sync with every path spelt out, since cron has none of the shell's variables.
+fn crontab(settings: &Settings, program: &Path) -> String {
+    // Cron turns a bare `%` into a line break, and takes the backslash off an escaped one.
+    let word = |path: &Path| {
+        shlex::try_quote(&path.to_string_lossy())
+            .unwrap_or_default()
+            .replace('%', "\\%")
+    };
+    let variables = settings
+        .variables
+        .iter()
+        .map(|(name, path)| format!("{name}={} ", word(path)));
+    let flags: String = settings
+        .path_flags()
+        .map(|(name, path)| format!(" {name} {}", word(path)))
+        .collect();
+    format!(
+        "17 * * * * {}{} sync{flags}",
+        variables.collect::<String>(),
+        word(program)
+    )
+}

@@ -1,0 +1,235 @@
+//! The whole bill, and where it went.
+
+use super::{
+    Bill, Filter, History, ServerName, ServerUse, ToolFigures, ToolUse,
+    bill::{self, Slice},
+    history::IS_ACTIVE,
+    ledger::Calls,
+    tally::Breakdown,
+};
+use crate::time::Window;
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// How many tools and files are listed.
+const TOP: usize = 15;
+
+#[derive(Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub window: Window,
+    /// If set, the figures of calls and files are this server's. The bill stays whole.
+    pub server: Option<ServerName>,
+    pub sessions: u64,
+    pub calls: u64,
+    #[serde(flatten)]
+    pub bill: Bill,
+    pub unpriced_models: Vec<String>,
+    /// All the calls together.
+    pub all_tools: ToolFigures,
+    pub clients: Vec<Part>,
+    pub models: Vec<Part>,
+    pub projects: Vec<Part>,
+    pub servers: Vec<ServerUse>,
+    pub top_tools: Vec<ToolUse>,
+    pub top_files: Vec<FileReads>,
+    pub subagents: Vec<SubagentUse>,
+    pub skills: Vec<SkillUse>,
+}
+
+/// A client's, model's or project's part of the bill.
+#[derive(Default, Serialize)]
+pub struct Part {
+    pub name: Option<String>,
+    pub sessions: u64,
+    #[serde(flatten)]
+    pub bill: Bill,
+}
+
+#[derive(Default, Serialize)]
+pub struct FileReads {
+    pub path: String,
+    pub reads: u64,
+    pub result_tokens: u64,
+}
+
+#[derive(Default, Serialize)]
+pub struct SubagentUse {
+    /// Unknown where the call named no type, or is not logged.
+    pub subagent_type: Option<String>,
+    pub calls: u64,
+    /// What the subagents' own requests cost.
+    #[serde(flatten)]
+    pub bill: Bill,
+}
+
+#[derive(Default, Serialize)]
+pub struct SkillUse {
+    pub name: String,
+    /// By the model, through its tool.
+    pub calls: u64,
+    /// By the user, as a slash command.
+    pub typed: u64,
+}
+
+pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
+    // Two halves of about equal work.
+    let ((subagents, slices, skills), (mut uses, top_files)) = history.both(
+        |history| {
+            let slices = bill::slices(history, filter)?;
+            let subagents = subagents(history, filter, &slices)?;
+            Ok((subagents, slices, skills(history, filter)?))
+        },
+        |history| {
+            let uses = Breakdown::load(history, filter, Calls::All)?;
+            Ok((uses, top_files(history, filter)?))
+        },
+    )?;
+    uses.tools.truncate(TOP);
+    let clients = by_session_column(history, filter, &slices, "client")?;
+    Ok(Summary {
+        window: filter.window,
+        server: history.picked_server(filter)?,
+        sessions: clients.iter().map(|client| client.sessions).sum(),
+        calls: uses.all.calls,
+        bill: bill::total(&slices),
+        unpriced_models: bill::unpriced_models(history, filter)?,
+        all_tools: uses.all,
+        clients,
+        models: by_model(history, &slices)?,
+        projects: by_project(history, filter, &slices)?,
+        servers: uses.servers,
+        top_tools: uses.tools,
+        top_files,
+        subagents,
+        skills,
+    })
+}
+
+pub fn by_model(history: &History, slices: &[Slice]) -> Result<Vec<Part>> {
+    let names = history.names("SELECT id, name FROM models")?;
+    let mut parts = Parts::default();
+    for slice in slices {
+        let name = names.get(&slice.model).map(String::as_str);
+        parts.bill_of(name, slice.session).add(slice);
+    }
+    Ok(parts.costliest_first())
+}
+
+pub fn by_project(history: &History, filter: &Filter, slices: &[Slice]) -> Result<Vec<Part>> {
+    by_session_column(history, filter, slices, "project")
+}
+
+/// A session counts even where it logged calls but no tokens.
+fn by_session_column(
+    history: &History,
+    filter: &Filter,
+    slices: &[Slice],
+    column: &str,
+) -> Result<Vec<Part>> {
+    let sql = format!("SELECT session, {column} FROM scope WHERE {IS_ACTIVE}");
+    let names: HashMap<i64, Option<String>> =
+        HashMap::from_iter(history.select(filter, &sql, |row| row.try_into())?);
+    let mut parts = Parts::default();
+    for (&session, name) in &names {
+        parts.bill_of(name.as_deref(), session);
+    }
+    for slice in slices {
+        let name = names[&slice.session].as_deref();
+        parts.bill_of(name, slice.session).add(slice);
+    }
+    Ok(parts.costliest_first())
+}
+
+/// By name, the sessions and the bill of each part.
+#[derive(Default)]
+struct Parts<'a>(BTreeMap<Option<&'a str>, (HashSet<i64>, Bill)>);
+
+impl<'a> Parts<'a> {
+    /// Also counts `session` for that part.
+    fn bill_of(&mut self, name: Option<&'a str>, session: i64) -> &mut Bill {
+        let (sessions, bill) = self.0.entry(name).or_default();
+        sessions.insert(session);
+        bill
+    }
+
+    fn costliest_first(self) -> Vec<Part> {
+        let mut parts: Vec<_> = (self.0.into_iter())
+            .map(|(name, (sessions, bill))| Part {
+                name: name.map(str::to_owned),
+                sessions: sessions.len() as u64,
+                bill,
+            })
+            .collect();
+        parts.sort_by(|a, b| b.bill.by_cost(&a.bill));
+        parts
+    }
+}
+
+fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
+    let sql = format!(
+        "SELECT n.name, reads, tokens FROM (
+            SELECT target, count(*) AS reads, ifnull(sum(result_tokens), 0) AS tokens FROM calls
+            WHERE action IN ('read', 'shell_read') AND outcome = 'ok'
+                AND (:server IS NULL OR tool IN (SELECT id FROM names WHERE kind = 'tool' AND server = :server))
+            GROUP BY target)
+         JOIN names n ON n.id = target ORDER BY tokens DESC, n.name LIMIT {TOP}"
+    );
+    history.select(filter, &sql, |row| {
+        Ok(FileReads {
+            path: row.get(0)?,
+            reads: row.get(1)?,
+            result_tokens: row.get(2)?,
+        })
+    })
+}
+
+fn subagents(history: &History, filter: &Filter, slices: &[Slice]) -> Result<Vec<SubagentUse>> {
+    let sql = "SELECT session, subagent, (SELECT name FROM names WHERE id = target) FROM calls WHERE action = 'subagent' ORDER BY 3";
+    let calls: Vec<(i64, Option<String>, Option<String>)> =
+        history.select(filter, sql, |row| row.try_into())?;
+    let mut uses: BTreeMap<Option<&str>, (u64, Bill)> = BTreeMap::new();
+    let mut types = HashMap::default();
+    for (session, agent, kind) in &calls {
+        uses.entry(kind.as_deref()).or_default().0 += 1;
+        types.insert((*session, agent.as_deref()), kind.as_deref());
+    }
+    let sql = "SELECT thread, agent FROM scope WHERE agent <> ''";
+    let agents: HashMap<i64, String> =
+        HashMap::from_iter(history.select(filter, sql, |row| row.try_into())?);
+    for slice in slices {
+        if let Some(agent) = agents.get(&slice.thread) {
+            let kind = types
+                .get(&(slice.session, Some(agent.as_str())))
+                .copied()
+                .flatten();
+            uses.entry(kind).or_default().1.add(slice);
+        }
+    }
+    let mut uses: Vec<_> = (uses.into_iter())
+        .map(|(kind, (calls, bill))| SubagentUse {
+            subagent_type: kind.map(str::to_owned),
+            calls,
+            bill,
+        })
+        .collect();
+    uses.sort_by(|a, b| b.bill.by_cost(&a.bill).then(b.calls.cmp(&a.calls)));
+    Ok(uses)
+}
+
+fn skills(history: &History, filter: &Filter) -> Result<Vec<SkillUse>> {
+    let sql = "SELECT n.name, sum(NOT typed), sum(typed) FROM (
+                   SELECT target AS name, 0 AS typed FROM calls WHERE action = 'skill'
+                   UNION ALL SELECT i.name, 1 FROM notes CROSS JOIN listing_items i USING (listing)
+                   WHERE i.kind = 'command' AND NOT inherited) used
+               JOIN names n ON n.id = used.name GROUP BY n.name ORDER BY count(*) DESC, n.name";
+    history.select(filter, sql, |row| {
+        Ok(SkillUse {
+            name: row.get(0)?,
+            calls: row.get(1)?,
+            typed: row.get(2)?,
+        })
+    })
+}
