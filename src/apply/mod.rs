@@ -7,8 +7,9 @@ use crate::{
         recommendation::{Kind, MIN_DAYS, MIN_STARTS, Recommendation, Remedy},
         recommendations,
     },
-    apply::edit::{Backups, Change, Edit, Plan},
-    clients::claude::{Switch, project_root},
+    apply::edit::{Backups, Plan},
+    clients::claude::project_root,
+    model::Edit,
     settings::Settings,
     usage::{Filter, History},
 };
@@ -145,12 +146,14 @@ pub fn apply(
     let committed = plan.commit(
         &Backups::at(settings.backups_dir()),
         &filter.now.to_string(),
+        Value::Null,
     )?;
-    for (label, reason) in committed.refused {
-        if let Some(outcome) = outcomes
-            .iter_mut()
-            .find(|outcome| outcome.request.to_string() == label)
-        {
+    let mut planned: Vec<_> = outcomes
+        .iter_mut()
+        .filter(|outcome| outcome.status == Status::Applied)
+        .collect();
+    for (index, reason) in committed.refused {
+        if let Some(outcome) = planned.get_mut(index) {
             (outcome.status, outcome.reason, outcome.edit) =
                 (Status::Skipped, Some(reason), PlannedEdit::default());
         }
@@ -220,7 +223,7 @@ fn add_to(
         Remedy::Switches(switches) => {
             let edits: Result<Vec<_>> = switches
                 .iter()
-                .map(|switch| edits_for(switch, settings))
+                .map(|switch| switch.edits(settings))
                 .collect();
             let edits = edits.or_else(|reason| bail!("{reason}. {}", advice.switch_off))?;
             (
@@ -235,10 +238,7 @@ fn add_to(
         }
     };
     plan.add_all(&request.to_string(), &edits)?;
-    let adds = edits.iter().filter_map(|edit| match &edit.change {
-        Change::Add(entry) => Some(entry.to_document()),
-        Change::DeleteLines(_) => None,
-    });
+    let adds = edits.iter().filter_map(|edit| edit.change.to_document());
     Ok(PlannedEdit {
         project: advice.project.clone(),
         file: edits.first().map(|edit| edit.path.clone()),
@@ -247,13 +247,4 @@ fn add_to(
         diff,
         tokens_per_start: Some(advice.tokens_per_start),
     })
-}
-
-fn edits_for(switch: &Switch, settings: &Settings) -> Result<Vec<Edit>> {
-    let (file, entries) = switch.entries(settings)?;
-    let edit = |entry| Edit {
-        path: file.clone(),
-        change: Change::Add(entry),
-    };
-    Ok(entries.into_iter().map(edit).collect())
 }

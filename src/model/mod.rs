@@ -6,8 +6,8 @@
 
 mod call;
 mod config;
+mod edit;
 mod events;
-mod json_entry;
 pub mod names;
 mod note;
 mod place;
@@ -17,8 +17,8 @@ pub mod size;
 
 pub use call::{Action, Call, CallResult, Outcome, Request};
 pub use config::{ConfigEntry, ConfigScope};
+pub use edit::{Change, Edit, Line};
 pub use events::{Events, Record, Unique};
-pub use json_entry::JsonEntry;
 pub use note::{Item, ItemKind, Note};
 pub use place::{Key, Place, Thread};
 pub use response::{Changes, Response, Usage};

@@ -17,6 +17,7 @@ mod coverage;
 mod dashboard;
 mod database_doc;
 mod durability;
+mod edit_guards;
 #[cfg(feature = "parquet")]
 mod export;
 mod history;

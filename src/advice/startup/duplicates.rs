@@ -6,8 +6,8 @@ use super::{
     recommendation::{Draft, Kind, MIN_STARTS, Recommendation, Remedy},
 };
 use crate::{
-    apply::edit::{Change, Edit, Line},
     clients::{agent_files::Reach, claude},
+    model::{Edit, Line},
     project::compression::Evidence,
     settings::Settings,
     usage::Filter,
@@ -62,10 +62,7 @@ pub fn advise(
             fault: &format!("repeats {global}"),
             switch_off: format!("Delete these lines of {target}: {}.", numbers.join(", ")),
             remedy: Remedy::Deletion {
-                edit: Edit {
-                    path: file.path.clone(),
-                    change: Change::DeleteLines(lines),
-                },
+                edit: Edit::delete_lines(&file.path, lines),
                 diff: proposal.diff,
                 effect: format!(
                     "Deletes what {global} already says. Other people and other clients do not get that file."

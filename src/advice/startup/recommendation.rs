@@ -2,8 +2,8 @@
 
 use super::{DEFAULT_PERIOD, blocks::Tally};
 use crate::{
-    apply::edit::Edit,
     clients::claude::Switch,
+    model::Edit,
     time::{DAY_MS, Time, Window},
     usage::{Filter, report::Origin},
 };

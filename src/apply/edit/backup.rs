@@ -4,6 +4,7 @@ use super::{Pause, PlannedFile, Undo, file};
 use crate::files;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use std::{
     collections::BTreeSet,
     fs::{self, File},
@@ -25,6 +26,8 @@ pub(super) struct Backup {
     pub applied_at: Option<String>,
     pub rolled_back_at: Option<String>,
     pub files: Vec<SavedFile>,
+    #[serde(default)]
+    pub record: Value,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -56,6 +59,10 @@ pub struct BackupSummary {
     /// The labels of its edits.
     pub applied: BTreeSet<String>,
     pub files: Vec<PathBuf>,
+    /// What `Plan::commit` was given to keep; null in a backup of release 0.1.0.
+    #[serde(skip)]
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub record: Value,
 }
 
 pub(super) fn fingerprint(content: &[u8]) -> String {
@@ -74,6 +81,7 @@ impl Backups {
                 applied_at,
                 rolled_back_at,
                 files,
+                record,
                 ..
             } = self.load(id)?;
             let applied = files
@@ -88,6 +96,7 @@ impl Backups {
                 rolled_back_at,
                 applied,
                 files,
+                record,
             });
         }
         Ok(BackupList {
@@ -118,7 +127,7 @@ impl Backups {
 
     pub(super) fn load(&self, id: u32) -> Result<Backup> {
         let path = self.path(id, MANIFEST);
-        let Some(bytes) = file::read(&path)? else {
+        let Some(bytes) = file::read(&path).with_context(|| path.display().to_string())? else {
             return Ok(Backup {
                 id,
                 ..Backup::default()
@@ -141,8 +150,11 @@ impl Backups {
 
     /// Keeps other applies and rollbacks out until the returned file is dropped.
     pub(super) fn lock(&self) -> Result<File> {
+        // Opened for writing alone, a FIFO would wait for a reader.
+        let mut options = File::options();
+        options.read(true).write(true).create(true);
         let lock = files::create_private_folder(&self.folder)
-            .and_then(|()| File::create(self.folder.join("lock")));
+            .and_then(|()| options.open(self.folder.join("lock")));
         let lock =
             lock.with_context(|| format!("cannot keep backups in {}", self.folder.display()))?;
         lock.lock()?;
@@ -150,13 +162,20 @@ impl Backups {
     }
 
     /// Copies the files, then writes the manifest: a backup that has one is complete.
-    pub(super) fn create(&self, files: &[PlannedFile], now: &str, pause: Pause) -> Result<Backup> {
+    pub(super) fn create(
+        &self,
+        files: &[PlannedFile],
+        now: &str,
+        record: Value,
+        pause: Pause,
+    ) -> Result<Backup> {
         let id = self.ids()?.last().map_or(1, |last| last + 1);
         files::create_private_folder(&self.folder_of(id))?;
         files::sync_folder_of(&self.folder_of(id))?;
         let mut backup = Backup {
             id,
             applied_at: Some(now.to_owned()),
+            record,
             ..Backup::default()
         };
         for (index, planned) in files.iter().enumerate() {

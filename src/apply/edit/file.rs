@@ -5,7 +5,6 @@ use anyhow::{Context, Result, ensure};
 use std::{
     fs, io,
     path::{Path, PathBuf},
-    process::Command,
 };
 
 pub const CHANGED_MEANWHILE: &str = "the file changed meanwhile; run the command again";
@@ -44,23 +43,4 @@ pub fn replace(path: &Path, expected: Option<&[u8]>, content: &[u8]) -> Result<(
     // Compared after the slow part, to leave another writer the smallest possible gap.
     ensure!(read(path)?.as_deref() == expected, CHANGED_MEANWHILE);
     Ok(staged.commit()?)
-}
-
-pub fn is_tracked(path: &Path) -> bool {
-    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
-        return false;
-    };
-    // A repository's config can name a program as its file-system monitor.
-    Command::new("git")
-        .args([
-            "-c",
-            "core.fsmonitor=false",
-            "--literal-pathspecs",
-            "ls-files",
-            "--",
-        ])
-        .arg(name)
-        .current_dir(folder)
-        .output()
-        .is_ok_and(|listed| !listed.stdout.is_empty())
 }

@@ -7,19 +7,12 @@ use anyhow::{Context, Result};
 use similar::{Algorithm, DiffOp};
 
 use super::file::{CHANGED_MEANWHILE, split_bom};
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Line {
-    /// Counted from 1.
-    pub number: usize,
-    /// What the line must still say.
-    pub text: String,
-}
+use crate::model::Line;
 
 pub fn delete(content: &[u8], doomed: &[Line]) -> Result<Vec<u8>> {
     let (bom, mut lines) = split(content);
     for Line { number, text } in doomed {
-        let line = lines.get_mut(number - 1);
+        let line = number.checked_sub(1).and_then(|index| lines.get_mut(index));
         let line = line.filter(|line| String::from_utf8_lossy(line).trim_end() == text.trim_end());
         *line.context(CHANGED_MEANWHILE)? = b"";
     }

@@ -2,42 +2,51 @@
 
 mod backup;
 mod file;
-mod json;
+mod guards;
 mod lines;
 mod rollback;
+mod settings;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::model::JsonEntry;
+use crate::model::{Change, Edit};
+use settings::{Entry, Syntax};
 
 pub use backup::{BackupList, BackupSummary, Backups};
-pub use lines::Line;
 pub use rollback::{FileRollback, FileStatus, Rollback};
 
-/// One change to one file.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Edit {
-    pub path: PathBuf,
-    pub change: Change,
+/// The error for an edit that the file, or an earlier edit of the plan, already has.
+#[derive(Debug)]
+pub struct AlreadySet;
+
+impl fmt::Display for AlreadySet {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("it already has this setting")
+    }
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Change {
-    /// Adds to a JSON file, which is created if missing. Nothing in it is ever overwritten.
-    Add(JsonEntry),
-    DeleteLines(Vec<Line>),
-}
+impl std::error::Error for AlreadySet {}
 
 /// What it takes to undo a change in a file that has been edited again since.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Undo {
-    Remove(json::Added),
+    Remove {
+        entry: Entry,
+        /// Recorded because a link's target may have any name.
+        #[serde(default)]
+        syntax: Syntax,
+    },
     Reinsert(Vec<usize>),
 }
 
@@ -46,9 +55,11 @@ enum Undo {
 pub struct Plan {
     files: Vec<PlannedFile>,
     allow_tracked: bool,
+    /// How many groups of edits have been added.
+    groups: usize,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct PlannedFile {
     /// With symbolic links resolved, so that writing replaces the target and keeps the link.
     path: PathBuf,
@@ -56,6 +67,8 @@ struct PlannedFile {
     after: Vec<u8>,
     /// Each edit's label, and its undo.
     edits: Vec<(String, Undo)>,
+    /// The index of each group that edits it.
+    groups: BTreeSet<usize>,
 }
 
 /// The result of `Plan::commit`.
@@ -63,8 +76,8 @@ struct PlannedFile {
 pub struct Committed {
     /// None when no file was written.
     pub backup_id: Option<u32>,
-    /// The label of each edit that was not written, and why.
-    pub refused: Vec<(String, String)>,
+    /// The index, as `Plan::add_all` gave it, of each group that a file refused, and why.
+    pub refused: Vec<(usize, String)>,
 }
 
 /// Called between the steps of a commit, where tests stop it or race it.
@@ -74,41 +87,50 @@ impl Plan {
     /// Files that Git tracks are shared with other people, so they are refused unless allowed.
     pub fn new(allow_tracked: bool) -> Self {
         Self {
-            files: Vec::new(),
             allow_tracked,
+            ..Self::default()
         }
     }
 
-    /// Adds all the edits, or says why one cannot be made and leaves the plan as it was.
-    pub fn add_all(&mut self, label: &str, edits: &[Edit]) -> Result<()> {
+    /// Adds a group of edits and gives its index, counted from 0. If one of them cannot be made, it
+    /// says why and leaves the plan as it was.
+    pub fn add_all(&mut self, label: &str, edits: &[Edit]) -> Result<usize> {
         let untouched = self.files.clone();
         let added = edits.iter().try_for_each(|edit| {
             self.add(label, edit)
                 .with_context(|| edit.path.display().to_string())
         });
-        added.inspect_err(|_| self.files = untouched)
+        added.inspect_err(|_| self.files = untouched)?;
+        self.groups += 1;
+        Ok(self.groups - 1)
     }
 
     fn add(&mut self, label: &str, edit: &Edit) -> Result<()> {
         let path = file::resolve(&edit.path)?;
-        if let Some(planned) = self.files.iter_mut().find(|planned| planned.path == path) {
-            let (after, undo) = edit.change.made_to(Some(&planned.after))?;
-            planned.after = after;
-            planned.edits.push((label.to_owned(), undo));
-            return Ok(());
+        let known = self.files.iter().position(|planned| planned.path == path);
+        let content = match known {
+            Some(index) => Some(self.files[index].after.clone()),
+            None => file::read(&path)?,
+        };
+        let (after, undo) = make(edit, content.as_deref())?;
+        if let Change::DeleteLines(_) = edit.change {
+            guards::ensure_unshared(&edit.path, &path)?;
         }
-        let before = file::read(&path)?;
-        let (after, undo) = edit.change.made_to(before.as_deref())?;
-        if before.is_some() {
-            self.check_editable(&path)?;
+        if known.is_none() {
+            if content.is_some() {
+                self.check_editable(&path)?;
+            }
+            self.files.push(PlannedFile {
+                path,
+                before: content,
+                ..PlannedFile::default()
+            });
         }
-        let edits = vec![(label.to_owned(), undo)];
-        self.files.push(PlannedFile {
-            path,
-            before,
-            after,
-            edits,
-        });
+        let index = known.unwrap_or(self.files.len() - 1);
+        let planned = &mut self.files[index];
+        planned.after = after;
+        planned.edits.push((label.to_owned(), undo));
+        planned.groups.insert(self.groups);
         Ok(())
     }
 
@@ -117,24 +139,30 @@ impl Plan {
             !path.metadata()?.permissions().readonly(),
             "the file is read-only"
         );
-        ensure!(
-            self.allow_tracked || !file::is_tracked(path),
-            "Git tracks this file, so others may rely on it; pass --allow-tracked to edit it"
-        );
-        Ok(())
+        match self.allow_tracked {
+            true => Ok(()),
+            false => guards::ensure_untracked(path),
+        }
     }
 
-    /// Backs every file up, then writes each one that is still as it was when planned.
-    pub fn commit(self, backups: &Backups, now: &str) -> Result<Committed> {
-        self.commit_pausing(backups, now, &mut || Ok(()))
+    /// Backs every file up, then writes each one that is still as it was when planned. `record` is
+    /// kept with the backup, for `Backups::list` to give back.
+    pub fn commit(self, backups: &Backups, now: &str, record: Value) -> Result<Committed> {
+        self.commit_pausing(backups, now, record, &mut || Ok(()))
     }
 
-    fn commit_pausing(self, backups: &Backups, now: &str, pause: Pause) -> Result<Committed> {
+    fn commit_pausing(
+        self,
+        backups: &Backups,
+        now: &str,
+        record: Value,
+        pause: Pause,
+    ) -> Result<Committed> {
         if self.files.is_empty() {
             return Ok(Committed::default());
         }
         let _lock = backups.lock()?;
-        let mut backup = backups.create(&self.files, now, pause)?;
+        let mut backup = backups.create(&self.files, now, record, pause)?;
         let mut refused = Vec::new();
         for planned in &self.files {
             pause()?;
@@ -142,12 +170,7 @@ impl Plan {
                 file::replace(&planned.path, planned.before.as_deref(), &planned.after)
             {
                 let reason = format!("{}: {error:#}", planned.path.display());
-                refused.extend(
-                    planned
-                        .edits
-                        .iter()
-                        .map(|(label, _)| (label.clone(), reason.clone())),
-                );
+                refused.extend(planned.groups.iter().map(|&group| (group, reason.clone())));
                 backup.files.retain(|saved| saved.path != planned.path);
                 backups.save(&backup)?;
             }
@@ -167,20 +190,18 @@ impl Plan {
     }
 }
 
-impl Change {
-    fn made_to(&self, content: Option<&[u8]>) -> Result<(Vec<u8>, Undo)> {
-        match self {
-            Self::Add(entry) => {
-                let (after, added) = json::add(content.unwrap_or_default(), entry)?;
-                Ok((after, Undo::Remove(added)))
-            }
-            Self::DeleteLines(doomed) => {
-                let after = lines::delete(content.context("the file is gone")?, doomed)?;
-                Ok((
-                    after,
-                    Undo::Reinsert(doomed.iter().map(|line| line.number).collect()),
-                ))
-            }
+/// The content after the edit, and its undo.
+fn make(edit: &Edit, content: Option<&[u8]>) -> Result<(Vec<u8>, Undo)> {
+    let entry = match &edit.change {
+        Change::Append { keys, value } => Entry::element(keys, value),
+        Change::Set { keys, value } => Entry::member(keys, value)?,
+        Change::DeleteLines(doomed) => {
+            let after = lines::delete(content.context("the file is gone")?, doomed)?;
+            let numbers = doomed.iter().map(|line| line.number).collect();
+            return Ok((after, Undo::Reinsert(numbers)));
         }
-    }
+    };
+    let syntax = Syntax::of(edit);
+    let after = entry.add_to(content.unwrap_or_default(), syntax)?;
+    Ok((after, Undo::Remove { entry, syntax }))
 }

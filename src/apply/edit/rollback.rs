@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::{
     Backups, Undo,
     backup::{SavedFile, fingerprint},
-    file, json, lines,
+    file, lines,
 };
+use crate::files;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Rollback {
@@ -100,7 +101,7 @@ impl Backups {
         let before = saved
             .copy
             .as_ref()
-            .map(|copy| fs::read(self.path(id, copy)));
+            .map(|copy| files::read(&self.path(id, copy)));
         let before = before.transpose().context("cannot read the backup")?;
         // The file may have been replaced by a link since, which must survive too.
         let path = file::resolve(&saved.path)?;
@@ -135,7 +136,7 @@ fn undo_edits(saved: &SavedFile, before: &[u8], current: &[u8]) -> Result<Vec<u8
         .edits
         .iter()
         .try_rfold(current.to_vec(), |content, (_, undo)| match undo {
-            Undo::Remove(added) => json::remove(&content, added),
+            Undo::Remove { entry, syntax } => entry.remove_from(&content, before, *syntax),
             Undo::Reinsert(deleted) => lines::reinsert(before, deleted, &content),
         })
 }

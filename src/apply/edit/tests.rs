@@ -4,6 +4,7 @@ use anyhow::bail;
 use serde_json::json;
 
 use super::*;
+use crate::model::Line;
 
 const NOW: &str = "2026-10-02T10:00:00.000Z";
 const STATE: &str = "{\n  \"count\": 1\n}";
@@ -50,11 +51,7 @@ impl Scene {
     }
 
     fn switch_off(&self, file: &str, name: &str) -> Edit {
-        let change = Change::Add(JsonEntry::element(&["off"], json!(name)));
-        Edit {
-            path: self.path(file),
-            change,
-        }
+        Edit::append(self.path(file), &["off"], json!(name))
     }
 
     /// Edits one JSON file twice, creates another in a new folder, and deletes lines.
@@ -65,26 +62,21 @@ impl Scene {
             text: text.into(),
         });
         let mut plan = Plan::default();
-        plan.add("a", &self.switch_off("state.json", "a")).unwrap();
-        plan.add("b", &self.switch_off("state.json", "b")).unwrap();
-        plan.add("c", &self.switch_off("new/settings.json", "c"))
-            .unwrap();
-        let change = Change::DeleteLines(lines.into());
-        plan.add(
-            "d",
-            &Edit {
-                path: self.path("rules.md"),
-                change,
-            },
-        )
-        .unwrap();
+        for (label, edit) in [
+            ("a", self.switch_off("state.json", "a")),
+            ("b", self.switch_off("state.json", "b")),
+            ("c", self.switch_off("new/settings.json", "c")),
+            ("d", Edit::delete_lines(self.path("rules.md"), lines.into())),
+        ] {
+            plan.add_all(label, &[edit]).unwrap();
+        }
         plan
     }
 
     fn apply(&self, edit: &Edit) {
         let mut plan = Plan::default();
         plan.add("only", edit).unwrap();
-        plan.commit(&self.backups, NOW).unwrap();
+        plan.commit(&self.backups, NOW, Value::Null).unwrap();
     }
 
     fn roll_back(&self) -> Vec<FileStatus> {
@@ -106,14 +98,16 @@ fn an_apply_interrupted_at_any_step_rolls_back() {
         scene.apply(&scene.switch_off("earlier.json", "stays"));
         let before = scene.snapshot();
         let mut step = 0;
-        let result = scene.plan().commit_pausing(&scene.backups, NOW, &mut || {
-            step += 1;
-            if step == stop_at {
-                bail!("interrupted")
-            } else {
-                Ok(())
-            }
-        });
+        let result = scene
+            .plan()
+            .commit_pausing(&scene.backups, NOW, Value::Null, &mut || {
+                step += 1;
+                if step == stop_at {
+                    bail!("interrupted")
+                } else {
+                    Ok(())
+                }
+            });
         half_written += usize::from(result.is_err() && scene.snapshot() != before);
         scene.roll_back();
         assert_eq!(scene.snapshot(), before, "stopped at step {stop_at}");
@@ -129,7 +123,10 @@ fn a_second_rollback_does_nothing_and_an_earlier_apply_needs_its_id() {
     let scene = Scene::new();
     scene.apply(&scene.switch_off("state.json", "first"));
     let after_first = scene.snapshot();
-    scene.plan().commit(&scene.backups, NOW).unwrap();
+    scene
+        .plan()
+        .commit(&scene.backups, NOW, Value::Null)
+        .unwrap();
     assert_eq!(
         scene.roll_back(),
         [
@@ -148,7 +145,10 @@ fn a_second_rollback_does_nothing_and_an_earlier_apply_needs_its_id() {
 #[test]
 fn later_changes_survive_a_rollback() {
     let scene = Scene::new();
-    scene.plan().commit(&scene.backups, NOW).unwrap();
+    scene
+        .plan()
+        .commit(&scene.backups, NOW, Value::Null)
+        .unwrap();
     assert_eq!(
         fs::read(scene.path("rules.md")).unwrap(),
         b"\xef\xbb\xbfcaf\xe9\r\nlast"
@@ -166,7 +166,10 @@ fn later_changes_survive_a_rollback() {
 #[test]
 fn a_refused_rollback_changes_nothing_and_can_be_repeated() {
     let scene = Scene::new();
-    scene.plan().commit(&scene.backups, NOW).unwrap();
+    scene
+        .plan()
+        .commit(&scene.backups, NOW, Value::Null)
+        .unwrap();
     let applied = scene.read("state.json");
     scene.write("state.json", "{\"cou");
     scene.write("rules.md", "all new\n");
@@ -192,9 +195,9 @@ fn a_file_that_changed_after_planning_is_left_alone() {
     let scene = Scene::new();
     let plan = scene.plan();
     scene.write("state.json", "{}");
-    let committed = plan.commit(&scene.backups, NOW).unwrap();
-    let refused: Vec<_> = committed.refused.iter().map(|(label, _)| label).collect();
-    assert_eq!(refused, ["a", "b"]);
+    let committed = plan.commit(&scene.backups, NOW, Value::Null).unwrap();
+    let refused: Vec<_> = committed.refused.iter().map(|(group, _)| *group).collect();
+    assert_eq!(refused, [0, 1]);
     assert_eq!(scene.read("state.json"), "{}");
     assert_eq!(
         scene.roll_back(),
@@ -203,18 +206,29 @@ fn a_file_that_changed_after_planning_is_left_alone() {
 }
 
 #[test]
-fn a_tracked_file_needs_permission() {
+fn an_overwritten_value_comes_back_and_stays_out_of_the_manifest() {
     let scene = Scene::new();
-    for args in [&["init", "-q"][..], &["add", "state.json"]] {
-        let git = std::process::Command::new("git")
-            .args(args)
-            .current_dir(scene.path(""))
-            .status();
-        assert!(git.unwrap().success());
-    }
-    let edit = scene.switch_off("state.json", "a");
-    assert!(format!("{:#}", Plan::new(false).add("a", &edit).unwrap_err()).contains("Git tracks"));
-    Plan::new(true).add("a", &edit).unwrap();
+    scene.write("config.toml", "mode = 'SECRET'\n");
+    let edit = [Edit::set(
+        scene.path("config.toml"),
+        &["mode"],
+        json!("off"),
+    )];
+    let mut plan = Plan::default();
+    assert_eq!(plan.add_all("a", &edit).unwrap(), 0);
+    assert!(plan.add_all("b", &edit).unwrap_err().is::<AlreadySet>());
+    plan.commit(&scene.backups, NOW, json!({"promised": 7}))
+        .unwrap();
+
+    let list = scene.backups.list().unwrap();
+    assert_eq!(list.backups[0].record, json!({"promised": 7}));
+    assert!(!json!(list).to_string().contains("promised"));
+    let manifest = fs::read_to_string(scene.backups.path(1, "manifest.json")).unwrap();
+    assert!(!manifest.contains("SECRET"));
+
+    scene.write("config.toml", scene.read("config.toml") + "mine = 1\n");
+    assert_eq!(scene.roll_back(), [FileStatus::EditUndone]);
+    assert_eq!(scene.read("config.toml"), "mode = 'SECRET'\nmine = 1\n");
 }
 
 #[cfg(unix)]
@@ -233,4 +247,41 @@ fn links_and_modes_are_kept_and_backups_are_private() {
     scene.roll_back();
     assert!(scene.path("link.json").is_symlink());
     assert_eq!(scene.read("link.json"), STATE);
+}
+
+#[test]
+fn a_backup_of_release_0_1_0_is_listed_and_rolled_back() {
+    let frozen = |name: &str| {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/backup-0.1.0");
+        fs::read_to_string(folder.join(name)).unwrap()
+    };
+    for (model, status) in [
+        ("opus", FileStatus::Restored),
+        ("haiku", FileStatus::EditUndone),
+    ] {
+        let scene = Scene::new();
+        let home = json!(scene.path("")).to_string();
+        fs::create_dir_all(scene.backups.path(1, "")).unwrap();
+        for name in ["manifest.json", "0-settings.json", "1-CLAUDE.md"] {
+            let content = frozen(name).replace("/home/dev/", home.trim_matches('"'));
+            fs::write(scene.backups.path(1, name), content).unwrap();
+        }
+        scene.write(
+            "settings.json",
+            frozen("applied-settings.json").replace("opus", model),
+        );
+        scene.write("CLAUDE.md", "- Our own rule.\n- A new one.\n");
+
+        let listed = scene.backups.list().unwrap().backups.remove(0);
+        assert_eq!((listed.applied.len(), listed.record), (3, Value::Null));
+        assert_eq!(scene.roll_back(), [status, FileStatus::EditUndone]);
+        assert_eq!(
+            scene.read("settings.json"),
+            frozen("0-settings.json").replace("opus", model)
+        );
+        assert_eq!(
+            scene.read("CLAUDE.md"),
+            frozen("1-CLAUDE.md") + "- A new one.\n"
+        );
+    }
 }

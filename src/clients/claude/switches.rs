@@ -2,12 +2,12 @@
 
 use super::{project_root, wiring::load};
 use crate::{
-    model::{JsonEntry, names},
+    model::{Edit, names},
     settings::Settings,
 };
 use anyhow::{Result, ensure};
 use serde_json::json;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Servers go by their configured names, and projects by their roots.
 pub enum Switch {
@@ -18,26 +18,27 @@ pub enum Switch {
 }
 
 impl Switch {
-    /// The file to add to, and what to add.
-    pub fn entries(&self, settings: &Settings) -> Result<(PathBuf, Vec<JsonEntry>)> {
-        let (file, entries) = match self {
-            Self::Deny { server } => {
-                let entry =
-                    JsonEntry::element(&["deniedMcpServers"], json!({ "serverName": server }));
-                (settings.claude_settings.clone(), vec![entry])
-            }
-            Self::HideSkill { skill } => {
-                let entry =
-                    JsonEntry::member(&["skillOverrides"], skill, json!("user-invocable-only"));
-                (settings.claude_settings.clone(), vec![entry])
-            }
+    pub fn edits(&self, settings: &Settings) -> Result<Vec<Edit>> {
+        let user = &settings.claude_settings;
+        let edits = match self {
+            Self::Deny { server } => vec![Edit::append(
+                user,
+                &["deniedMcpServers"],
+                json!({ "serverName": server }),
+            )],
+            Self::HideSkill { skill } => vec![Edit::set(
+                user,
+                &["skillOverrides", skill],
+                json!("user-invocable-only"),
+            )],
             Self::RejectShared { server, project } => {
                 ensure!(Path::new(project).is_dir(), "{project} no longer exists");
-                let entry = JsonEntry::element(&["disabledMcpjsonServers"], json!(server));
-                (
-                    Path::new(project).join(".claude/settings.local.json"),
-                    vec![entry],
-                )
+                let local = Path::new(project).join(".claude/settings.local.json");
+                vec![Edit::append(
+                    local,
+                    &["disabledMcpjsonServers"],
+                    json!(server),
+                )]
             }
             // A project can have several keys (spellings, worktrees), and each has its own list.
             Self::DisableIn { server, project } => {
@@ -47,18 +48,22 @@ impl Switch {
                     .into_iter()
                     .flat_map(|projects| projects.keys());
                 let keys = keys.filter(|key| project_root(&names::project_of(key)) == *project);
-                let entries = keys.map(|key| {
-                    JsonEntry::element(&["projects", key, "disabledMcpServers"], json!(server))
-                });
-                (settings.claude_json.clone(), entries.collect())
+                keys.map(|key| {
+                    Edit::append(
+                        &settings.claude_json,
+                        &["projects", key, "disabledMcpServers"],
+                        json!(server),
+                    )
+                })
+                .collect()
             }
         };
         ensure!(
-            !entries.is_empty(),
+            !edits.is_empty(),
             "{} has no readable entry for the project",
-            file.display()
+            settings.claude_json.display()
         );
-        Ok((file, entries))
+        Ok(edits)
     }
 
     pub fn effect(&self) -> &'static str {
