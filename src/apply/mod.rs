@@ -21,6 +21,7 @@ use std::{
     path::{Path, PathBuf},
     str::FromStr,
 };
+use tokio_util::sync::CancellationToken;
 
 /// `KIND:TARGET`, split at the first colon.
 #[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -52,11 +53,12 @@ impl fmt::Display for Request {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Options {
     pub write: bool,
     /// Whether files that Git tracks may be edited.
     pub allow_tracked: bool,
+    pub cancellation: CancellationToken,
 }
 
 #[derive(Serialize)]
@@ -112,7 +114,7 @@ pub fn apply(
         "--root shows only part of your history, or someone else's, so nothing is written on its evidence; leave it out"
     );
     let advice = recommendations(history, filter, settings)?;
-    let mut plan = Plan::new(options.allow_tracked);
+    let mut plan = Plan::new(options.allow_tracked).cancelled_by(options.cancellation);
     let mut outcomes: Vec<Outcome> = Vec::new();
     for request in requests {
         if outcomes.iter().any(|outcome| outcome.request == *request) {

@@ -36,6 +36,7 @@ impl Args {
         let options = Options {
             write: self.write,
             allow_tracked: self.allow_tracked,
+            ..Options::default()
         };
         app.answer(|history| apply(history, &filter, &app.settings, &self.requests, options))
     }

@@ -2,19 +2,22 @@
 
 mod arguments;
 mod budget;
+mod log;
 mod tool;
 mod tools;
 
 use crate::settings::Settings;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam,
+        ContentBlock, Implementation, ListToolsResult, PaginatedRequestParams, RequestId,
+        ServerCapabilities, ServerConfig,
     },
-    service::{RequestContext, ServerInitializeError},
+    service::{NotificationContext, RequestContext, ServerInitializeError},
 };
+use std::collections::HashMap;
 use tokio::sync::Mutex;
 
 const INSTRUCTIONS: &str = "Token use and cost of this machine's coding agents. Dollars are API list prices; \
@@ -22,17 +25,31 @@ const INSTRUCTIONS: &str = "Token use and cost of this machine's coding agents. 
 
 struct Server {
     /// Locked for each call, so that an edit and the sync after it never overlap.
-    settings: Mutex<Settings>,
+    state: Mutex<State>,
     sync_first: bool,
     tools: Vec<tool::Entry>,
+    log: log::Log,
+}
+
+struct State {
+    settings: Settings,
+    /// What each request changed in files. A cancellation may come even after the answer has gone.
+    edits: HashMap<RequestId, String>,
+    /// Warnings for the next answer.
+    undelivered: Vec<String>,
 }
 
 /// Serves one client, until it closes standard input.
 pub fn serve(settings: Settings, sync_first: bool) -> Result<()> {
     let server = Server {
-        settings: Mutex::new(settings),
+        state: Mutex::new(State {
+            settings,
+            edits: HashMap::new(),
+            undelivered: Vec::new(),
+        }),
         sync_first,
         tools: tools::all(),
+        log: log::Log::default(),
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
@@ -52,9 +69,11 @@ pub fn serve(settings: Settings, sync_first: bool) -> Result<()> {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let name = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(name)
-            .with_instructions(INSTRUCTIONS)
+        ServerConfig::new(log::offered_in(
+            ServerCapabilities::builder().enable_tools().build(),
+        ))
+        .with_server_info(name)
+        .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -69,7 +88,7 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let mut tools = self.tools.iter();
         let Some(tool) = tools.find(|tool| tool.listing.name == request.name) else {
@@ -77,22 +96,64 @@ impl ServerHandler for Server {
             let message = format!("no such tool; the tools are {}", names.join(", "));
             return Err(ErrorData::invalid_params(message, None));
         };
-        let result = match self.answer(tool.clone(), request).await {
+        let result = match self.answer(tool.clone(), request, context).await {
             Ok(answer) => CallToolResult::success(vec![ContentBlock::text(answer)]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
         };
         Ok(result.into())
     }
+
+    /// The answer to a cancelled request is dropped, so an edit that it made is told another way.
+    async fn on_cancelled(
+        &self,
+        cancelled: CancelledNotificationParam,
+        context: NotificationContext<RoleServer>,
+    ) {
+        // The lock is granted in order: after the cancelled call, and before any later one.
+        let mut state = self.state.lock().await;
+        if let Some(edit) = cancelled.request_id.and_then(|id| state.edits.remove(&id)) {
+            let warning = format!("a request was cancelled too late: {edit}");
+            state.undelivered.push(warning.clone());
+            drop(state);
+            self.log.warn(&context.peer, warning).await;
+        }
+    }
+
+    async fn set_level(
+        &self,
+        request: log::SetLevel,
+        _: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.log.set_level(request);
+        Ok(())
+    }
 }
 
 impl Server {
-    /// Works on another thread, so that pings are answered during a long first sync.
-    async fn answer(&self, tool: tool::Entry, request: CallToolRequestParams) -> Result<String> {
-        let turn = self.settings.lock().await;
-        let (settings, sync_first) = (turn.reread()?, self.sync_first);
-        let arguments = request.arguments.unwrap_or_default();
-        tokio::task::spawn_blocking(move || tool.call(arguments, &settings, sync_first))
-            .await
-            .context("mcp-usage has a fault")?
+    /// Works on another thread, so that pings and cancellations are read during a long first sync.
+    async fn answer(
+        &self,
+        tool: tool::Entry,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<String> {
+        let mut state = self.state.lock().await;
+        ensure!(!context.ct.is_cancelled(), "cancelled");
+        let job = tool::Job {
+            arguments: request.arguments.unwrap_or_default(),
+            settings: state.settings.reread()?,
+            sync_first: self.sync_first,
+            cancellation: context.ct.clone(),
+            warnings: state.undelivered.clone(),
+        };
+        let reply = tokio::task::spawn_blocking(move || tool.call(job)).await;
+        let reply = reply.context("mcp-usage has a fault")??;
+        if reply.has_warnings && !context.ct.is_cancelled() {
+            state.undelivered.clear();
+        }
+        state
+            .edits
+            .extend(reply.edit.map(|edit| (context.id, edit)));
+        Ok(reply.text)
     }
 }

@@ -11,12 +11,13 @@ use crate::{
     settings::Settings,
     usage::{Filter, History, Period},
 };
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::path::PathBuf;
+use tokio_util::sync::CancellationToken;
 
 /// A tool is the struct of its arguments, and its doc comments are what the model reads.
 pub trait Tool: DeserializeOwned + JsonSchema {
@@ -29,6 +30,8 @@ pub trait Tool: DeserializeOwned + JsonSchema {
 /// What a tool has to work with.
 pub struct Call<'a> {
     pub settings: &'a Settings,
+    /// Set once the client has cancelled the request.
+    pub cancellation: CancellationToken,
     /// A damaged database fails only the tools that read it.
     index: Result<Index>,
 }
@@ -38,6 +41,8 @@ pub struct Answer {
     pub warnings: Vec<String>,
     /// How many items of a list the caller asked for.
     pub most_items: Option<usize>,
+    /// What it changed in files, which a client that has cancelled the request must still learn.
+    pub edit: Option<String>,
 }
 
 impl Answer {
@@ -47,6 +52,7 @@ impl Answer {
             body: serde_json::to_value(view)?,
             warnings,
             most_items: None,
+            edit: None,
         })
     }
 }
@@ -104,10 +110,27 @@ impl Call<'_> {
     }
 }
 
+/// A request, with what the server adds to it.
+pub struct Job {
+    pub arguments: JsonObject,
+    pub settings: Settings,
+    pub sync_first: bool,
+    pub cancellation: CancellationToken,
+    /// These go before the answer's own.
+    pub warnings: Vec<String>,
+}
+
+pub struct Reply {
+    pub text: String,
+    pub edit: Option<String>,
+    /// False for a plain text, which has no place for them.
+    pub has_warnings: bool,
+}
+
 #[derive(Clone)]
 pub struct Entry {
     pub listing: rmcp::model::Tool,
-    run: fn(JsonObject, &JsonObject, &Settings, bool) -> Result<String>,
+    run: fn(Job, &JsonObject) -> Result<Reply>,
 }
 
 impl Entry {
@@ -118,30 +141,40 @@ impl Entry {
             false => ToolAnnotations::new().read_only(true),
         };
         Self {
-            listing: rmcp::model::Tool::new(T::NAME, description, schema).annotate(annotations),
+            listing: rmcp::model::Tool::new(T::NAME, description, schema)
+                .annotate(annotations.open_world(false)),
             run: run::<T>,
         }
     }
 
-    pub fn call(&self, given: JsonObject, settings: &Settings, sync_first: bool) -> Result<String> {
-        (self.run)(given, &self.listing.input_schema, settings, sync_first)
-            .map_err(|error| db::explain(error, &settings.db))
+    pub fn call(&self, job: Job) -> Result<Reply> {
+        let db = job.settings.db.clone();
+        (self.run)(job, &self.listing.input_schema).map_err(|error| db::explain(error, &db))
     }
 }
 
-fn run<T: Tool>(
-    given: JsonObject,
-    schema: &JsonObject,
-    settings: &Settings,
-    sync_first: bool,
-) -> Result<String> {
-    let (tool, tokens) = arguments::parse::<T>(given, schema)?;
+fn run<T: Tool>(job: Job, schema: &JsonObject) -> Result<Reply> {
+    let (tool, tokens) = arguments::parse::<T>(job.arguments, schema)?;
+    let (settings, cancellation) = (&job.settings, job.cancellation);
     let silent: Progress = &|_, _| {};
-    let index = Index::open(settings, sync_first.then_some(silent));
-    let answer = tool.run(Call { settings, index })?;
+    let index = Index::open(settings, job.sync_first.then_some(silent));
+    ensure!(!cancellation.is_cancelled(), "cancelled");
+    let answer = tool.run(Call {
+        settings,
+        cancellation,
+        index,
+    })?;
     let budget = Budget {
         tokens,
         most_items: answer.most_items,
     };
-    Ok(budget::fit(&answer.body, &answer.warnings, budget))
+    Ok(Reply {
+        text: budget::fit(
+            &answer.body,
+            &[job.warnings, answer.warnings].concat(),
+            budget,
+        ),
+        edit: answer.edit,
+        has_warnings: !answer.body.is_string(),
+    })
 }

@@ -6,6 +6,7 @@
 mod apply;
 #[cfg(feature = "outlines")]
 mod benchmark;
+mod cancellation;
 mod claw;
 mod claw_lines;
 mod clients;

@@ -34,7 +34,7 @@ impl Client {
         client
     }
 
-    fn send(&mut self, message: Value) {
+    pub fn send(&mut self, message: Value) {
         writeln!(self.server.stdin.as_ref().unwrap(), "{message}").unwrap();
     }
 
@@ -42,6 +42,10 @@ impl Client {
         self.send(
             json!({"jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": params}),
         );
+        self.receive()
+    }
+
+    pub fn receive(&mut self) -> Value {
         let mut line = String::new();
         self.replies.read_line(&mut line).unwrap();
         serde_json::from_str(&line).unwrap()
@@ -63,11 +67,11 @@ impl Client {
     }
 
     #[track_caller]
-    fn error(&mut self, tool: &str, arguments: Value) -> String {
+    pub fn error(&mut self, tool: &str, arguments: Value) -> String {
         self.text(tool, arguments, true)
     }
 
-    fn tools(&mut self) -> Value {
+    pub fn tools(&mut self) -> Value {
         self.ask("tools/list", json!({}))["result"]["tools"].take()
     }
 }

@@ -15,9 +15,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use crate::model::{Change, Edit};
 use settings::{Entry, Syntax};
@@ -57,6 +58,7 @@ pub struct Plan {
     allow_tracked: bool,
     /// How many groups of edits have been added.
     groups: usize,
+    cancellation: CancellationToken,
 }
 
 #[derive(Clone, Default)]
@@ -89,6 +91,14 @@ impl Plan {
         Self {
             allow_tracked,
             ..Self::default()
+        }
+    }
+
+    /// Makes `commit` fail if `cancellation` comes before the first file is written.
+    pub fn cancelled_by(self, cancellation: CancellationToken) -> Self {
+        Self {
+            cancellation,
+            ..self
         }
     }
 
@@ -163,6 +173,10 @@ impl Plan {
         }
         let _lock = backups.lock()?;
         let mut backup = backups.create(&self.files, now, record, pause)?;
+        if self.cancellation.is_cancelled() {
+            backups.discard(backup.id)?;
+            bail!("cancelled; nothing has changed");
+        }
         let mut refused = Vec::new();
         for planned in &self.files {
             pause()?;

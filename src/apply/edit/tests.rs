@@ -119,6 +119,21 @@ fn an_apply_interrupted_at_any_step_rolls_back() {
 }
 
 #[test]
+fn an_apply_cancelled_during_its_backup_leaves_nothing() {
+    let (scene, cancellation) = (Scene::new(), CancellationToken::new());
+    let (before, plan) = (
+        scene.snapshot(),
+        scene.plan().cancelled_by(cancellation.clone()),
+    );
+    let result = plan.commit_pausing(&scene.backups, NOW, Value::Null, &mut || {
+        cancellation.cancel();
+        Ok(())
+    });
+    assert!(result.is_err() && scene.backups.ids().unwrap().is_empty());
+    assert_eq!(scene.snapshot(), before);
+}
+
+#[test]
 fn a_second_rollback_does_nothing_and_an_earlier_apply_needs_its_id() {
     let scene = Scene::new();
     scene.apply(&scene.switch_off("state.json", "first"));

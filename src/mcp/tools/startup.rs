@@ -52,8 +52,16 @@ impl Tool for Apply {
         let options = Options {
             write: self.dry_run == Some(false),
             allow_tracked: false,
+            cancellation: call.cancellation.clone(),
         };
-        call.answer(|history| apply(history, &filter, settings, &self.requests, options))
+        let index = call.index()?;
+        let applied = apply(&index.history, &filter, settings, &self.requests, options)?;
+        Ok(Answer {
+            edit: applied
+                .backup_id
+                .map(|id| format!("apply {id} was written; {} undoes it", Rollback::NAME)),
+            ..Answer::of(&applied, index.warnings)?
+        })
     }
 }
 
@@ -79,7 +87,11 @@ impl Tool for Rollback {
             .ensure_complete()
             .err()
             .map(|error| error.to_string());
-        Answer::of(&rollback, Vec::from_iter(trouble))
+        let undone = rollback.backup_id.filter(|_| !rollback.files.is_empty());
+        Ok(Answer {
+            edit: undone.map(|id| format!("the rollback of apply {id} was run")),
+            ..Answer::of(&rollback, Vec::from_iter(trouble))?
+        })
     }
 }
 
