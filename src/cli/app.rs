@@ -116,7 +116,7 @@ impl App {
     }
 }
 
-fn warn(warnings: &[String]) {
+pub fn warn(warnings: &[String]) {
     for warning in warnings {
         anstream::eprintln!("warning: {}", render::plain(warning));
     }

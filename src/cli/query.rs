@@ -1,5 +1,8 @@
-use super::App;
-use crate::usage::query::query;
+use super::{App, app::warn};
+use crate::{
+    render::{Format, views::query::write_all},
+    usage::query,
+};
 
 /// Run read-only SQL on the database
 #[derive(clap::Args)]
@@ -14,6 +17,17 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
         let index = app.index()?;
-        app.print(&query(index.history, &self.sql, None)?, index.warnings)
+        query::streamed(index.history, &self.sql, |mut cursor| {
+            let first = cursor.next_batch()?;
+            if !first.truncated {
+                return app.print(&first, index.warnings);
+            }
+            let out = &mut anstream::stdout().lock();
+            write_all(out, first, cursor, app.format, &index.warnings)?;
+            if app.format != Format::Json {
+                warn(&index.warnings);
+            }
+            Ok(())
+        })
     }
 }

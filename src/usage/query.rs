@@ -3,7 +3,7 @@
 use super::History;
 use anyhow::{Result, anyhow, ensure};
 use rusqlite::{
-    ErrorCode,
+    Connection, ErrorCode, Statement,
     hooks::{AuthAction, AuthContext, Authorization},
     limits::Limit,
     types::ValueRef,
@@ -11,15 +11,19 @@ use rusqlite::{
 use serde::Serialize;
 use serde_json::{Map, Value};
 use std::time::{Duration, Instant};
+use tokio_util::sync::CancellationToken;
 
 /// How many steps SQLite takes between looks at the clock.
 const STEPS_PER_CHECK: i32 = 1000;
+const BATCH_ROWS: usize = 1000;
+/// The most that a batch takes once its rows are padded to the widest.
+const BATCH_BYTES: usize = 4 << 20;
 
 #[derive(Serialize)]
 pub struct QueryResult {
     pub columns: Vec<String>,
     pub rows: Vec<Map<String, Value>>,
-    /// Whether there were more rows than the limit.
+    /// Whether more rows follow these.
     pub truncated: bool,
 }
 
@@ -27,42 +31,104 @@ pub struct QueryResult {
 pub struct Limits {
     pub rows: usize,
     pub value_bytes: i32,
+    pub columns: i32,
+    /// For all of SQLite, and for the rest of the process: SQL can only lower this limit.
+    pub memory_bytes: i64,
     pub time: Duration,
 }
 
-/// Takes `history` because it leaves the connection restricted.
-pub fn query(mut history: History, sql: &str, limits: Option<Limits>) -> Result<QueryResult> {
-    ensure!(!sql.trim().is_empty(), READ_ONLY);
+/// The rows of a running query.
+pub struct Cursor<'a> {
+    columns: Vec<String>,
+    rows: rusqlite::Rows<'a>,
+    /// Read ahead, to know whether a batch is the last.
+    next: Option<Map<String, Value>>,
+}
+
+/// Lets `read` take any number of rows. Takes `history` because it leaves the connection restricted.
+pub fn streamed(
+    mut history: History,
+    sql: &str,
+    read: impl FnOnce(Cursor) -> Result<()>,
+) -> Result<()> {
+    // Large sorts go to disk. SQLite refuses this once there are temporary tables.
+    _ = history.conn_mut().pragma_update(None, "temp_store", "FILE");
+    read(Cursor::of(&mut prepare(history.conn_mut(), sql)?)?)
+}
+
+/// The first rows, or an error as soon as the query passes a limit or is cancelled.
+pub fn limited(
+    mut history: History,
+    sql: &str,
+    limits: Limits,
+    cancellation: CancellationToken,
+) -> Result<QueryResult> {
     let conn = history.conn_mut();
+    // Sorts stay off the disk, where nothing would bound them.
+    conn.pragma_update(None, "temp_store", "MEMORY")?;
+    conn.pragma_update(None, "hard_heap_limit", limits.memory_bytes)?;
+    conn.set_limit(Limit::SQLITE_LIMIT_LENGTH, limits.value_bytes)?;
+    conn.set_limit(Limit::SQLITE_LIMIT_COLUMN, limits.columns)?;
+    let deadline = Instant::now() + limits.time;
+    let stops = move || Instant::now() > deadline || cancellation.is_cancelled();
+    conn.progress_handler(STEPS_PER_CHECK, Some(stops))?;
+    Cursor::of(&mut prepare(conn, sql)?)?.take(limits.rows)
+}
+
+fn prepare<'a>(conn: &'a mut Connection, sql: &str) -> Result<Statement<'a>> {
+    ensure!(!sql.trim().is_empty(), READ_ONLY);
     conn.authorizer(Some(only_reading))?;
-    if let Some(limits) = limits {
-        let deadline = Instant::now() + limits.time;
-        conn.progress_handler(STEPS_PER_CHECK, Some(move || Instant::now() > deadline))?;
-        conn.set_limit(Limit::SQLITE_LIMIT_LENGTH, limits.value_bytes)?;
-    }
-    let mut statement = conn.prepare(sql).map_err(explain)?;
+    let statement = conn.prepare(sql).map_err(explain)?;
     ensure!(
         statement.readonly() && statement.column_count() > 0,
         READ_ONLY
     );
-    let columns = unique_names(statement.column_names());
-    let (mut cursor, mut rows) = (statement.raw_query(), Vec::new());
-    while let Some(row) = cursor.next().map_err(explain)? {
-        if limits.is_some_and(|limits| rows.len() == limits.rows) {
-            return Ok(QueryResult {
-                columns,
-                rows,
-                truncated: true,
-            });
-        }
-        let values = (0..).map_while(|index| row.get_ref(index).ok().map(to_json));
-        rows.push(columns.iter().cloned().zip(values).collect());
+    Ok(statement)
+}
+
+impl<'a> Cursor<'a> {
+    fn of(statement: &'a mut Statement) -> Result<Self> {
+        let columns = unique_names(statement.column_names());
+        let mut cursor = Self {
+            columns,
+            rows: statement.raw_query(),
+            next: None,
+        };
+        cursor.advance()?;
+        Ok(cursor)
     }
-    Ok(QueryResult {
-        columns,
-        rows,
-        truncated: false,
-    })
+
+    pub fn next_batch(&mut self) -> Result<QueryResult> {
+        self.take(BATCH_ROWS)
+    }
+
+    fn take(&mut self, most_rows: usize) -> Result<QueryResult> {
+        let (mut rows, mut widest) = (Vec::new(), 0);
+        while let Some(next) = &self.next {
+            let bytes = next
+                .iter()
+                .map(|(name, value)| name.len() + value.as_str().map_or(8, str::len));
+            widest = widest.max(bytes.sum());
+            if rows.len() == most_rows || rows.len() * widest > BATCH_BYTES {
+                break;
+            }
+            rows.extend(self.advance()?);
+        }
+        Ok(QueryResult {
+            columns: self.columns.clone(),
+            rows,
+            truncated: self.next.is_some(),
+        })
+    }
+
+    /// Reads a row ahead, and gives the one that was.
+    fn advance(&mut self) -> Result<Option<Map<String, Value>>> {
+        let row = self.rows.next().map_err(explain)?.map(|row| {
+            let values = (0..).map_while(|index| row.get_ref(index).ok().map(to_json));
+            self.columns.iter().cloned().zip(values).collect()
+        });
+        Ok(std::mem::replace(&mut self.next, row))
+    }
 }
 
 const READ_ONLY: &str = "a query can only read this database; write one SELECT statement";
@@ -92,6 +158,12 @@ fn explain(error: rusqlite::Error) -> anyhow::Error {
         | (_, Some(ErrorCode::AuthorizationForStatementDenied)) => anyhow!(READ_ONLY),
         (_, Some(ErrorCode::OperationInterrupted)) => {
             anyhow!("the query ran out of time; narrow it")
+        }
+        (_, Some(ErrorCode::OutOfMemory)) => {
+            anyhow!("the query needs too much memory; sort or group fewer rows, or add a LIMIT")
+        }
+        (_, Some(ErrorCode::TooBig)) => {
+            anyhow!("a value or a sorted row is too long; select less, or cut it with substr()")
         }
         (rusqlite::Error::SqlInputError { msg, .. }, _) => advice(msg),
         (_, Some(ErrorCode::Unknown)) => advice(&error.to_string()),

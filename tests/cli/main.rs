@@ -29,6 +29,7 @@ mod mcp;
 mod merge;
 mod optimize;
 mod prune;
+mod query;
 mod records;
 mod safety;
 #[cfg(feature = "outlines")]

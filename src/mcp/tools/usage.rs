@@ -18,6 +18,8 @@ use std::{cmp::Reverse, time::Duration};
 const QUERY_LIMITS: query::Limits = query::Limits {
     rows: 200,
     value_bytes: 20_000,
+    columns: 200,
+    memory_bytes: 256 << 20,
     time: Duration::from_secs(5),
 };
 
@@ -179,8 +181,8 @@ impl Tool for QueryUsage {
     const NAME: &str = "query_usage";
 
     fn run(self, call: Call) -> Result<Answer> {
-        let index = call.index()?;
-        let result = query::query(index.history, &self.sql, Some(QUERY_LIMITS))?;
+        let (cancellation, index) = (call.cancellation.clone(), call.index()?);
+        let result = query::limited(index.history, &self.sql, QUERY_LIMITS, cancellation)?;
         Answer::of(&result, index.warnings)
     }
 }

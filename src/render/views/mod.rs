@@ -12,7 +12,7 @@ mod index;
 mod merge;
 pub(super) mod optimize;
 mod perf;
-mod query;
+pub mod query;
 pub mod report;
 #[cfg(feature = "outlines")]
 mod savings;
