@@ -4,18 +4,23 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use super::words::Words;
 use crate::text::LineIndex;
 
 /// A sentence this short ("Required.") means nothing away from its heading.
 const FRAGMENT: usize = 3;
 
+/// Stands for some words, so that a long heading is not copied into each sentence below it.
+pub type Fingerprint = u128;
+
 #[derive(Debug)]
 pub struct Sentence {
     pub text: String,
     pub words: Words,
     /// The headings and lead-ins above it that change its meaning ("Never:", "On Windows").
-    pub context: String,
+    pub context: Vec<Fingerprint>,
     /// Indexes of the lines that it touches.
     pub lines: Range<usize>,
 }
@@ -49,7 +54,15 @@ struct Container {
     /// The last sentence directly inside it, which may introduce the next block.
     lead: Option<usize>,
     /// What the sentence that introduces the current list adds to the context of its items.
-    context: String,
+    context: Option<Fingerprint>,
+}
+
+struct Section {
+    level: usize,
+    words: Option<Fingerprint>,
+    governs: bool,
+    /// Its index in `Document::headings`.
+    heading: usize,
 }
 
 #[derive(Default)]
@@ -58,8 +71,8 @@ struct Reader {
     tokens: Vec<Token>,
     token_is_open: bool,
     containers: Vec<Container>,
-    /// Level, words and index in `document.headings` of each open section.
-    sections: Vec<(usize, Words, usize)>,
+    /// Those that are open, outermost first.
+    sections: Vec<Section>,
 }
 
 impl Document {
@@ -153,7 +166,7 @@ impl Reader {
                 self.end_paragraph();
                 self.containers.pop();
             }
-            Event::End(TagEnd::List(_)) => self.container().context.clear(),
+            Event::End(TagEnd::List(_)) => self.container().context = None,
             Event::End(TagEnd::Heading(level)) => self.end_heading(level as usize, lines),
             Event::End(TagEnd::Paragraph) | Event::Start(Tag::Heading { .. }) | Event::Rule => {
                 self.end_paragraph()
@@ -189,12 +202,12 @@ impl Reader {
         }
         let (lines, context) = (
             lead.lines.clone(),
-            lead.words.governs().then(|| lead.words.key()),
+            fingerprint(&lead.words).filter(|_| lead.words.governs()),
         );
         let introduces = is_list || lead.text.ends_with(':');
         self.tie(lines, block);
         if introduces {
-            self.container().context = context.unwrap_or_default();
+            self.container().context = context;
         }
     }
 
@@ -221,22 +234,19 @@ impl Reader {
             self.document.sentences.push(sentence);
         }
         self.tie(group.clone(), group);
-        self.container().context.clear();
+        self.container().context = None;
     }
 
     fn sentence(&self, tokens: &[Token]) -> Sentence {
         let texts = || tokens.iter().map(|token| token.text.as_str());
         let words = Words::of(texts());
-        let headings = self.sections.iter().map(|(_, heading, _)| heading);
-        let headings = headings.filter(|heading| heading.governs() || words.0.len() < FRAGMENT);
-        let leads = self
-            .containers
-            .iter()
-            .map(|container| container.context.clone());
-        let context: Vec<_> = headings
-            .map(Words::key)
+        let sections = self.sections.iter();
+        let headings = sections.filter(|section| section.governs || words.0.len() < FRAGMENT);
+        let leads = self.containers.iter().map(|container| container.context);
+        let context = headings
+            .map(|section| section.words)
             .chain(leads)
-            .filter(|key| !key.is_empty())
+            .flatten()
             .collect();
         let end = tokens
             .iter()
@@ -245,7 +255,7 @@ impl Reader {
             .unwrap_or(0);
         Sentence {
             text: texts().collect::<Vec<_>>().join(" "),
-            context: context.join("\n"),
+            context,
             lines: tokens[0].lines.start..end,
             words,
         }
@@ -256,8 +266,12 @@ impl Reader {
         let words = Words::of(tokens.iter().map(|token| token.text.as_str()));
         self.close_sections(level, lines.start);
         self.container().lead = None;
-        self.sections
-            .push((level, words, self.document.headings.len()));
+        self.sections.push(Section {
+            level,
+            words: fingerprint(&words),
+            governs: words.governs(),
+            heading: self.document.headings.len(),
+        });
         self.document.headings.push(Tie {
             needs: lines.end..lines.end,
             lines,
@@ -265,10 +279,14 @@ impl Reader {
     }
 
     fn close_sections(&mut self, level: usize, end: usize) {
-        while let Some((_, _, heading)) = self.sections.pop_if(|(open, ..)| *open >= level) {
-            self.document.headings[heading].needs.end = end;
+        while let Some(section) = self.sections.pop_if(|open| open.level >= level) {
+            self.document.headings[section.heading].needs.end = end;
         }
     }
+}
+
+fn fingerprint(words: &Words) -> Option<Fingerprint> {
+    (!words.0.is_empty()).then(|| xxh3_128(words.key().as_bytes()))
 }
 
 fn ends_sentence(token: &str) -> bool {

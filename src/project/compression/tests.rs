@@ -169,6 +169,25 @@ fn a_file_loaded_into_several_blocks_needs_the_evidence_in_each() {
     assert_eq!(propose("f", RULE, &[&with, &with]).removals.len(), 1);
 }
 
+#[test]
+fn a_similar_sentence_is_found_among_many_that_share_its_common_words() {
+    let mut theirs: String = (0..2000)
+        .map(|n| format!("- Always use the tool number{n}.\n"))
+        .collect();
+    theirs += "- Always use the tool carefully on Fridays.\n";
+    let similar = against("Always use the tool on Fridays.", &theirs).similar;
+    assert_eq!(
+        similar[0].citation.wording,
+        "Always use the tool carefully on Fridays."
+    );
+}
+
+#[test]
+fn pages_without_a_full_stop_are_no_evidence() {
+    let text = "one more line\n".repeat(500);
+    assert!(against(&text, &text).removals.is_empty());
+}
+
 proptest! {
     /// Each word of rule N ends in N, so a deleted line tells which rules it touched.
     #[test]
