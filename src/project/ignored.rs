@@ -1,46 +1,40 @@
 //! Whether given files are a project's own, without walking all of it.
 
-use super::walk::{found_by, is_installed, repository_of, walker};
+use super::{ignore_rules::IgnoreRules, walk::is_installed};
+use crate::files;
 use std::{
     collections::{HashMap, HashSet},
-    path::{Component, Path, PathBuf},
+    path::{Component, Path},
 };
 
 /// Those of some existing files that their repositories ignore or have installed.
 pub fn ignored<'a>(paths: impl IntoIterator<Item = &'a Path>) -> HashSet<&'a Path> {
-    let mut by_repository: HashMap<&Path, HashSet<&Path>> = HashMap::new();
-    for path in paths {
-        // The walk could never reach a path that goes through `..`.
+    let mut rules_by_folder = HashMap::new();
+    let is_ignored = |path: &&'a Path| {
+        // No rule could be matched against a path that goes through `..`.
         let is_direct = path.components().all(|part| part != Component::ParentDir);
-        if let Some(root) = repository_of(path).filter(|_| is_direct) {
-            by_repository.entry(root).or_default().insert(path);
-        }
-    }
-    let mut ignored = HashSet::new();
-    for (root, mut unreached) in by_repository {
-        // Only the folders on the way to the files are entered.
-        let route: HashSet<PathBuf> = unreached
-            .iter()
-            .flat_map(|path| path.ancestors())
-            .map(Path::to_owned)
-            .collect();
-        let mut walker = walker(root);
-        walker
-            .hidden(false)
-            .follow_links(true)
-            .filter_entry(move |entry| route.contains(entry.path()) && !is_installed(entry));
-        for file in found_by(&walker) {
-            unreached.remove(file.as_path());
-        }
-        ignored.extend(unreached);
-    }
-    ignored
+        let Some(root) = files::repository_root(path).filter(|_| is_direct) else {
+            return false;
+        };
+        let route: Vec<_> = path.ancestors().take_while(|step| *step != root).collect();
+        let mut rules = IgnoreRules::default();
+        route.iter().rev().any(|&step| {
+            let folder = step.parent().unwrap_or(root);
+            rules = (rules_by_folder.entry(folder))
+                .or_insert_with(|| rules.entering(folder))
+                .clone();
+            step.file_name().is_some_and(is_installed)
+                || rules.verdict(step, step != *path).is_ignore()
+        })
+    };
+    paths.into_iter().filter(is_ignored).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::project::walk::sample_project;
+    use std::path::PathBuf;
 
     #[test]
     fn only_the_repositorys_own_ignore_files_count() {

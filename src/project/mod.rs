@@ -6,6 +6,7 @@ pub mod catalog;
 pub mod compression;
 pub mod config_audit;
 pub mod coverage;
+mod ignore_rules;
 #[cfg(feature = "outlines")]
 pub mod ignored;
 pub mod manifest;

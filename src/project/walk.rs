@@ -1,8 +1,11 @@
 //! The files that belong to a project.
 
-use std::path::{Path, PathBuf};
-
-use ignore::{DirEntry, WalkBuilder};
+use super::ignore_rules::IgnoreRules;
+use std::{
+    ffi::OsStr,
+    fs,
+    path::{Path, PathBuf},
+};
 
 /// Larger files are generated, bundled or data, and no agent reads them whole.
 pub const MAX_SOURCE_BYTES: u64 = 1 << 20;
@@ -22,39 +25,33 @@ const SOURCE_EXTENSIONS: &[&str] = &[
 ///
 /// Links are not followed, and folders that cannot be read are passed over.
 pub fn files(root: &Path) -> Vec<PathBuf> {
-    let mut walker = walker(root);
-    walker.filter_entry(|entry| !is_installed(entry));
-    let mut files: Vec<PathBuf> = found_by(&walker).collect();
+    let mut files = Vec::new();
+    let mut pending = vec![(root.to_owned(), IgnoreRules::in_folder(root))];
+    while let Some((folder, rules)) = pending.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let (Ok(kind), path, name) = (entry.file_type(), entry.path(), entry.file_name())
+            else {
+                continue;
+            };
+            let verdict = rules.verdict(&path, kind.is_dir());
+            let is_hidden = name.as_encoded_bytes().starts_with(b".") && !verdict.is_whitelist();
+            if is_hidden || verdict.is_ignore() || is_installed(&name) || name == ".git" {
+                continue;
+            }
+            if kind.is_dir() {
+                let inner = rules.entering(&path);
+                pending.push((path, inner));
+            } else if kind.is_file() {
+                files.push(path);
+            }
+        }
+    }
     files.sort();
     files
 }
 
-pub(super) fn walker(root: &Path) -> WalkBuilder {
-    // Ignore files above the root count only as far up as its repository reaches.
-    let in_repository = repository_of(root).is_some();
-    let mut walker = WalkBuilder::new(root);
-    walker
-        .require_git(in_repository)
-        .parents(in_repository)
-        .git_global(false);
-    walker
-}
-
-pub(super) fn found_by(walker: &WalkBuilder) -> impl Iterator<Item = PathBuf> {
-    let entries = walker.build().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-        .map(DirEntry::into_path)
-}
-
-pub(super) fn repository_of(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
-}
-
-pub(super) fn is_installed(entry: &DirEntry) -> bool {
-    INSTALLED_FOLDERS
-        .iter()
-        .any(|name| entry.file_name() == *name)
+pub(super) fn is_installed(name: &OsStr) -> bool {
+    INSTALLED_FOLDERS.iter().any(|installed| name == *installed)
 }
 
 /// Whether a file is code, going by its extension.
@@ -111,6 +108,23 @@ mod tests {
             ("README.md", ""),
         ]);
         assert_eq!(sources(project.path()), ["src/A.java", "src/b é.ts"]);
+    }
+
+    #[test]
+    fn the_nearest_rule_wins_and_a_worktree_has_its_repositorys_excludes() {
+        let home = sample_project(&[
+            ("repo/.git/info/exclude", "*.go\n"),
+            ("repo/.git/worktrees/w/commondir", "../..\n"),
+            ("w/.git", "gitdir: ../repo/.git/worktrees/w\n"),
+            ("w/.gitignore", "*.js\n"),
+            ("w/.ignore", "b.js\n"),
+            ("w/a.go", ""),
+            ("w/a.js", ""),
+            ("w/web/.gitignore", "!*.js\n"),
+            ("w/web/a.js", ""),
+            ("w/web/b.js", ""),
+        ]);
+        assert_eq!(sources(&home.path().join("w")), ["web/a.js"]);
     }
 
     #[test]

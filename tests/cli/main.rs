@@ -21,6 +21,7 @@ mod durability;
 mod edit_guards;
 #[cfg(feature = "parquet")]
 mod export;
+mod fifos;
 mod history;
 mod home;
 mod lines;

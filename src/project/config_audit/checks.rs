@@ -1,7 +1,7 @@
 //! The checks that look at one file.
 
 use super::{
-    Category, Finding, KnownTools, Loaded, Places,
+    Category, Finding, KnownTools, Loaded, Places, context, hints,
     project::Project,
     references::{Reference, is_name_char},
 };
@@ -13,7 +13,6 @@ use std::path::Path;
 
 /// Past this many tokens a file, or one section, is worth splitting.
 const BLOAT_TOKENS: u64 = 2_000;
-const NEAR_NAME: f64 = 0.6;
 
 pub struct Checks<'a> {
     pub places: &'a Places<'a>,
@@ -27,9 +26,13 @@ type Fault = (Category, String, String);
 impl Checks<'_> {
     pub fn run(&self, file: &Loaded) -> Vec<Finding> {
         let lines: Vec<&str> = file.text.lines().collect();
-        let line_text = |line: usize| lines.get(line - 1).copied().unwrap_or_default();
+        let negated: Vec<_> = lines
+            .iter()
+            .map(|line| compression::is_negated(line))
+            .collect();
         let references = file.references.iter().filter_map(|(line, reference)| {
-            Some((*line, self.reference(file, reference, line_text(*line))?))
+            let is_negated = negated.get(line - 1) == Some(&true);
+            Some((*line, self.reference(file, reference, is_negated)?))
         });
         let by_line = (1..).zip(&lines).flat_map(|(line, text)| {
             self.stale_tools(text)
@@ -42,12 +45,13 @@ impl Checks<'_> {
             .collect()
     }
 
-    fn reference(&self, file: &Loaded, reference: &Reference, line: &str) -> Option<Fault> {
+    fn reference(&self, file: &Loaded, reference: &Reference, is_negated: bool) -> Option<Fault> {
         // A global file speaks of every project, and "never use X" expects X to be absent.
-        let is_about_project =
-            || file.agent.reach != Reach::Global && !compression::is_negated(line);
+        let is_global = file.agent.reach == Reach::Global;
+        let is_about_project = || !is_global && !is_negated;
         match reference {
-            Reference::Path(path) if path.starts_with("~/") || is_about_project() => {
+            // A project's file speaks of the home of whoever runs the project.
+            Reference::Path(path) if !is_negated && path.starts_with("~/") == is_global => {
                 self.mentioned_path(file, path)
             }
             Reference::Link(path) | Reference::Import(path) => self.dead_path(file, path),
@@ -69,7 +73,10 @@ impl Checks<'_> {
         let has_extension = Path::new(path)
             .extension()
             .is_some_and(|found| found.to_string_lossy().starts_with(char::is_alphabetic));
-        let is_path = has_extension || top == "skills" || self.project.root.join(top).is_dir();
+        // Data in a folder that the project lacks is a program's, or another project's.
+        let is_path = has_extension && (top == "~" || !context::is_data(path))
+            || top == "skills"
+            || self.project.root.join(top).is_dir();
         let beside_skills = [
             self.project.root.join(".claude"),
             self.places.claude_dir.to_owned(),
@@ -91,13 +98,7 @@ impl Checks<'_> {
         {
             return None;
         }
-        let name = Path::new(path).file_name();
-        let moved = self.project.namesakes(path).max_by_key(|known| {
-            (
-                Path::new(known).file_name() == name,
-                std::cmp::Reverse((strsim::levenshtein(known, path), *known)),
-            )
-        });
+        let moved = hints::moved_to(path, self.project.namesakes(path));
         let fix = moved.map_or("correct the path or delete the mention".into(), |moved| {
             format!("did you mean `{moved}`?")
         });
@@ -176,16 +177,8 @@ impl Checks<'_> {
 }
 
 fn rename<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let comparable = known
-        .into_iter()
-        .filter(|known| known.len().abs_diff(name.len()) * 2 <= name.len().max(known.len()));
-    let scored =
-        comparable.map(|known| (strsim::normalized_damerau_levenshtein(name, known), known));
-    match scored
-        .filter(|(score, _)| *score >= NEAR_NAME)
-        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))
-    {
-        Some((_, near)) => format!("did you mean `{near}`?"),
+    match hints::respelled(name, known) {
+        Some(near) => format!("did you mean `{near}`?"),
         None => "update the name or delete the mention".into(),
     }
 }

@@ -1,6 +1,8 @@
 //! `audit-config`: what has gone stale in agents' instruction and config files.
 
 mod checks;
+mod context;
+mod hints;
 mod project;
 mod references;
 #[cfg(test)]

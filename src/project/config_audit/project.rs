@@ -1,8 +1,7 @@
 //! What a project really holds, read only once a file refers to it.
 
 use super::references::is_name_char;
-use crate::project::{manifest::Manifests, walk};
-use ignore::gitignore::Gitignore;
+use crate::project::{ignore_rules::IgnoreRules, manifest::Manifests, walk};
 use rayon::prelude::*;
 use std::{
     cell::OnceCell,
@@ -27,7 +26,7 @@ pub struct Project<'a> {
     by_stem: OnceCell<HashMap<String, HashSet<String>>>,
     names: OnceCell<HashSet<String>>,
     manifests: OnceCell<Manifests>,
-    ignored: Gitignore,
+    ignore_rules: IgnoreRules,
 }
 
 impl<'a> Project<'a> {
@@ -38,7 +37,7 @@ impl<'a> Project<'a> {
             by_stem: OnceCell::new(),
             names: OnceCell::new(),
             manifests: OnceCell::new(),
-            ignored: Gitignore::new(root.join(".gitignore")).0,
+            ignore_rules: IgnoreRules::in_folder(root),
         }
     }
 
@@ -83,17 +82,16 @@ impl<'a> Project<'a> {
 
     /// Whether `path` would be made by a build or by the user, so that its absence says nothing.
     pub fn is_generated(&self, path: &str) -> bool {
-        // The matcher panics on a path that `join` takes for a root of its own.
-        let path: PathBuf = Path::new(path)
+        let (mut rules, mut reached) = (self.ignore_rules.clone(), self.root.to_owned());
+        let mut parts = Path::new(path)
             .components()
-            .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir))
-            .collect();
-        path.iter()
-            .any(|folder| BUILT.iter().any(|built| folder == *built))
-            || self
-                .ignored
-                .matched_path_or_any_parents(self.root.join(path), true)
-                .is_ignore()
+            .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
+        parts.any(|part| {
+            reached.push(part);
+            let is_ignored = rules.verdict(&reached, true).is_ignore();
+            rules = rules.entering(&reached);
+            is_ignored || BUILT.iter().any(|built| part.as_os_str() == *built)
+        })
     }
 
     /// Every name in the project's code, data and file names; empty if it has no code.

@@ -1,5 +1,6 @@
 //! What an agent file refers to: paths, names in the code, and scripts.
 
+use super::context::Claims;
 use crate::{
     clients::agent_files::PROJECT_VARIABLES,
     project::{manifest::Ecosystem, walk},
@@ -22,17 +23,21 @@ pub enum Reference {
     Script(Ecosystem, String),
 }
 
-/// Each reference in a Markdown text, with its line.
+/// Each reference in a Markdown text, with its line. Examples and run-time files are left out.
 pub fn in_markdown(text: &str) -> Vec<(usize, Reference)> {
     let index = LineIndex::new(text);
-    let mut found = Vec::new();
+    let (mut found, mut claims) = (Vec::new(), Claims::default());
     let mut in_block = false;
-    let events = Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
-    for (event, bytes) in pulldown_cmark::TextMergeWithOffset::new(events.into_offset_iter()) {
+    let options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_TABLES;
+    let events = Parser::new_ext(text, options).into_offset_iter();
+    for (event, bytes) in pulldown_cmark::TextMergeWithOffset::new(events) {
         let line = index.line_at(bytes.start) + 1;
         let mut add = |line, references: Vec<Reference>| {
             found.extend(references.into_iter().map(|one| (line, one)))
         };
+        if !(in_block && matches!(event, Event::Text(_))) {
+            claims.read(&event);
+        }
         match event {
             Event::Start(Tag::CodeBlock(_) | Tag::MetadataBlock(_)) => in_block = true,
             Event::End(TagEnd::CodeBlock | TagEnd::MetadataBlock(_)) => in_block = false,
@@ -40,20 +45,21 @@ pub fn in_markdown(text: &str) -> Vec<(usize, Reference)> {
                 .zip(code.lines())
                 .for_each(|(line, code)| add(line, scripts(code))),
             Event::Text(prose) => add(line, prose.split_whitespace().filter_map(import).collect()),
-            Event::Code(code) => add(
-                line,
-                scripts(&code)
-                    .into_iter()
-                    .chain(path(&code))
-                    .chain(symbol(&code))
-                    .collect(),
-            ),
+            Event::Code(code) => {
+                add(line, scripts(&code));
+                if let Some(path) = path(&code) {
+                    claims.mention_path(path, (line, Reference::Path(path.to_owned())));
+                } else if let Some(symbol) = symbol(&code) {
+                    claims.mention((line, symbol));
+                }
+            }
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                 add(line, link(&dest_url).into_iter().collect())
             }
             _ => {}
         }
     }
+    found.extend(claims.finish());
     found
 }
 
@@ -125,7 +131,7 @@ fn is_literal(path: &str) -> bool {
         && !path.contains("path/to")
 }
 
-fn path(code: &str) -> Option<Reference> {
+fn path(code: &str) -> Option<&str> {
     let path = code
         .split(['#', ':'])
         .next()
@@ -134,7 +140,7 @@ fn path(code: &str) -> Option<Reference> {
     let is_host = first.trim_start_matches('.').contains('.');
     let is_path =
         !first.is_empty() && !is_host && !first.starts_with(['@', '-']) && !path.contains(' ');
-    (is_path && is_literal(path)).then(|| Reference::Path(path.to_owned()))
+    (is_path && is_literal(path)).then_some(path)
 }
 
 fn link(url: &str) -> Option<Reference> {

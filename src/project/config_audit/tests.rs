@@ -53,6 +53,67 @@ fn dead_paths_are_found_and_lookalikes_are_not() {
 }
 
 #[test]
+fn examples_and_run_time_files_are_no_dead_paths() {
+    let rules = "Number them, e.g.\n`src/0008_add.sql` or `addColumn`. The parser is `src/dead1.rs`.\n\n\
+        Create `src/plugin.rs`, or copy `src/my-plugin.rs`. Read `src/local.md` if it exists.\n\n\
+        It reads `~/.tool/notes.md`, `.tool/state.json` and `src/app.log`. `src/index.json` is written on exit.\n\n\
+        For example:\n\n- `src/one.rs`\n\n\
+        Layout:\n\n- `src/dead2.rs` writes the index, like `src/two.rs`\n- `src/dead3.json`\n\n\
+        | File | Is |\n|---|---|\n| `src/three.rs` | generated |\n| `src/dead4.rs` | ours |\n\n\
+        ## Examples\n`src/four.rs`\n## Rules\n`src/dead5.rs`\n";
+    let found = findings(&[("app/CLAUDE.md", rules), ("app/src/main.rs", "")]);
+    let paths: Vec<_> = found
+        .iter()
+        .filter_map(|one| one.split('`').nth(1))
+        .collect();
+    assert_eq!(
+        paths,
+        [
+            "src/dead1.rs",
+            "src/dead2.rs",
+            "src/dead3.json",
+            "src/dead4.rs",
+            "src/dead5.rs"
+        ]
+    );
+}
+
+#[test]
+fn a_hint_is_related_or_absent() {
+    for (path, namesakes, hint) in [
+        (
+            "src/cart.js",
+            &["src/cart.ts", "old/cart.js"][..],
+            Some("src/cart.ts"),
+        ),
+        ("src/cart.js", &["shop/cart.js"], Some("shop/cart.js")),
+        ("src/cart.js", &["shop/cart.js", "till/cart.js"], None),
+        ("src/cart.js", &["docs/cart.md", "src/cart"], None),
+        (
+            "tool/config.json",
+            &["src/config.rs", "web/config.json"],
+            None,
+        ),
+    ] {
+        assert_eq!(hints::moved_to(path, namesakes.iter().copied()), hint);
+    }
+    for (name, known, is_related) in [
+        ("parseHeader", "parseHaeder", true),
+        ("load_file", "load_files", true),
+        ("parse_line", "parseLine", false),
+        ("getUser", "setUser", false),
+        ("readLine", "readLink", false),
+        ("useState", "useStore", false),
+    ] {
+        assert_eq!(
+            hints::respelled(name, [known]).is_some(),
+            is_related,
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn stale_names_are_checked_against_code_manifests_and_servers() {
     let rules = "Run `cargo`, call `loadUser()`, name things in `snake_case`, use `TodoWrite` and `run_query`.\n\
         Never use `oldHelper`.\n\
