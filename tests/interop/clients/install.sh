@@ -10,7 +10,7 @@ if [ "$(node -p 'parseInt(process.versions.node)')" -lt 20 ]; then
 fi
 mkdir -p "$folder/home"
 if [ "${2:-}" = --newest ]; then
-    sed -E 's/: "[0-9][^"]*"/: "latest"/' "$manifest" >"$folder/package.json"
+    sed -E 's/: "[0-9][^"]*"/: "*"/' "$manifest" >"$folder/package.json"
     rm -rf "$folder/package-lock.json" "$folder/node_modules"
 else
     cp "$manifest" "$folder"
