@@ -7,6 +7,7 @@ pub mod cli;
 mod clients;
 mod cost;
 mod db;
+mod environment;
 mod files;
 mod mcp;
 mod model;

@@ -9,6 +9,8 @@ use std::{
 };
 
 pub const MINUTE_MS: i64 = 60_000;
+/// Every time zone's days start on one of these.
+pub const QUARTER_HOUR_MS: i64 = 15 * MINUTE_MS;
 pub const HOUR_MS: i64 = 60 * MINUTE_MS;
 pub const DAY_MS: i64 = 24 * HOUR_MS;
 /// The years 2020 to 2099.
@@ -17,7 +19,7 @@ pub const PLAUSIBLE_MS: Range<i64> = 1_577_836_800_000..4_102_444_800_000;
 const MINUTE_FORMAT: &str = "%Y-%m-%d %H:%M";
 
 /// Milliseconds since the Unix epoch. Shown and serialised as ISO text in UTC.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
 pub struct Time(pub i64);
 
 impl Time {
@@ -82,9 +84,13 @@ impl fmt::Display for Time {
     }
 }
 
+/// Text in an answer, and a number in a saved state.
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        match serializer.is_human_readable() {
+            true => serializer.collect_str(self),
+            false => serializer.serialize_i64(self.0),
+        }
     }
 }
 

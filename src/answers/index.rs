@@ -1,12 +1,14 @@
 //! What every front end does before an analysis: sync, open the database, gather warnings.
 
 use crate::{
-    db::{self, Progress, Writable},
+    clients,
+    db::{self, Busy, Progress, Writable},
     settings::Settings,
     sync,
     usage::{Filter, History, health},
 };
 use anyhow::Result;
+use std::time::Duration;
 
 pub struct Index {
     pub history: History,
@@ -21,29 +23,51 @@ impl Index {
             Some(progress) => sync_if_possible(settings, progress)?,
             None => Vec::new(),
         };
-        let history = History::open(&settings.db)?;
+        let history = History::open(settings)?;
         warnings.extend(health::warnings(&history, settings)?);
         Ok(Self { history, warnings })
     }
 
     /// Adds the warnings about a question with this filter.
     pub fn asked_with(mut self, filter: &Filter) -> Result<Self> {
+        if let Some(client) = filter
+            .client
+            .as_ref()
+            .filter(|client| clients::find(client).is_none())
+        {
+            let is_stored = self
+                .history
+                .conn()
+                .prepare("SELECT 1 FROM session_rows WHERE client = ?1")?
+                .exists([client])?;
+            let known = clients::ALL.map(|client| &*client.info().id.0).join(", ");
+            anyhow::ensure!(
+                is_stored,
+                "there is no client `{client}`; name one of: {known}"
+            );
+        }
         let unknown = health::unknown_names(&self.history, filter)?;
         self.warnings.extend(unknown);
         Ok(self)
     }
 }
 
-/// A database that cannot be written can still answer from what it holds.
+/// Long enough for another's sync of what is new, and short enough for a person.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A database that cannot be written, or that another sync holds, can still answer from what it has.
 fn sync_if_possible(settings: &Settings, progress: Progress) -> Result<Vec<String>> {
-    match Writable::open(&settings.db)
-        .and_then(|mut db| sync::sync(&mut db, settings, false, progress))
-    {
-        Err(error) if db::is_unwritable(&error) && settings.db.is_file() => Ok(vec![format!(
-            "cannot write {} ({}), so this shows what earlier syncs stored",
+    let opened = Writable::open(&settings.db, &settings.config, PATIENCE, progress);
+    let cause = match opened.and_then(|mut db| sync::sync(&mut db, settings, false, progress)) {
+        Err(error) if Busy::caused(&error) => "another sync is still running".to_owned(),
+        Err(error) if db::is_unwritable(&error) && settings.db.is_file() => format!(
+            "cannot write {} ({})",
             settings.db.display(),
             error.root_cause()
-        )]),
-        synced => Ok(synced?.warnings),
-    }
+        ),
+        synced => return Ok(synced?.warnings),
+    };
+    Ok(vec![format!(
+        "{cause}, so this shows what earlier syncs stored"
+    )])
 }

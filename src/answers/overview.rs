@@ -1,17 +1,17 @@
 //! The other analyses side by side, from one snapshot and without reading anything twice
 //! that they can share.
 
+use super::{
+    optimize::{Optimization, optimize},
+    report::report,
+};
 use crate::{
-    advice::{
-        startup::{self, Startup},
-        waste::{self, Optimization},
-    },
-    project::catalog::Catalog,
+    advice::startup::{self, Startup},
     settings::Settings,
     time::{DAY_MS, Step, Time},
     usage::{
         Bill, Filter, History, bill,
-        report::{self, Report},
+        report::Report,
         summary::{self, Part},
         trends::{self, Trends},
     },
@@ -38,28 +38,22 @@ pub fn overview(
     settings: &Settings,
 ) -> Result<Overview> {
     let by = by.map_or_else(|| fitting_step(history, filter), Ok)?;
-    let catalog = Catalog::load(&settings.config_dir)?;
-    // Two halves of about equal work. Each fills the stretches in which the other uses one core.
-    let ((optimization, calls, report), (startup, slices)) = history.both(
+    let (optimization, (report, startup, calls, runs)) = history.both(
+        |history| optimize(history, filter, settings),
         |history| {
             Ok((
-                waste::optimize(history, filter, &catalog)?,
-                trends::of_calls(history, filter, by)?,
-                report::report(history, filter)?,
-            ))
-        },
-        |history| {
-            Ok((
+                report(history, filter, settings, None)?,
                 startup::startup(history, filter, settings)?,
-                bill::slices(history, filter)?,
+                trends::of_calls(history, filter, by)?,
+                bill::runs(history, filter)?,
             ))
         },
     )?;
     Ok(Overview {
-        bill: bill::total(&slices),
-        models: summary::by_model(history, &slices)?,
-        projects: summary::by_project(history, filter, &slices)?,
-        trends: trends::with_bill(history, filter, calls, &slices)?,
+        bill: Bill::of(&runs),
+        models: summary::by_model(history, &runs)?,
+        projects: summary::by_project(&history.active_sessions(filter)?, &runs),
+        trends: trends::with_bill(history, filter, calls, &runs)?,
         report,
         startup,
         optimization,
@@ -67,7 +61,7 @@ pub fn overview(
 }
 
 fn fitting_step(history: &History, filter: &Filter) -> Result<Step> {
-    let sql = "SELECT min(first_at) FROM threads WHERE id IN (SELECT thread FROM scope)";
+    let sql = "SELECT min(first_at) FROM thread_facts t WHERE true /* filter */";
     let first_use: Option<Time> = history.select_one(filter, sql, |row| row.get(0))?;
     let end = filter.now.min(filter.window.end());
     let span = end - filter.window.since.or(first_use).unwrap_or(end);

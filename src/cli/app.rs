@@ -1,10 +1,13 @@
 //! The flags that every command takes, and printing an answer.
 
-use super::{WrongUsage, filter::FilterArgs, progress::Progress};
+use super::{WrongUsage, filter::FilterArgs, progress};
 use crate::{
     answers::index::Index,
+    clients,
+    db::{Progress, Writable},
+    environment,
     render::{self, Format, View},
-    settings::{self, Overrides, Settings},
+    settings::{Overrides, Settings},
     usage::{Filter, History},
 };
 use anyhow::{Result, bail};
@@ -28,9 +31,48 @@ pub struct GlobalArgs {
     /// Read only this folder of transcripts, into a temporary database unless one is named (repeatable)
     #[arg(long, global = true, value_name = "DIR")]
     root: Vec<PathBuf>,
-    /// Claude Code's config file [default: ~/.claude.json]
-    #[arg(long, global = true, value_name = "FILE")]
-    claude_json: Option<PathBuf>,
+    #[command(flatten)]
+    named_files: NamedFiles,
+}
+
+/// The flags with which clients let their config file be named.
+struct NamedFiles(Vec<(&'static str, PathBuf)>);
+
+fn config_flags() -> impl Iterator<Item = (&'static str, &'static str)> {
+    clients::ALL
+        .iter()
+        .filter_map(|client| client.config_flag())
+}
+
+impl clap::Args for NamedFiles {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(config_flags().map(|(flag, help)| {
+            clap::Arg::new(flag)
+                .long(flag)
+                .help(help)
+                .global(true)
+                .value_name("FILE")
+                .value_parser(clap::value_parser!(PathBuf))
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for NamedFiles {
+    fn from_arg_matches(matches: &clap::ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(
+            config_flags()
+                .filter_map(|(flag, _)| Some((flag, matches.get_one::<PathBuf>(flag)?.clone())))
+                .collect(),
+        ))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &clap::ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|named| *self = named)
+    }
 }
 
 pub struct App {
@@ -44,7 +86,7 @@ impl App {
         let overrides = Overrides {
             db: args.db,
             roots: args.root,
-            claude_json: args.claude_json,
+            named_files: args.named_files.0,
         };
         Ok(Self {
             settings: Settings::resolve(overrides)?,
@@ -55,9 +97,23 @@ impl App {
 
     /// The database, after a sync unless that is turned off.
     pub fn index(&self) -> Result<Index> {
-        let progress = Progress::default();
-        let report = |done, total| progress.show(done, total);
-        Index::open(&self.settings, (!self.no_sync).then_some(&report))
+        progress::shown(|progress| Index::open(&self.settings, (!self.no_sync).then_some(progress)))
+    }
+
+    /// For a command whose only effect is on the database.
+    pub fn write<T>(&self, job: impl FnOnce(&mut Writable, Progress) -> Result<T>) -> Result<T> {
+        self.ensure_lasting_db()?;
+        progress::shown(|progress| {
+            job(
+                &mut Writable::open(
+                    &self.settings.db,
+                    &self.settings.config,
+                    Writable::PATIENCE,
+                    progress,
+                )?,
+                progress,
+            )
+        })
     }
 
     /// Syncs, analyses and prints.
@@ -77,7 +133,6 @@ impl App {
         self.print(&analyse(&index.history, &filter)?, index.warnings)
     }
 
-    /// For a command whose only effect is on the database.
     pub fn ensure_lasting_db(&self) -> Result<()> {
         if self.settings.is_try_out() {
             bail!(WrongUsage(
@@ -105,7 +160,7 @@ impl App {
             &warnings,
             self.format,
             self.settings.now(),
-            settings::output_width(),
+            environment::output_width(),
         )?;
         anstream::stdout().lock().write_all(output.as_bytes())?;
         // JSON holds its warnings. Otherwise they come last, where they are seen.

@@ -3,23 +3,29 @@ use super::{
     filter::{FilterArgs, defaults_to},
 };
 use crate::{
-    advice::startup::DEFAULT_PERIOD,
-    apply::{Options, Request, apply},
+    advice::{DEFAULT_PERIOD, Request},
+    apply::{Options, apply},
 };
 
-/// Act on recommendations of `startup`, reversibly; a dry run unless --write
+/// Take advice of `optimize`, reversibly; a dry run unless --write
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  mcp-usage apply unusedMcpServer:linear\n  mcp-usage apply unusedMcpServer:linear --write"
+    after_help = "Examples:\n  mcp-usage apply --all\n  mcp-usage apply unusedMcpServer:linear --write"
 )]
 // Advice rests on all of this machine's use, so these filters would mean nothing.
-#[command(mut_arg("server", |arg| arg.hide(true)), mut_arg("client", |arg| arg.hide(true)), mut_arg("machine", |arg| arg.hide(true)))]
+#[command(mut_arg("server", |arg| arg.hide(true)),  mut_arg("machine", |arg| arg.hide(true)))]
 #[command(mut_arg("project", |arg| arg.help("The project, where the advice is for single ones")))]
 #[command(mut_arg("period", defaults_to(DEFAULT_PERIOD)))]
 pub struct Args {
-    /// Each recommendation's kind and target, as `startup` gives them
-    #[arg(value_name = "KIND:TARGET", required = true, conflicts_with_all = ["server", "client", "machine"])]
+    /// The kind and target of each piece of advice, as `optimize` gives them
+    #[arg(value_name = "KIND:TARGET", required_unless_present = "all", conflicts_with_all = ["server", "machine"])]
     requests: Vec<Request>,
+    /// Take all advice that has no trade-off, as one step
+    #[arg(long, conflicts_with_all = ["server", "machine"])]
+    all: bool,
+    /// Switch off what you name, even where that is not advised
+    #[arg(long, requires = "requests")]
+    force: bool,
     /// Make the edits, after a backup
     #[arg(long)]
     write: bool,
@@ -35,6 +41,8 @@ impl Args {
         let filter = self.filter.resolve(app)?;
         let options = Options {
             write: self.write,
+            all: self.all,
+            force: self.force,
             allow_tracked: self.allow_tracked,
             ..Options::default()
         };

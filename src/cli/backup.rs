@@ -1,6 +1,5 @@
 use super::App;
 use crate::db;
-use anyhow::Context;
 use std::path::PathBuf;
 
 /// Write a consistent copy of the database, even while a sync runs
@@ -13,13 +12,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let path = &app.settings.db;
-        let conn = db::open_for_reading(path)?.with_context(|| {
-            format!(
-                "there is no database at {} yet; run `mcp-usage sync`",
-                path.display()
-            )
-        })?;
-        app.print(&db::backup(&conn, &self.file)?, Vec::new())
+        let copy = app.settings.env.absolute(&self.file)?;
+        app.print(&db::backup(&app.settings.db, &copy)?, Vec::new())
     }
 }

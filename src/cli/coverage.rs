@@ -18,7 +18,7 @@ impl Args {
             .settings
             .folder_named(self.filter.project.get_or_insert(".".into()))?;
         let filter = self.filter.resolve(app)?;
-        let catalog = Catalog::load(&app.settings.config_dir)?;
+        let catalog = Catalog::load(&app.settings.env.config_dir)?;
         app.answer(|history| coverage(history, &filter, &catalog, &tree))
     }
 }

@@ -41,13 +41,13 @@ impl Args {
         let (filter, settings) = (self.filter.resolve(app)?, &app.settings);
         let index = app.index()?.asked_with(&filter)?;
         let overview = overview(&index.history, &filter, self.by, settings)?;
-        let paths = dashboard::Paths::new(&settings.home, self.anonymize);
+        let paths = dashboard::Paths::new(&settings.env.home, self.anonymize);
         let page = dashboard::render(&overview, &filter, &index.warnings, paths)?;
         let path = match self.output {
-            Some(path) => settings.file_named(&path)?,
+            Some(path) => settings.env.absolute(&path)?,
             None => {
-                fs::create_dir_all(&settings.data_dir)?;
-                settings.data_dir.join("dashboard.html")
+                files::create_private_folder(&settings.data_dir)?;
+                settings.default_dashboard()
             }
         };
         save(&path, &page).map_err(|cause| {

@@ -25,7 +25,7 @@ impl Args {
         let shared = self
             .key_file
             .as_deref()
-            .map(Anonymizer::from_key_file)
+            .map(|file| Anonymizer::from_key_file(&app.settings.env.absolute(file)?))
             .transpose()?;
         let index = app.index()?;
         let conn = index.history.conn();
@@ -34,7 +34,11 @@ impl Args {
             shared => shared,
         };
         app.print_unless_scripted(
-            &export(conn, &self.dir, anonymizer.as_ref())?,
+            &export(
+                conn,
+                &app.settings.env.absolute(&self.dir)?,
+                anonymizer.as_ref(),
+            )?,
             index.warnings,
         )
     }

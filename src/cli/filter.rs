@@ -2,13 +2,17 @@
 
 use super::{App, WrongUsage};
 use crate::{
-    model::Client,
+    clients,
+    model::ClientId,
     time::{Bound, Window},
     usage::{Filter, Period},
 };
 use anyhow::{Result, bail};
-use clap::Arg;
-use std::path::PathBuf;
+use clap::{
+    Arg,
+    builder::{PossibleValue, TypedValueParser},
+};
+use std::{ffi::OsStr, path::PathBuf};
 
 /// A century, which is more history than anyone has.
 const MAX_DAYS: i64 = 36_500;
@@ -35,11 +39,44 @@ pub struct FilterArgs {
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
     /// Only this coding agent
-    #[arg(long, value_enum)]
-    client: Option<Client>,
+    #[arg(long, value_name = "CLIENT", value_parser = ClientParser)]
+    client: Option<ClientId>,
     /// Only this machine, by name or id
     #[arg(long, value_name = "NAME")]
     machine: Option<String>,
+}
+
+/// Lists the clients that this release reads, but takes any, since a merged database may hold others.
+#[derive(Clone)]
+struct ClientParser;
+
+impl TypedValueParser for ClientParser {
+    type Value = ClientId;
+
+    fn parse_ref(
+        &self,
+        _: &clap::Command,
+        _: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<ClientId, clap::Error> {
+        let name = value.to_string_lossy();
+        let known = clients::ALL
+            .iter()
+            .map(|client| client.info())
+            .find(|info| info.aliases.contains(&&*name));
+        Ok(known.map_or_else(
+            || ClientId(name.into_owned().into()),
+            |info| info.id.clone(),
+        ))
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(
+            clients::ALL
+                .iter()
+                .map(|client| PossibleValue::new(&*client.info().id.0)),
+        ))
+    }
 }
 
 /// For a command whose default window is not a week: `mut_arg("period", defaults_to(…))`.

@@ -1,6 +1,6 @@
 //! The top-level `--help`. clap lists commands under one heading only, so the groups are laid out here.
 
-use crate::settings;
+use crate::environment;
 use anstyle::Style;
 use clap::Command;
 use textwrap::Options;
@@ -40,7 +40,7 @@ pub fn grouped(program: Command) -> Command {
 
 fn entry(program: &Command, command: &Command) -> String {
     let literal = program.get_styles().get_literal();
-    let width = settings::output_width().map_or(MAX_WIDTH, |width| width.min(MAX_WIDTH));
+    let width = environment::output_width().map_or(MAX_WIDTH, |width| width.min(MAX_WIDTH));
     let indent = " ".repeat(2 + NAME_WIDTH);
     let name = format!("  {literal}{:NAME_WIDTH$}{literal:#}", command.get_name());
     let about = textwrap::fill(

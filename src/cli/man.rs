@@ -15,6 +15,11 @@ impl Args {
             let page = clap_mangen::Man::new(program.disable_help_subcommand(true));
             return Ok(page.render(&mut stdout())?);
         };
+        let dir = if dir.starts_with("~") {
+            crate::environment::Environment::read([])?.absolute(&dir)?
+        } else {
+            dir
+        };
         fs::create_dir_all(&dir)
             .and_then(|()| clap_mangen::generate_to(program, &dir))
             .map_err(|cause| {

@@ -1,4 +1,4 @@
-use super::{App, progress::Progress};
+use super::{App, progress};
 use crate::db::merge::merge;
 use std::path::PathBuf;
 
@@ -14,11 +14,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
         app.ensure_lasting_db()?;
-        let progress = Progress::default();
-        let merged = merge(&app.settings, &self.others, &|done, total| {
-            progress.show_merge(done, total)
-        })?;
-        drop(progress);
+        let others = self
+            .others
+            .iter()
+            .map(|other| app.settings.env.absolute(other))
+            .collect::<anyhow::Result<Vec<_>>>()?;
+        let merged = progress::shown(|progress| merge(&app.settings, &others, progress))?;
         app.print(&merged, Vec::new())
     }
 }

@@ -132,6 +132,14 @@ fn needs_feature(command: &str, feature: &str) -> anyhow::Error {
 }
 
 pub fn main() -> ExitCode {
+    // A panic's own message may quote a transcript.
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic
+            .location()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        anstream::eprintln!("error: mcp-usage has a fault at {place}; please report it");
+    }));
     let Err(error) = run() else {
         return ExitCode::SUCCESS;
     };

@@ -1,9 +1,13 @@
-use super::{App, filter::FilterArgs};
-use crate::{advice::waste::optimize, project::catalog::Catalog};
+use super::{
+    App,
+    filter::{FilterArgs, defaults_to},
+};
+use crate::{advice::DEFAULT_PERIOD, answers::optimize::optimize};
 
-/// Wasteful patterns of tool use, and what avoiding each would save
+/// What to change, by dollars saved, and whether earlier changes have helped
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  mcp-usage optimize --period month --project .")]
+#[command(after_help = "Example:\n  mcp-usage optimize --project .")]
+#[command(mut_arg("period", defaults_to(DEFAULT_PERIOD)))]
 pub struct Args {
     #[command(flatten)]
     filter: FilterArgs,
@@ -11,9 +15,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let catalog = Catalog::load(&app.settings.config_dir)?;
         app.answer_about(self.filter, |history, filter| {
-            optimize(history, filter, &catalog)
+            optimize(history, filter, &app.settings)
         })
     }
 }

@@ -1,8 +1,5 @@
 use super::App;
-use crate::{
-    db::{Writable, prune::prune},
-    time::Bound,
-};
+use crate::{db::prune::prune, sync::sync, time::Bound};
 use std::path::PathBuf;
 
 /// Forget old history, or a project's; a dry run unless --write
@@ -29,9 +26,23 @@ impl Args {
         // A marker in the future would swallow sessions that have not happened yet.
         let now = app.settings.now();
         let before = self.before.map_or(now, Bound::start).min(now);
-        // The marker also covers what no sync has read yet, so that must be counted too.
-        let warnings = app.index()?.warnings;
-        let mut db = Writable::open(&app.settings.db)?;
-        app.print(&prune(&mut db.conn, project, before, self.write)?, warnings)
+        let (pruned, warnings) = app.write(|db, progress| {
+            let sync = |db: &mut _| {
+                Ok::<_, anyhow::Error>(if app.no_sync {
+                    Vec::new()
+                } else {
+                    sync(db, &app.settings, false, progress)?.warnings
+                })
+            };
+            // The marker also covers what no sync has read yet, so that must be counted too.
+            let warnings = sync(db)?;
+            let pruned = prune(db, &app.settings, project, before, self.write)?;
+            if self.write {
+                // A prune drops every cursor, and the next answer should not have to wait for that.
+                sync(db)?;
+            }
+            Ok((pruned, warnings))
+        })?;
+        app.print(&pruned, warnings)
     }
 }

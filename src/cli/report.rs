@@ -1,7 +1,7 @@
 use super::{App, WrongUsage, filter::FilterArgs};
 use crate::{
+    answers::report::report,
     render::views::report::{Sort, SortedReport},
-    usage::report,
 };
 use anyhow::Context;
 
@@ -22,18 +22,16 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
         app.answer_about(self.filter, |history, filter| {
-            let report = if self.compare {
-                let remedy =
-                    "there is no window before all history; compare with --days or --since";
-                let before = filter.window.previous(filter.now);
-                report::compared_report(
-                    history,
-                    filter,
-                    before.context(WrongUsage(remedy.to_owned()))?,
-                )?
-            } else {
-                report::report(history, filter)?
+            let remedy = || {
+                WrongUsage(
+                    "there is no window before all history; compare with --days or --since"
+                        .to_owned(),
+                )
             };
+            let earlier = self
+                .compare
+                .then(|| filter.window.previous(filter.now).with_context(remedy));
+            let report = report(history, filter, &app.settings, earlier.transpose()?)?;
             Ok(SortedReport {
                 report,
                 sort: self.sort,

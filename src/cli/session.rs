@@ -2,10 +2,7 @@ use super::{
     App,
     filter::{FilterArgs, defaults_to},
 };
-use crate::{
-    project::catalog::Catalog,
-    usage::{Period, session::session},
-};
+use crate::{answers::session::session, project::catalog::Catalog, usage::Period};
 
 /// One session's cost, context size, costliest calls and waste
 #[derive(clap::Args)]
@@ -20,7 +17,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let catalog = Catalog::load(&app.settings.config_dir)?;
+        let catalog = Catalog::load(&app.settings.env.config_dir)?;
         app.answer_about(self.filter, |history, filter| {
             session(history, filter, &catalog, self.id.as_deref())
         })

@@ -2,7 +2,7 @@ use super::{
     App,
     filter::{FilterArgs, defaults_to},
 };
-use crate::advice::startup::{DEFAULT_PERIOD, startup};
+use crate::advice::{DEFAULT_PERIOD, startup::startup};
 
 /// What every session pays before your first word, and what of it goes unused
 #[derive(clap::Args)]

@@ -1,10 +1,11 @@
 //! Where coding agents keep their instruction and config files.
 
+use super::{claude, claw, codex};
+use crate::environment::Environment;
+use serde::Serialize;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
-pub const CLAUDE: &str = "Claude Code";
+const CLAUDE: &str = "Claude Code";
 
 /// Names that agents themselves define, which instructions mention and source code does not.
 pub const AGENT_VOCABULARY: &str = "AskUserQuestion BashOutput EnterPlanMode EnterWorktree \
@@ -96,32 +97,41 @@ pub struct AgentFile {
     pub clients: Vec<&'static str>,
 }
 
+/// The folders that hold skills, whose files instructions name from there.
+pub fn skill_homes(env: &Environment, project: &Path) -> [PathBuf; 2] {
+    [project.join(".claude"), claude::folder(env)]
+}
+
 impl AgentFile {
+    /// Claude Code discards a file with a comment or a trailing comma. Other clients allow them.
+    pub fn is_strict_json(&self) -> bool {
+        self.clients.contains(&CLAUDE)
+    }
+
     /// Config is read by the client; everything else is text for the model.
     pub fn is_config(&self) -> bool {
         has_extension(&self.path, &["json", "yml"])
     }
 }
 
-/// The folders that hold agent files.
-pub struct Places<'a> {
-    pub project: &'a Path,
-    pub home: &'a Path,
-    pub claude_dir: &'a Path,
-    pub claw_dir: &'a Path,
-    pub codex_dir: &'a Path,
-}
-
 /// The agent files that exist for a project, the global ones first.
-pub fn find(folders: &Places) -> Vec<AgentFile> {
-    let claw_parent = folders.claw_dir.parent().unwrap_or(folders.home);
+pub fn find(env: &Environment, project: &Path) -> Vec<AgentFile> {
+    let (claude, claw, codex) = (
+        claude::folder(env),
+        claw::home(env),
+        codex::homes(env).swap_remove(0),
+    );
     let bases = [
-        (folders.claude_dir, IN_CLAUDE_DIR, Reach::Global),
-        (folders.claw_dir, IN_CLAW_DIR, Reach::Global),
-        (claw_parent, BESIDE_CLAW_DIR, Reach::Global),
-        (folders.codex_dir, IN_CODEX_DIR, Reach::Global),
-        (folders.home, IN_HOME, Reach::Global),
-        (folders.project, IN_PROJECT, Reach::Project),
+        (&*claude, IN_CLAUDE_DIR, Reach::Global),
+        (&claw, IN_CLAW_DIR, Reach::Global),
+        (
+            claw.parent().unwrap_or(&env.home),
+            BESIDE_CLAW_DIR,
+            Reach::Global,
+        ),
+        (&codex, IN_CODEX_DIR, Reach::Global),
+        (&env.home, IN_HOME, Reach::Global),
+        (project, IN_PROJECT, Reach::Project),
     ];
     let mut found = Vec::new();
     for (base, places, reach) in bases {
@@ -158,6 +168,14 @@ pub fn add(files: &mut Vec<AgentFile>, file: AgentFile) {
     known.clients.extend(file.clients);
     known.clients.sort_unstable();
     known.clients.dedup();
+}
+
+/// Whether other agents, or the agent's own memory, depend on the file, under any of its names.
+pub fn is_shared_by_agents(path: &Path) -> bool {
+    let real = path.canonicalize().unwrap_or_default();
+    [path, &real]
+        .iter()
+        .any(|name| name.ends_with("AGENTS.md") || name.ends_with("MEMORY.md"))
 }
 
 /// The file itself, or the Markdown files anywhere below a folder.

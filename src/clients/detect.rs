@@ -1,104 +1,105 @@
-//! Tells whose transcript a file is from its first readable line, and hands it to that parser.
+//! Tells whose store a file is, from its start.
 
 use super::{
-    ContentHasher, Parser, claude, claw, codex,
-    parse::json::{self, Json, Parsed, each_field},
+    ALL, Client, Unreadable,
+    parse::json::{Json, Parsed},
 };
-use crate::model::{Client, Events};
-use serde_json::Value;
-use std::path::{Path, PathBuf};
+use crate::{files, text};
+use std::{
+    io::{self, Read},
+    path::Path,
+};
 
-/// A parser for the start of the file at `path`.
-pub fn parser(path: &Path, hasher: ContentHasher) -> Box<dyn Parser> {
-    Box::new(Detecting {
-        path: path.to_owned(),
-        hasher,
-        known: None,
-    })
+/// The first is nearly always enough.
+const HEAD_BYTES: [u64; 2] = [4 << 10, 1 << 20];
+/// In a client's own folder, fewer strange records than this are taken for new kinds of its own.
+const MIN_STRANGE_RECORDS: usize = 5;
+/// A store's first lines may be ones that tell nothing.
+const MAX_RECORDS: usize = 50;
+
+/// The start of a file, or of one of its first JSON objects.
+pub struct Head<'a> {
+    pub path: &'a Path,
+    pub bytes: &'a [u8],
+    /// The object's keys, and as `message.KEY` those of its `message`.
+    keys: Vec<String>,
+    /// The value of its `type`.
+    pub kind: Option<String>,
 }
 
-/// A parser that goes on where `state` was taken, or `None` if the file must be read from its start.
-pub fn resumed_parser(path: &Path, hasher: ContentHasher, state: &str) -> Option<Box<dyn Parser>> {
-    let (client, state): (Client, Value) = serde_json::from_str(state).ok()?;
-    let parser = parser_of(client, path, hasher, Some(&state.to_string()))?;
-    Some(Box::new(Detecting {
-        path: path.to_owned(),
-        hasher,
-        known: Some((client, parser)),
-    }))
-}
+impl Head<'_> {
+    pub fn has(&self, key: &str) -> bool {
+        self.keys.iter().any(|own| own == key)
+    }
 
-fn parser_of(
-    client: Client,
-    path: &Path,
-    hasher: ContentHasher,
-    state: Option<&str>,
-) -> Option<Box<dyn Parser>> {
-    Some(match (client, state) {
-        (Client::ClaudeCode, _) => Box::new(claude::Transcript::new(path, hasher, state).ok()?),
-        (Client::Codex, _) => Box::new(codex::Rollout::new(path, hasher, state).ok()?),
-        (Client::Claw, None) => Box::new(claw::SessionFile::new(path, hasher)),
-        (Client::Claw, Some(_)) => return None,
-    })
-}
-
-struct Detecting {
-    path: PathBuf,
-    hasher: ContentHasher,
-    known: Option<(Client, Box<dyn Parser>)>,
-}
-
-impl Parser for Detecting {
-    fn read_line(&mut self, line: &[u8], events: &mut Events) -> Parsed<()> {
-        if let Some((_, parser)) = &mut self.known {
-            return parser.read_line(line, events);
-        }
-        let client = json::read_mending(line, |line| client_of(&mut Json::new(line)))?;
-        if let Some(mut parser) = parser_of(client, &self.path, self.hasher, None) {
-            parser.read_line(line, events)?;
-            self.known = Some((client, parser));
+    fn read_keys(&mut self, json: &mut Json, prefix: &str) -> Parsed<()> {
+        let mut key = json.first_key()?;
+        while let Some(name) = key {
+            let name = format!("{prefix}{}", String::from_utf8_lossy(&name));
+            self.keys.push(name.clone());
+            match &*name {
+                "type" => self.kind = json.str()?.map(Into::into),
+                "message" => self.read_keys(json, "message.")?,
+                _ => json.skip()?,
+            }
+            key = json.next_key()?;
         }
         Ok(())
     }
-
-    fn finish(&mut self, events: &mut Events) {
-        if let Some((_, parser)) = &mut self.known {
-            parser.finish(events);
-        }
-    }
-
-    fn state(&self) -> String {
-        match &self.known {
-            Some((client, parser)) => format!("[\"{client}\",{}]", parser.state()),
-            None => Value::Null.to_string(),
-        }
-    }
-
-    fn unread_replies(&self) -> u64 {
-        self.known
-            .as_ref()
-            .map_or(0, |(_, parser)| parser.unread_replies())
-    }
 }
 
-/// Stops at the first field that only one client writes.
-fn client_of(json: &mut Json) -> Parsed<Client> {
-    let (mut has_id, mut has_time, mut has_type) = (false, false, false);
-    each_field!(json {
-        "sessionId" | "parentUuid" | "uuid" | "messageId" => return Ok(Client::ClaudeCode),
-        "payload" | "record_type" => return Ok(Client::Codex),
-        "created_at_ms" | "timestamp_ms" | "messages" | "removed_message_count" => return Ok(Client::Claw),
-        "message" => {
-            has_type = true;
-            each_field!(json { "blocks" => return Ok(Client::Claw), });
-        },
-        "id" => has_id = json.is_present()?,
-        "timestamp" => has_time = json.is_present()?,
-        "type" => has_type = json.is_present()?,
-    });
-    // Codex's oldest files start with a header that has no envelope.
-    Ok(match has_id && has_time && !has_type {
-        true => Client::Codex,
-        false => Client::ClaudeCode,
+/// `expected` is the client whose folder it is in. `Err(None)` for a file in which nothing is complete yet.
+pub fn detect(
+    path: &Path,
+    expected: Option<&'static dyn Client>,
+) -> io::Result<Result<&'static dyn Client, Option<Unreadable>>> {
+    let file = files::open(path)?;
+    let mut source: Box<dyn Read> =
+        match path.extension().is_some_and(|extension| extension == "zst") {
+            true => Box::new(zstd::Decoder::new(file)?),
+            false => Box::new(file),
+        };
+    let mut bytes = Vec::with_capacity(HEAD_BYTES[0] as usize);
+    for length in HEAD_BYTES {
+        let read = (&mut source).take(length).read_to_end(&mut bytes);
+        let clients = || {
+            expected
+                .into_iter()
+                .chain(ALL)
+                .filter(|client| client.is_store(path))
+        };
+        if let Some(client) =
+            heads(path, &bytes).find_map(|head| clients().find(|client| client.recognises(&head)))
+        {
+            return Ok(Ok(client));
+        }
+        read?;
+    }
+    let is_strange = heads(path, &bytes)
+        .filter(|head| !head.keys.is_empty())
+        .count()
+        >= MIN_STRANGE_RECORDS;
+    let has_whole_line =
+        bytes.trim_ascii_start().contains(&b'\n') || Json::object(&bytes, Json::skip).is_ok();
+    let cause = || {
+        Unreadable::saved_wrongly(&bytes).or(has_whole_line.then_some(Unreadable::UnknownFormat))
+    };
+    Ok(expected.filter(|_| !is_strange).ok_or_else(cause))
+}
+
+fn heads<'a>(path: &'a Path, bytes: &'a [u8]) -> impl Iterator<Item = Head<'a>> {
+    let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', bytes).map(|end| end + 1));
+    starts.take(MAX_RECORDS).map(move |start| {
+        let rest = text::without_bom(&bytes[start..]);
+        let rest = &rest[rest.iter().take_while(|&&byte| byte == 0).count()..];
+        let mut head = Head {
+            path,
+            bytes: rest,
+            keys: Vec::new(),
+            kind: None,
+        };
+        // The keys before any damage, or before the cut, still tell.
+        _ = head.read_keys(&mut Json::new(rest), "");
+        head
     })
 }

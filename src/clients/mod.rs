@@ -1,68 +1,169 @@
-//! Each client's files, turned into the events of `model`. Only this module knows their formats.
+//! A folder for each coding agent, behind one trait. Nothing outside this module names a client.
 
 pub mod agent_files;
-pub mod claude;
+mod claude;
 mod claw;
 mod codex;
-mod config_file;
+mod config;
+mod controls;
 mod detect;
-mod locate;
 mod parse;
+mod project;
+mod store;
 
-pub use config_file::Config;
-pub use detect::{parser, resumed_parser};
-pub use locate::{Packing, Root, claw_projects, packing, project_roots, roots};
+pub use config::{Config, KnownProjects};
+pub use controls::{Controls, Delivered, Reference, Server, Subject, Switch, Target};
+pub use detect::{Head, detect};
 pub use parse::json::Unreadable;
+pub use project::{project_of, project_root};
+pub use store::{Batch, ContentHasher, Cursor, ReadError, Sink, Store};
 
-use crate::{model::Events, settings::Settings};
-use serde::de::DeserializeOwned;
+use crate::{
+    environment::Environment,
+    model::{ClientId, ClientInfo, names},
+};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
-/// Raise this when a parser extracts something new: files that still exist are then read again.
-pub const PARSER_VERSION: u32 = 1;
+/// One that finds its projects through the others' comes after them.
+pub static ALL: [&dyn Client; 3] = [&claude::ClaudeCode, &codex::Codex, &claw::ClawCode];
 
 const UNKNOWN_MODEL: &str = "unknown";
 
-/// Turns the lines of one transcript into events.
-pub trait Parser {
-    /// Reads one line, without its padding. A line that cannot be read changes nothing.
-    fn read_line(&mut self, line: &[u8], events: &mut Events) -> Result<(), Unreadable>;
+pub trait Client: Sync {
+    fn info(&self) -> &'static ClientInfo;
 
-    /// Called after the last line, for a client whose lines mean nothing until all are known.
-    fn finish(&mut self, _: &mut Events) {}
+    /// The folders that hold its stores, at any depth. The first is the usual one.
+    fn roots(&self, env: &Environment) -> Vec<PathBuf>;
 
-    /// What a later sync needs to go on after the last line read. It holds no conversation text.
-    fn state(&self) -> String;
+    /// Whether a file is named as one of its stores.
+    fn is_store(&self, path: &Path) -> bool;
 
-    /// How many of the latest assistant lines, in a row, yielded less than they should.
-    fn unread_replies(&self) -> u64;
-}
+    /// Another file whose changes are the store's too, such as a write-ahead log.
+    fn companion(&self, _store: &Path) -> Option<PathBuf> {
+        None
+    }
 
-/// Hashes inputs and results, so that repeats can be told without keeping their text.
-#[derive(Clone, Copy)]
-pub struct ContentHasher(pub u64);
+    /// Whether a store that starts so is this client's.
+    fn recognises(&self, head: &Head) -> bool;
 
-impl ContentHasher {
-    fn hash(self, content: &[u8]) -> u32 {
-        xxhash_rust::xxh3::xxh3_64_with_seed(content, self.0) as u32
+    /// Sends what is new since `cursor`, or all there is if the store no longer fits that.
+    /// Returns where the next sync is to go on.
+    fn read(
+        &self,
+        store: &Store,
+        cursor: Option<Cursor>,
+        sink: &mut Sink,
+    ) -> Result<Cursor, ReadError>;
+
+    /// Adds the servers that its config files name.
+    fn read_config(&self, env: &Environment, projects: &KnownProjects, config: &mut Config);
+
+    /// Its switches, for use in `projects` and for all projects.
+    fn controls(&self, env: &Environment, projects: &[&str]) -> Box<dyn Controls>;
+
+    /// Splits a stored tool name into its server and tool. `known` are this client's servers.
+    fn split_tool<'a>(
+        &self,
+        name: &'a str,
+        known: &'a BTreeSet<String>,
+    ) -> Option<(&'a str, &'a str)> {
+        names::split_tool(name, known)
+    }
+
+    /// How a server's name stands in its tools' names, if this client has a rule of its own for it.
+    fn server_id(&self, _raw: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether the server comes with the user's account or with a plugin, as far as its id tells.
+    fn provider(&self, _server: &str) -> Option<Provider> {
+        None
+    }
+
+    /// The repository of a worktree that this client made, where the path alone tells it.
+    fn repository_of<'a>(&self, _directory: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// Its folder, if that is not the usual one and so gets a history of its own.
+    fn profile(&self, _env: &Environment) -> Option<PathBuf> {
+        None
+    }
+
+    /// The name and help of a flag that names its config file.
+    fn config_flag(&self) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
+    /// Whether a built-in tool's duration is that of a person's answer.
+    fn waits_for_person(&self, _tool: &str) -> bool {
+        false
     }
 }
 
-fn saved_state<S: DeserializeOwned + Default>(state: Option<&str>) -> serde_json::Result<S> {
-    state.map_or_else(|| Ok(S::default()), serde_json::from_str)
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Provider {
+    Connector,
+    Plugin,
 }
 
-/// The server names in every client's config files, but for those that `add_claw_projects` adds.
-pub fn config(settings: &Settings) -> Config {
+/// `None` for a client that only a later release knows.
+pub fn find(id: &ClientId) -> Option<&'static dyn Client> {
+    ALL.iter().copied().find(|client| client.info().id == *id)
+}
+
+/// Its name in prose.
+pub fn label(id: &ClientId) -> &str {
+    find(id).map_or(&id.0, |client| client.info().label)
+}
+
+/// A server's name as it stands inside tool names, and in data.
+pub fn server_id(raw: &str) -> String {
+    let special = ALL.iter().find_map(|client| client.server_id(raw));
+    special.unwrap_or_else(|| names::normalise_server(raw))
+}
+
+pub fn provider(server: &str) -> Option<Provider> {
+    ALL.iter().find_map(|client| client.provider(server))
+}
+
+pub fn split_tool<'a>(
+    client: &ClientId,
+    name: &'a str,
+    known: &'a BTreeSet<String>,
+) -> Option<(&'a str, &'a str)> {
+    match find(client) {
+        Some(client) => client.split_tool(name, known),
+        None => names::split_tool(name, known),
+    }
+}
+
+/// What every client's config files say. `projects` are those that each client has run in.
+pub fn read_config(env: &Environment, projects: &[(ClientId, String)]) -> Config {
     let mut config = Config::default();
-    claude::read_config(settings, &mut config);
-    claw::read_config(settings, &mut config);
-    codex::read_config(settings, &mut config);
-    config
-}
-
-/// Claw Code keeps no list of its projects, so they are known only once transcripts have been read.
-pub fn add_claw_projects(settings: &Settings, projects: &[String], config: &mut Config) {
-    for project in projects {
-        claw::read_project_config(settings, project, config);
+    let mut all: Vec<String> = projects
+        .iter()
+        .map(|(_, project)| project.clone())
+        .collect();
+    for client in ALL {
+        let own = projects
+            .iter()
+            .filter(|(owner, _)| *owner == client.info().id);
+        let own: Vec<_> = own.map(|(_, project)| project.as_str()).collect();
+        client.read_config(
+            env,
+            &KnownProjects {
+                own: &own,
+                all: &all,
+            },
+            &mut config,
+        );
+        all.append(&mut config.listed_projects);
     }
+    config
 }

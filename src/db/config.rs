@@ -1,9 +1,24 @@
 //! Each machine's configured server names.
 
-use super::ids::Ids;
-use crate::model::{ConfigEntry, names::NameKind};
-use rusqlite::{Connection, Result, params};
+use super::{
+    names::Names,
+    row::{self, Row, row, sql},
+};
+use crate::model::{ClientId, ConfigEntry, ConfigScope, ConfigState, names::NameKind};
+use rusqlite::{Connection, Result};
 use std::collections::BTreeSet;
+
+row! {
+    struct ConfigRow {
+        machine: String,
+        client: ClientId,
+        file: String,
+        project: String,
+        scope: ConfigScope,
+        server: i64,
+        state: ConfigState,
+    }
+}
 
 /// Replaces a machine's entries by `entries`, apart from the stored ones that `keep` picks.
 /// Says whether that changed them.
@@ -20,38 +35,61 @@ pub fn store_config(
         return Ok(false);
     }
     conn.execute("DELETE FROM config_rows WHERE machine = ?1", [machine])?;
-    let mut insert = conn.prepare("INSERT INTO config_rows VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-    let mut ids = Ids::default();
-    for entry in wanted {
-        let server = ids.name(conn, NameKind::Server, &entry.server)?;
-        insert.execute(params![
-            machine,
-            entry.client,
-            entry.file,
-            entry.project,
-            entry.scope,
-            server,
-            entry.disabled
-        ])?;
-    }
-    Ok(true)
-}
-
-pub(super) fn load_config(conn: &Connection, machine: &str) -> Result<BTreeSet<ConfigEntry>> {
-    let mut select = conn.prepare(
-        "SELECT c.client, c.file, c.project, c.scope, n.name, c.disabled
-         FROM config_rows c JOIN names n ON n.id = c.server WHERE c.machine = ?1",
-    )?;
-    let entries = select.query_map([machine], |row| {
-        let (client, file, project, scope, server, disabled) = row.try_into()?;
-        Ok(ConfigEntry {
+    let mut names = Names::default();
+    for ConfigEntry {
+        client,
+        file,
+        project,
+        scope,
+        server,
+        state,
+    } in wanted
+    {
+        let server = names.id(conn, NameKind::Server, &client, &server)?;
+        let row = ConfigRow {
+            machine: machine.to_owned(),
             client,
             file,
             project,
             scope,
             server,
-            disabled,
+            state,
+        };
+        row::insert(
+            conn,
+            sql!(ConfigRow::insert("INSERT", "config_rows", 1)),
+            [row],
+        )?;
+    }
+    Ok(true)
+}
+
+pub(super) fn load_config(conn: &Connection, machine: &str) -> Result<BTreeSet<ConfigEntry>> {
+    let select = sql!(format!(
+        "SELECT {} FROM config_rows WHERE machine = ?1",
+        ConfigRow::columns()
+    ));
+    let mut names = Names::default();
+    let entry = |ConfigRow {
+                     client,
+                     file,
+                     project,
+                     scope,
+                     server,
+                     state,
+                     ..
+                 }| {
+        Ok(ConfigEntry {
+            client,
+            file,
+            project,
+            scope,
+            server: names.name(conn, server)?,
+            state,
         })
-    })?;
-    entries.collect()
+    };
+    row::select(conn, select, [machine])?
+        .into_iter()
+        .map(entry)
+        .collect()
 }

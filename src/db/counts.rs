@@ -12,7 +12,7 @@ pub struct Counts {
 impl Counts {
     pub fn of(conn: &Connection) -> Result<Self> {
         let sql = "SELECT (SELECT count(*) FROM session_rows), (SELECT count(*) FROM call_rows WHERE tool IS NOT NULL),
-                          (SELECT count(*) FROM response_rows WHERE NOT is_advisor)";
+                          (SELECT count(*) FROM response_facts WHERE is_whole)";
         let (sessions, calls, responses) = conn.query_row(sql, [], |row| row.try_into())?;
         Ok(Self {
             sessions,

@@ -4,6 +4,23 @@ use anyhow::anyhow;
 use rusqlite::ErrorCode;
 use std::{io, path::Path};
 
+/// Another sync, merge or prune holds the write lock.
+#[derive(Debug)]
+pub struct Busy;
+
+impl std::fmt::Display for Busy {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("another mcp-usage is writing to the database; let it finish, or end it if it is suspended")
+    }
+}
+
+impl Busy {
+    /// Also true where another program has locked the database.
+    pub fn caused(error: &anyhow::Error) -> bool {
+        error.is::<Self>() || sqlite_code(error) == Some(ErrorCode::DatabaseBusy)
+    }
+}
+
 fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
     let mut causes = error
         .chain()

@@ -1,50 +1,100 @@
-//! Where each record's row is, by its key, so that a copy is noticed.
+//! The key index: where each record's row is, by its key, so that a copy is noticed.
 //!
 //! Keys are random, so an SQL index would touch another page for every row, and slow down once it
-//! outgrew the caches. Here they are sorted first and filed many to a row, in one sweep.
+//! outgrew the caches. Here they are sorted first and stored many to a row. The index is only a
+//! cache: `Store::rebuild` makes it again from the rows.
 
+use super::records::{Stored, for_each_kind};
 use crate::model::Key;
-use rusqlite::{Connection, OptionalExtension, Result};
+use rusqlite::{Connection, OptionalExtension, Params, Result};
 
-const ENTRY_BYTES: usize = 24;
-/// Small enough that filing a single key is cheap, however many there are.
-const MOST_PER_BLOCK: usize = 128;
+const ENTRY_BYTES: usize = 18;
+/// Small enough that adding a single key is cheap, and that several blocks fill a page well.
+const MAX_PER_BLOCK: usize = 112;
 
 /// A row's primary key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Slot {
+pub(super) struct RowId {
     pub thread: i64,
     pub position: i64,
     pub key: Key,
 }
 
-impl Slot {
+impl RowId {
     pub fn params(self) -> (i64, i64, Key) {
         (self.thread, self.position, self.key)
     }
 
     fn from_bytes(bytes: &[u8; ENTRY_BYTES]) -> Self {
-        let number = |index: usize| i64::from_le_bytes(bytes.as_chunks().0[index]);
+        let number = |part: &[u8]| {
+            let mut wide = [0; 8];
+            wide[..part.len()].copy_from_slice(part);
+            i64::from_le_bytes(wide)
+        };
         Self {
-            key: Key(number(0)),
-            thread: number(1),
-            position: number(2),
+            key: Key(number(&bytes[..8])),
+            thread: number(&bytes[8..12]),
+            position: number(&bytes[12..]),
         }
     }
 
-    fn to_bytes(self) -> [[u8; 8]; 3] {
-        [self.key.0, self.thread, self.position].map(i64::to_le_bytes)
+    fn to_bytes(self) -> [u8; ENTRY_BYTES] {
+        let mut bytes = [0; ENTRY_BYTES];
+        bytes[..8].copy_from_slice(&self.key.0.to_le_bytes());
+        bytes[8..12].copy_from_slice(&self.thread.to_le_bytes()[..4]);
+        bytes[12..].copy_from_slice(&self.position.to_le_bytes()[..6]);
+        bytes
     }
+}
+
+/// Whether the index has as many keys as there are rows. A `DELETE` by hand upsets that.
+pub fn is_complete(conn: &Connection) -> Result<bool> {
+    let mut is_complete = true;
+    for_each_kind!(R => {
+        let sql = format!("SELECT (SELECT total(length(entries)) FROM {}) = (SELECT count(*) FROM {}) * {ENTRY_BYTES}", R::KEYS, R::TABLE);
+        is_complete &= conn.query_row(&sql, [], |row| row.get::<_, bool>(0))?;
+    });
+    Ok(is_complete)
+}
+
+/// Deletes the rows `r` that meet an SQL condition, with their keys, and returns those.
+pub(super) fn delete_rows<R: Stored>(
+    conn: &Connection,
+    condition: &str,
+    params: impl Params,
+) -> Result<Vec<Key>> {
+    let mut delete = conn.prepare_cached(&format!(
+        "DELETE FROM {} AS r WHERE {condition} RETURNING key",
+        R::TABLE
+    ))?;
+    let mut keys: Vec<Key> = delete
+        .query_map(params, |row| row.get(0))?
+        .collect::<Result<_>>()?;
+    keys.sort_unstable();
+    forget(conn, R::KEYS, &keys)?;
+    Ok(keys)
+}
+
+/// Those of `keys`, which are in order, that have no row.
+pub(super) fn absent(conn: &Connection, mut keys: Vec<Key>) -> Result<Vec<Key>> {
+    for_each_kind!(R => {
+        let mut absent = Vec::new();
+        update(conn, R::KEYS, &keys, |key| *key, |block, keys| {
+            absent.extend(keys.iter().filter(|key| block.binary_search_by_key(*key, |row| row.key).is_err()));
+        })?;
+        keys = absent;
+    });
+    Ok(keys)
 }
 
 /// Calls `change` with each block of `table` that some of `items` belong in, and with those items.
 /// Blocks and `items` are in order of key, and `change` must leave the block so, each key once.
-pub fn update<T>(
+pub(super) fn update<T>(
     conn: &Connection,
     table: &str,
     mut items: &[T],
     key_of: impl Fn(&T) -> Key,
-    mut change: impl FnMut(&mut Vec<Slot>, &[T]),
+    mut change: impl FnMut(&mut Vec<RowId>, &[T]),
 ) -> Result<()> {
     while let Some(first) = items.first() {
         let (last_key, stored) = load(conn, table, key_of(first))?;
@@ -59,66 +109,67 @@ pub fn update<T>(
     Ok(())
 }
 
-/// Points keys that are filed already to other slots.
-pub fn redirect(conn: &Connection, table: &str, mut slots: Vec<Slot>) -> Result<()> {
-    slots.sort_unstable_by_key(|slot| slot.key);
+/// Points keys that are indexed already to other rows.
+pub(super) fn redirect(conn: &Connection, table: &str, mut rows: Vec<RowId>) -> Result<()> {
+    rows.sort_unstable_by_key(|row| row.key);
     update(
         conn,
         table,
-        &slots,
-        |slot| slot.key,
-        |block, slots| {
-            for filed in block {
-                if let Ok(at) = slots.binary_search_by_key(&filed.key, |slot| slot.key) {
-                    *filed = slots[at];
+        &rows,
+        |row| row.key,
+        |block, rows| {
+            for indexed in block {
+                if let Ok(at) = rows.binary_search_by_key(&indexed.key, |row| row.key) {
+                    *indexed = rows[at];
                 }
             }
         },
     )
 }
 
-pub fn forget(conn: &Connection, table: &str, mut keys: Vec<Key>) -> Result<()> {
-    keys.sort_unstable();
+fn forget(conn: &Connection, table: &str, keys: &[Key]) -> Result<()> {
     update(
         conn,
         table,
-        &keys,
+        keys,
         |key| *key,
         |block, keys| {
-            block.retain(|slot| keys.binary_search(&slot.key).is_err());
+            block.retain(|row| keys.binary_search(&row.key).is_err());
         },
     )
 }
 
 /// The block that `key` belongs in, with the last key that does.
-fn load(conn: &Connection, table: &str, key: Key) -> Result<(Key, Vec<Slot>)> {
+fn load(conn: &Connection, table: &str, key: Key) -> Result<(Key, Vec<RowId>)> {
     let sql = format!(
-        "SELECT last_key, slots FROM {table} WHERE last_key >= ?1 ORDER BY last_key LIMIT 1"
+        "SELECT last_key, entries FROM {table} WHERE last_key >= ?1 ORDER BY last_key LIMIT 1"
     );
     let block = conn.prepare_cached(&sql)?.query_row([key], |row| {
-        let (slots, _) = row.get_ref(1)?.as_blob()?.as_chunks();
-        Ok((row.get(0)?, slots.iter().map(Slot::from_bytes).collect()))
+        let (rows, _) = row.get_ref(1)?.as_blob()?.as_chunks();
+        Ok((row.get(0)?, rows.iter().map(RowId::from_bytes).collect()))
     });
     Ok(block.optional()?.unwrap_or((Key(i64::MAX), Vec::new())))
 }
 
 /// A block that has grown too long is stored as several.
-fn store(conn: &Connection, table: &str, last_key: Key, block: &[Slot]) -> Result<()> {
+fn store(conn: &Connection, table: &str, last_key: Key, block: &[RowId]) -> Result<()> {
     if block.is_empty() {
         let sql = format!("DELETE FROM {table} WHERE last_key = ?1");
         return conn.execute(&sql, [last_key]).map(drop);
     }
-    let mut insert = conn.prepare_cached(&format!("REPLACE INTO {table} VALUES (?1, ?2)"))?;
-    let parts = block.len().div_ceil(MOST_PER_BLOCK);
+    let mut insert = conn.prepare_cached(&format!(
+        "REPLACE INTO {table} (last_key, entries) VALUES (?1, ?2)"
+    ))?;
+    let parts = block.len().div_ceil(MAX_PER_BLOCK);
     for index in 0..parts {
         let part = &block[index * block.len() / parts..(index + 1) * block.len() / parts];
-        let bytes: Vec<_> = part.iter().map(|slot| slot.to_bytes()).collect();
+        let bytes: Vec<_> = part.iter().map(|row| row.to_bytes()).collect();
         let last_key = if index + 1 == parts {
             last_key
         } else {
             part[part.len() - 1].key
         };
-        insert.execute((last_key, bytes.as_flattened().as_flattened()))?;
+        insert.execute((last_key, bytes.as_flattened()))?;
     }
     Ok(())
 }
@@ -130,26 +181,26 @@ mod tests {
 
     const TABLE: &str = "call_keys";
 
-    fn slot(key: Key) -> Slot {
-        Slot {
-            thread: key.0 / 3,
-            position: !key.0,
+    fn row(key: Key) -> RowId {
+        RowId {
+            thread: key.0 & 0xFFFF_FFFF,
+            position: !key.0 & 0xFFFF_FFFF_FFFF,
             key,
         }
     }
 
     /// Returns those of the keys that were there already.
-    fn file(conn: &Connection, keys: &BTreeSet<Key>) -> BTreeSet<Key> {
+    fn add(conn: &Connection, keys: &BTreeSet<Key>) -> BTreeSet<Key> {
         let (keys, mut found) = (Vec::from_iter(keys.iter().copied()), BTreeSet::new());
-        let add = |block: &mut Vec<Slot>, keys: &[Key]| {
+        let insert = |block: &mut Vec<RowId>, keys: &[Key]| {
             for &key in keys {
-                match block.binary_search_by_key(&key, |slot| slot.key) {
-                    Ok(at) => found.extend((block[at] == slot(key)).then_some(key)),
-                    Err(at) => block.insert(at, slot(key)),
+                match block.binary_search_by_key(&key, |row| row.key) {
+                    Ok(at) => found.extend((block[at] == row(key)).then_some(key)),
+                    Err(at) => block.insert(at, row(key)),
                 }
             }
         };
-        update(conn, TABLE, &keys, |key| *key, add).unwrap();
+        update(conn, TABLE, &keys, |key| *key, insert).unwrap();
         found
     }
 
@@ -160,15 +211,15 @@ mod tests {
         let mut all: Vec<_> = (0..3000).map(|_| Key(random.i64(..))).collect();
         all.extend([Key(i64::MIN), Key(i64::MAX)]);
         all.sort_unstable();
-        let mut filed = BTreeSet::new();
+        let mut indexed = BTreeSet::new();
         for _ in 0..60 {
             let count = random.usize(1..600);
             let arriving = random
                 .choose_multiple(all.iter().copied(), count)
                 .into_iter()
                 .collect();
-            assert_eq!(file(&conn, &arriving), &filed & &arriving);
-            filed.extend(arriving);
+            assert_eq!(add(&conn, &arriving), &indexed & &arriving);
+            indexed.extend(arriving);
 
             let gone: Vec<_> = all
                 .iter()
@@ -176,13 +227,13 @@ mod tests {
                 .skip(random.usize(..all.len()))
                 .take(300)
                 .collect();
-            filed.retain(|key| !gone.contains(key));
-            forget(&conn, TABLE, gone).unwrap();
+            indexed.retain(|key| !gone.contains(key));
+            forget(&conn, TABLE, &gone).unwrap();
         }
-        let sql = "SELECT sum(length(slots)), max(length(slots)) FROM call_keys";
+        let sql = "SELECT sum(length(entries)), max(length(entries)) FROM call_keys";
         let (bytes, longest): (usize, usize) =
             conn.query_row(sql, [], |row| row.try_into()).unwrap();
-        assert_eq!(bytes, filed.len() * ENTRY_BYTES);
-        assert!(longest <= MOST_PER_BLOCK * ENTRY_BYTES);
+        assert_eq!(bytes, indexed.len() * ENTRY_BYTES);
+        assert!(longest <= MAX_PER_BLOCK * ENTRY_BYTES);
     }
 }

@@ -6,7 +6,7 @@ use anyhow::bail;
 use rusqlite::{Connection, OptionalExtension, Result};
 use std::collections::BTreeSet;
 
-/// A machine's name and config at one time. Of two states, the greater stands.
+/// A machine's name and config at one time. Of two, the later is kept.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct State {
     changed_at: Time,
@@ -28,7 +28,7 @@ impl State {
     }
 
     pub fn store(self, conn: &Connection, id: &str) -> Result<()> {
-        let sql = "REPLACE INTO machines VALUES (?1, ?2, ?3)";
+        let sql = "REPLACE INTO machines (id, name, changed_at) VALUES (?1, ?2, ?3)";
         conn.execute(sql, (id, self.name, self.changed_at))?;
         store_config(conn, id, Vec::from_iter(self.config), |_| false).map(drop)
     }
@@ -42,7 +42,7 @@ pub fn record_own(
     is_new_config: bool,
     now: Time,
 ) -> Result<()> {
-    let sql = "INSERT INTO machines VALUES (?1, ?2, ?3)
+    let sql = "INSERT INTO machines (id, name, changed_at) VALUES (?1, ?2, ?3)
                ON CONFLICT DO UPDATE SET name = ?2, changed_at = max(?3, changed_at + 1) WHERE name <> ?2 OR ?4";
     conn.execute(sql, (id, name, now, is_new_config)).map(drop)
 }

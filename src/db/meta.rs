@@ -10,7 +10,14 @@ pub const HASH_KEY: &str = "hash_key";
 /// Rises with each commit that changes anything, so that two readers can tell they see the same.
 pub const REVISION: &str = "revision";
 pub const LAST_SYNC: &str = "last_sync";
-/// After how many days Claude Code deletes transcripts.
+/// Hashes of what the names were resolved by, the rows costed by, and the views made from.
+pub const NAMING: &str = "naming";
+pub const PRICING: &str = "pricing";
+pub const VIEWS: &str = "views";
+/// Present while the file may still hold what a prune or an upgrade removed.
+pub const NEEDS_VACUUM: &str = "needs_vacuum";
+/// The client that is the soonest to delete its transcripts, by its label, and after how many days.
+pub const RETENTION_CLIENT: &str = "retention_client";
 pub const RETENTION_DAYS: &str = "retention_days";
 /// The ends of the latest pause between syncs that came near that.
 pub const GAP_START: &str = "gap_start";
@@ -23,8 +30,14 @@ pub fn get<T: FromSql>(conn: &Connection, key: &str) -> Result<Option<T>> {
 
 /// Writes only a value that differs, so that an idle sync leaves the file alone.
 pub fn set(conn: &Connection, key: &str, value: impl ToSql) -> Result<()> {
-    let sql = "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value IS NOT ?2";
+    let sql = "INSERT INTO meta (key, value) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value IS NOT ?2";
     conn.prepare_cached(sql)?.execute((key, value)).map(drop)
+}
+
+pub fn remove(conn: &Connection, key: &str) -> Result<()> {
+    conn.prepare_cached("DELETE FROM meta WHERE key = ?1")?
+        .execute([key])
+        .map(drop)
 }
 
 pub(super) fn raise_revision(conn: &Connection) -> Result<()> {

@@ -1,7 +1,6 @@
 //! The SQLite database: opening it, and writing history into it.
 
 mod backup;
-mod catalog;
 mod config;
 mod convert;
 mod costs;
@@ -9,33 +8,49 @@ mod counts;
 mod errors;
 #[cfg(feature = "parquet")]
 pub mod export;
-pub mod file_state;
-
-mod ids;
-mod keys;
+mod journal;
+pub mod keys;
 pub mod machines;
 pub mod merge;
 pub mod meta;
+mod migrate;
+pub mod models;
+mod names;
 mod open;
 pub mod prune;
+mod readings;
 mod records;
+pub mod row;
 mod sessions;
 mod store;
-mod tariffs;
+pub mod sync_state;
+mod threads;
 mod writer;
 
 pub use backup::{BackedUp, backup};
-pub use catalog::Catalog;
 pub use config::store_config;
+pub use costs::requests;
 pub use counts::Counts;
-pub use errors::{explain, is_unwritable};
+pub use errors::{Busy, explain, is_unwritable};
 pub use open::{Writable, check_integrity, open_empty, open_for_reading};
 pub use sessions::local_projects;
-pub use tariffs::Tariffs;
 pub use writer::{Origin, Writer};
 
-/// Told how much of a long write is done, and how much there is in all.
-pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+/// What a long job counts as it goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Task {
+    /// Bytes of transcripts.
+    Sync,
+    /// Sessions.
+    Merge,
+    /// Threads.
+    Upgrade,
+}
+
+/// Told how much of a task is done, and how much there is in all.
+pub type Progress<'a> = &'a (dyn Fn(Task, u64, u64) + Sync);
+
+pub const SILENT: Progress = &|_, _, _| {};
 
 /// SQL for "the path `inner` is `outer` or lies below it".
 pub fn is_within(inner: &str, outer: &str) -> String {

@@ -1,243 +1,512 @@
-//! Calls, responses and notes as rows, and back.
+//! Calls, responses and attachments as rows, and back.
 
-use super::{Tariffs, ids::Ids, tariffs::usage_from_row};
-use crate::model::{
-    Call, CallResult, Item, Key, Note, Place, Record, Request, Response, Thread,
-    names::{MCP_PREFIX, NameKind},
+use super::{
+    keys::RowId,
+    models::{Model, Models},
+    names::Names,
+    row::{Row, row},
+    threads,
 };
-use rusqlite::{Connection, Result, Row, ToSql, params};
-use std::sync::Arc;
+use crate::{
+    cost::{self, AttachmentCost, CallCost, Request, prices::PriceList},
+    model::{
+        Action, Attachment, Call, CallInput, CallResult, Changes, Item, Key, Money, Outcome, Place,
+        Record, Response, ResponseKind, Thread, Tier, Usage,
+        names::{MCP_PREFIX, NameKind},
+    },
+    time::Time,
+};
+use foldhash::HashSet;
+use rusqlite::{Connection, Result};
+use std::{borrow::Cow, sync::Arc};
 
-/// What a record's names and usage are turned into numbers with.
+/// Turns names into row numbers, and back.
 pub struct Lookups<'a> {
-    pub conn: &'a Connection,
-    pub ids: &'a mut Ids,
-    pub tariffs: &'a Tariffs,
+    pub names: Names,
+    pub models: Models<'a>,
+    listings: HashSet<Key>,
+    /// The thread of the row that was read last.
+    thread: Option<(i64, Arc<Thread>)>,
 }
 
-/// A record's table. Its first columns are `thread, position, key, at, inherited`.
-pub trait Stored: Record {
+impl<'a> Lookups<'a> {
+    pub fn new(prices: &'a PriceList) -> Self {
+        Self {
+            names: Names::default(),
+            models: Models::new(prices),
+            listings: HashSet::default(),
+            thread: None,
+        }
+    }
+
+    /// Forgets row numbers, which a prune may have removed.
+    pub fn clear(&mut self) {
+        (self.names, self.listings, self.thread) = Default::default();
+        self.models.clear();
+    }
+
+    fn place(
+        &mut self,
+        conn: &Connection,
+        id: RowId,
+        at: Time,
+        inherited: bool,
+        parser_version: u32,
+    ) -> Result<Place> {
+        let thread = match self
+            .thread
+            .take()
+            .filter(|(thread, _)| *thread == id.thread)
+        {
+            Some((_, thread)) => thread,
+            None => threads::load(conn, id.thread)?,
+        };
+        self.thread = Some((id.thread, thread.clone()));
+        Ok(Place {
+            thread,
+            position: id.position,
+            at,
+            inherited,
+            parser_version,
+        })
+    }
+}
+
+pub trait Stored: Record + 'static {
     const TABLE: &str;
     /// Its table of `keys`.
     const KEYS: &str;
-    const COLUMNS: usize;
-    /// Whether its row ends in a `Cost`.
-    const HAS_COST: bool = false;
-    /// Whether a change to one can change what calls cost.
-    const BEARS_ON_COST: bool = true;
-    /// The other columns, as `from_row` wants them from the table `r`: names instead of their ids.
-    const READ: &str;
+    type Row<'r>: Row;
+    /// What the ledger works out for it.
+    type Cost: Copy + Default;
 
-    fn from_row(conn: &Connection, key: Key, place: Place, row: &Row) -> Result<Self>;
-
-    /// Gives `write` the values of the other columns, in the table's order.
-    fn with_values(
+    fn to_row(
         &self,
-        lookups: Lookups,
-        write: impl FnOnce(&[&dyn ToSql]) -> Result<()>,
-    ) -> Result<()>;
+        conn: &Connection,
+        lookups: &mut Lookups,
+        thread: i64,
+        cost: Self::Cost,
+    ) -> Result<Self::Row<'_>>;
+    fn from_row(conn: &Connection, lookups: &mut Lookups, row: Self::Row<'_>) -> Result<Self>;
 
-    /// Inserts this many rows, passing over those whose slot is taken.
-    fn insert(rows: usize) -> String {
-        let row = format!("({}?),", "?,".repeat(Self::COLUMNS - 1));
-        format!(
-            "INSERT OR IGNORE INTO {} VALUES {}",
-            Self::TABLE,
-            row.repeat(rows).trim_end_matches(',')
-        )
-    }
-
-    /// Selects what `read` needs, from `r` joined to its thread `t` and session `s`.
     fn select(condition: &str) -> String {
         format!(
-            "SELECT {}, r.key, s.client, s.name, t.agent, t.is_ordered, r.position, r.at, r.inherited
-             FROM {} r JOIN threads t ON t.id = r.thread JOIN session_rows s ON s.id = t.session
-             WHERE {condition}",
-            Self::READ,
+            "SELECT {} FROM {} WHERE {condition}",
+            Self::Row::columns(),
             Self::TABLE
         )
     }
+}
 
-    fn read(conn: &Connection, row: &Row) -> Result<Self> {
-        let at = row.as_ref().column_count() - 8;
-        let thread = Thread {
-            client: row.get(at + 1)?,
-            session: row.get(at + 2)?,
-            agent: row.get(at + 3)?,
-            is_ordered: row.get(at + 4)?,
-        };
-        let place = Place {
-            thread: Arc::new(thread),
-            position: row.get(at + 5)?,
-            at: row.get(at + 6)?,
-            inherited: row.get(at + 7)?,
-        };
-        Self::from_row(conn, row.get(at)?, place, row)
+/// Runs a block once for each kind of record, with a name for its type.
+macro_rules! for_each_kind {
+    ($kind:ident => $body:block) => {{
+        {
+            type $kind = $crate::model::Call;
+            $body
+        }
+        {
+            type $kind = $crate::model::Response;
+            $body
+        }
+        {
+            type $kind = $crate::model::Attachment;
+            $body
+        }
+    }};
+}
+pub(super) use for_each_kind;
+
+row! {
+    pub struct CallRow<'r> {
+        thread: i64,
+        position: i64,
+        key: Key,
+        at: Time,
+        tool: Option<i64>,
+        is_mcp: bool,
+        result_after_ms: Option<i64>,
+        own_duration_ms: Option<u64>,
+        action: Option<Action>,
+        target: Option<i64>,
+        outcome: Option<Outcome>,
+        input_tokens: u64,
+        result_tokens: Option<u64>,
+        write_cost: Option<Money>,
+        context: Option<i64>,
+        requests_before: Option<u64>,
+        rate_offset: Option<i64>,
+        input_chars: Option<u64>,
+        result_chars: Option<u64>,
+        result_images: Option<u64>,
+        measured_tokens: Option<u64>,
+        oversized: Option<bool>,
+        error_kind: Option<String>,
+        first_line: Option<u64>,
+        line_count: Option<u64>,
+        edited_line: Option<u64>,
+        subagent: Option<String>,
+        input_hash: Option<u32>,
+        result_hash: Option<u32>,
+        model: Option<i64>,
+        inherited: bool,
+        is_provisional: bool,
+        parser_version: u32,
+        result_parser_version: u32,
+        statement: i64,
+        call_id: Option<Cow<'r, str>>,
     }
 }
 
 impl Stored for Call {
     const TABLE: &str = "call_rows";
     const KEYS: &str = "call_keys";
-    const COLUMNS: usize = 31;
-    const HAS_COST: bool = true;
-    const READ: &str = "r.id, (SELECT name FROM names WHERE id = r.tool), (SELECT name FROM models WHERE id = r.model),
-        r.input_chars, r.input_hash, r.action, (SELECT name FROM names WHERE id = r.target), r.first_line, r.line_count,
-        r.outcome, r.result_chars, r.result_images, r.result_hash, r.oversized, r.result_at,
-        r.measured_tokens, r.edited_line, r.subagent, r.is_provisional";
+    type Row<'r> = CallRow<'r>;
+    type Cost = CallCost;
 
-    fn from_row(_: &Connection, key: Key, place: Place, row: &Row) -> Result<Self> {
-        let request = |id| -> Result<_> {
-            Ok(Request {
-                id,
-                tool: row.get(1)?,
-                is_name_provisional: row.get(18)?,
-                model: row.get(2)?,
-                chars: row.get(3)?,
-                hash: row.get(4)?,
-                action: row.get(5)?,
-                target: row.get(6)?,
-                first_line: row.get(7)?,
-                line_count: row.get(8)?,
-            })
-        };
-        let result = |outcome| -> Result<_> {
-            Ok(CallResult {
-                outcome,
-                chars: row.get(10)?,
-                images: row.get(11)?,
-                hash: row.get(12)?,
-                oversized: row.get(13)?,
-                at: row.get(14)?,
-            })
-        };
-        Ok(Self {
-            key,
-            place,
-            request: row.get::<_, Option<_>>(0)?.map(request).transpose()?,
-            result: row.get::<_, Option<_>>(9)?.map(result).transpose()?,
-            measured_tokens: row.get(15)?,
-            edited_line: row.get(16)?,
-            subagent: row.get(17)?,
+    fn to_row(
+        &self,
+        conn: &Connection,
+        lookups: &mut Lookups,
+        thread: i64,
+        cost: CallCost,
+    ) -> Result<CallRow<'_>> {
+        let (input, result, place) = (self.input.as_ref(), self.result.as_ref(), &self.place);
+        let mut name =
+            |kind, name: &String| lookups.names.id(conn, kind, &place.thread.client, name);
+        Ok(CallRow {
+            thread,
+            position: place.position,
+            key: self.key,
+            at: place.at,
+            tool: input
+                .map(|input| name(NameKind::Tool, &input.tool))
+                .transpose()?,
+            is_mcp: input.is_some_and(|input| input.tool.starts_with(MCP_PREFIX)),
+            result_after_ms: result.and_then(|result| Some(result.at? - place.at)),
+            own_duration_ms: result.and_then(|result| result.duration_ms),
+            action: input.and_then(|input| input.action),
+            target: input
+                .and_then(|input| Some(name(input.target_kind(), input.target.as_ref()?)))
+                .transpose()?,
+            outcome: result.map(|result| result.outcome),
+            input_tokens: cost.input_tokens,
+            result_tokens: cost.result_tokens,
+            write_cost: cost.write_cost,
+            context: cost.context,
+            requests_before: cost.requests_before,
+            rate_offset: cost.rate_offset,
+            input_chars: input.map(|input| input.chars),
+            result_chars: result.map(|result| result.chars),
+            result_images: result.map(|result| result.images),
+            measured_tokens: self.measured_tokens,
+            oversized: result.map(|result| result.oversized),
+            error_kind: result.and_then(|result| result.error_kind.clone()),
+            first_line: input.and_then(|input| input.first_line),
+            line_count: input.and_then(|input| input.line_count),
+            edited_line: self.edited_line,
+            subagent: self.subagent.clone(),
+            input_hash: input.map(|input| input.hash),
+            result_hash: result.map(|result| result.hash),
+            model: input
+                .and_then(|input| Some(lookups.models.id(conn, input.model.as_ref()?)))
+                .transpose()?,
+            inherited: place.inherited,
+            is_provisional: input.is_some_and(|input| input.is_name_provisional),
+            parser_version: place.parser_version,
+            result_parser_version: self.result_parser_version,
+            statement: self.statement,
+            call_id: input.map(|input| Cow::Borrowed(&*input.id)),
         })
     }
 
-    fn with_values(
-        &self,
-        Lookups { conn, ids, .. }: Lookups,
-        write: impl FnOnce(&[&dyn ToSql]) -> Result<()>,
-    ) -> Result<()> {
-        let (request, result) = (self.request.as_ref(), self.result.as_ref());
-        let tool = request.map(|request| ids.name(conn, NameKind::Tool, &request.tool));
-        let model = request.and_then(|request| Some(ids.model(conn, request.model.as_ref()?)));
-        let target = request.and_then(|request| {
-            Some(ids.name(conn, request.target_kind(), request.target.as_ref()?))
-        });
-        write(params![
-            tool.transpose()?,
-            request.is_some_and(|request| request.tool.starts_with(MCP_PREFIX)),
-            model.transpose()?,
-            request.map(|request| request.chars),
-            result.map(|result| result.chars),
-            result.map(|result| result.images),
-            self.measured_tokens,
-            result.map(|result| result.outcome),
-            result.map(|result| result.oversized),
-            result.and_then(|result| result.at),
-            request.and_then(|request| request.action),
-            target.transpose()?,
-            request.and_then(|request| request.first_line),
-            request.and_then(|request| request.line_count),
-            self.edited_line,
-            self.subagent,
-            request.map(|request| request.hash),
-            result.map(|result| result.hash),
-            request.map(|request| &request.id),
-            request.is_some_and(|request| request.is_name_provisional),
-        ])
+    fn from_row(conn: &Connection, lookups: &mut Lookups, row: CallRow) -> Result<Self> {
+        let input = |tool| -> Result<_> {
+            Ok(CallInput {
+                id: row.call_id.unwrap_or_default().into_owned(),
+                tool: lookups.names.name(conn, tool)?,
+                is_name_provisional: row.is_provisional,
+                model: row
+                    .model
+                    .map(|model| lookups.models.get(conn, model).map(|it| it.name.clone()))
+                    .transpose()?,
+                chars: row.input_chars.unwrap_or(0),
+                hash: row.input_hash.unwrap_or(0),
+                action: row.action,
+                target: row
+                    .target
+                    .map(|target| lookups.names.name(conn, target))
+                    .transpose()?,
+                first_line: row.first_line,
+                line_count: row.line_count,
+            })
+        };
+        let result = |outcome| CallResult {
+            outcome,
+            error_kind: row.error_kind,
+            chars: row.result_chars.unwrap_or(0),
+            images: row.result_images.unwrap_or(0),
+            hash: row.result_hash.unwrap_or(0),
+            oversized: row.oversized == Some(true),
+            at: row.result_after_ms.map(|ms| row.at.plus_ms(ms)),
+            duration_ms: row.own_duration_ms,
+        };
+        let id = RowId {
+            thread: row.thread,
+            position: row.position,
+            key: row.key,
+        };
+        Ok(Self {
+            key: row.key,
+            statement: row.statement,
+            input: row.tool.map(input).transpose()?,
+            result_parser_version: row.result_parser_version,
+            result: row.outcome.map(result),
+            measured_tokens: row.measured_tokens,
+            edited_line: row.edited_line,
+            subagent: row.subagent,
+            place: lookups.place(conn, id, row.at, row.inherited, row.parser_version)?,
+        })
+    }
+}
+
+row! {
+    pub struct ResponseRow {
+        pub thread: i64,
+        pub position: i64,
+        pub key: Key,
+        pub at: Time,
+        pub model: i64,
+        pub kind: ResponseKind,
+        input: u64,
+        output: u64,
+        cache_read: u64,
+        cache_write_5m: u64,
+        cache_write_1h: u64,
+        pub cost: Option<Money>,
+        web_searches: u64,
+        tier: Tier,
+        is_us_only: bool,
+        pub logged_cost: Option<Money>,
+        after_compaction: bool,
+        tools_changed: bool,
+        listing_changed: bool,
+        pub is_fresh: bool,
+        pub user_chars: u64,
+        pub unfinished_chars: u64,
+        inherited: bool,
+        parser_version: u32,
+        statement: i64,
+    }
+}
+
+impl ResponseRow {
+    fn usage(&self) -> Usage {
+        let Self {
+            input,
+            output,
+            cache_read,
+            cache_write_5m,
+            cache_write_1h,
+            web_searches,
+            tier,
+            is_us_only,
+            ..
+        } = *self;
+        Usage {
+            input,
+            output,
+            cache_read,
+            cache_write_5m,
+            cache_write_1h,
+            web_searches,
+            tier,
+            is_us_only,
+        }
+    }
+
+    pub fn to_request(&self, model: &Model) -> Request {
+        let usage = self.usage();
+        let rates = model.rates(self.at, &usage);
+        Request {
+            position: self.position,
+            at: self.at,
+            model: self.model,
+            kind: self.kind,
+            usage,
+            rates,
+            // Without any list price, `cost` may be a share of the client's own total.
+            cost: rates
+                .map(|rates| cost::bill(&usage, &rates))
+                .or(self.logged_cost)
+                .or(self.cost.filter(|_| model.price.is_none())),
+            chars_per_token: model.chars_per_token(),
+            changes: self.changes(),
+            is_fresh: self.is_fresh,
+            user_chars: self.user_chars,
+            unfinished_chars: self.unfinished_chars,
+        }
+    }
+
+    fn changes(&self) -> Changes {
+        Changes {
+            compaction: self.after_compaction,
+            tools: self.tools_changed,
+            listing: self.listing_changed,
+        }
     }
 }
 
 impl Stored for Response {
     const TABLE: &str = "response_rows";
     const KEYS: &str = "response_keys";
-    const COLUMNS: usize = 18;
-    const READ: &str = "r.input, r.output, r.cache_read, r.cache_write_5m, r.cache_write_1h, r.web_searches, r.is_fast,
-        r.is_us_only, r.is_advisor, (SELECT name FROM models WHERE id = r.model), r.changes, r.opening_chars";
+    type Row<'r> = ResponseRow;
+    type Cost = ();
 
-    fn from_row(_: &Connection, key: Key, place: Place, row: &Row) -> Result<Self> {
-        Ok(Self {
-            key,
-            place,
-            usage: usage_from_row(row)?,
-            is_advisor: row.get(8)?,
-            model: row.get(9)?,
-            changes: row.get(10)?,
-            opening_chars: row.get(11)?,
+    fn to_row(
+        &self,
+        conn: &Connection,
+        lookups: &mut Lookups,
+        thread: i64,
+        (): (),
+    ) -> Result<ResponseRow> {
+        let (place, model) = (&self.place, lookups.models.id(conn, &self.model)?);
+        let Usage {
+            input,
+            output,
+            cache_read,
+            cache_write_5m,
+            cache_write_1h,
+            web_searches,
+            tier,
+            is_us_only,
+        } = self.usage;
+        Ok(ResponseRow {
+            thread,
+            position: place.position,
+            key: self.key,
+            at: place.at,
+            model,
+            kind: self.kind,
+            input,
+            output,
+            cache_read,
+            cache_write_5m,
+            cache_write_1h,
+            cost: lookups
+                .models
+                .get(conn, model)?
+                .bill(place.at, &self.usage)
+                .or(self.logged_cost),
+            web_searches,
+            tier,
+            is_us_only,
+            logged_cost: self.logged_cost,
+            after_compaction: self.changes.compaction,
+            tools_changed: self.changes.tools,
+            listing_changed: self.changes.listing,
+            is_fresh: self.is_fresh,
+            user_chars: self.user_chars,
+            unfinished_chars: self.unfinished_chars,
+            inherited: place.inherited,
+            parser_version: place.parser_version,
+            statement: self.statement,
         })
     }
 
-    fn with_values(
-        &self,
-        Lookups { conn, ids, tariffs }: Lookups,
-        write: impl FnOnce(&[&dyn ToSql]) -> Result<()>,
-    ) -> Result<()> {
-        let (usage, model) = (&self.usage, ids.model(conn, &self.model)?);
-        write(params![
-            self.is_advisor,
-            model,
-            usage.input,
-            usage.output,
-            usage.cache_read,
-            usage.cache_write_5m,
-            usage.cache_write_1h,
-            usage.web_searches,
-            usage.is_fast,
-            usage.is_us_only,
-            self.changes,
-            self.opening_chars,
-            tariffs.bill(model, usage),
-        ])
+    fn from_row(conn: &Connection, lookups: &mut Lookups, row: ResponseRow) -> Result<Self> {
+        let id = RowId {
+            thread: row.thread,
+            position: row.position,
+            key: row.key,
+        };
+        Ok(Self {
+            key: row.key,
+            place: lookups.place(conn, id, row.at, row.inherited, row.parser_version)?,
+            statement: row.statement,
+            kind: row.kind,
+            model: lookups.models.get(conn, row.model)?.name.clone(),
+            usage: row.usage(),
+            logged_cost: row.logged_cost,
+            changes: row.changes(),
+            is_fresh: row.is_fresh,
+            user_chars: row.user_chars,
+            unfinished_chars: row.unfinished_chars,
+        })
     }
 }
 
-impl Stored for Note {
-    const TABLE: &str = "note_rows";
-    const KEYS: &str = "note_keys";
-    const COLUMNS: usize = 6;
-    const BEARS_ON_COST: bool = false;
-    const READ: &str = "r.listing";
-
-    fn from_row(conn: &Connection, key: Key, place: Place, row: &Row) -> Result<Self> {
-        let mut select = conn.prepare_cached(
-            "SELECT i.kind, n.name, i.chars FROM listing_items i JOIN names n ON n.id = i.name WHERE i.listing = ?1",
-        )?;
-        let items = select.query_map([row.get::<_, Key>(0)?], |item| {
-            Ok(Item::new(
-                item.get(0)?,
-                item.get::<_, String>(1)?,
-                item.get(2)?,
-            ))
-        })?;
-        Ok(Self::new(key, place, items.collect::<Result<_>>()?))
+row! {
+    pub struct AttachmentRow {
+        thread: i64,
+        pub position: i64,
+        pub key: Key,
+        pub at: Time,
+        pub listing: Key,
+        pub tokens: Option<u64>,
+        pub cost: Option<Money>,
+        inherited: bool,
+        parser_version: u32,
     }
+}
 
-    fn with_values(
+impl Stored for Attachment {
+    const TABLE: &str = "attachment_rows";
+    const KEYS: &str = "attachment_keys";
+    type Row<'r> = AttachmentRow;
+    type Cost = AttachmentCost;
+
+    fn to_row(
         &self,
-        Lookups { conn, ids, .. }: Lookups,
-        write: impl FnOnce(&[&dyn ToSql]) -> Result<()>,
-    ) -> Result<()> {
-        let is_stored = conn
-            .prepare_cached("SELECT 1 FROM listing_items WHERE listing = ?1")?
-            .exists([self.listing])?;
-        if !is_stored {
-            let mut insert =
-                conn.prepare_cached("INSERT INTO listing_items VALUES (?1, ?2, ?3, ?4)")?;
+        conn: &Connection,
+        lookups: &mut Lookups,
+        thread: i64,
+        cost: AttachmentCost,
+    ) -> Result<AttachmentRow> {
+        let place = &self.place;
+        if lookups.listings.insert(self.listing)
+            && !conn
+                .prepare_cached("SELECT 1 FROM listing_items WHERE listing = ?1")?
+                .exists([self.listing])?
+        {
+            let mut insert = conn.prepare_cached(
+                "INSERT INTO listing_items (listing, kind, name, chars) VALUES (?1, ?2, ?3, ?4)",
+            )?;
             for item in &self.items {
-                let name = ids.name(conn, item.kind.name_kind(), &item.name)?;
+                let name = lookups.names.id(
+                    conn,
+                    item.kind.name_kind(),
+                    &place.thread.client,
+                    &item.name,
+                )?;
                 insert.execute((self.listing, item.kind, name, item.chars))?;
             }
         }
-        write(params![self.listing])
+        Ok(AttachmentRow {
+            thread,
+            position: place.position,
+            key: self.key,
+            at: place.at,
+            listing: self.listing,
+            tokens: cost.tokens,
+            cost: cost.cost,
+            inherited: place.inherited,
+            parser_version: place.parser_version,
+        })
+    }
+
+    fn from_row(conn: &Connection, lookups: &mut Lookups, row: AttachmentRow) -> Result<Self> {
+        let mut select = conn.prepare_cached("SELECT i.kind, n.name, i.chars FROM listing_items i JOIN names n ON n.id = i.name WHERE i.listing = ?1")?;
+        let items = select.query_map([row.listing], |item| {
+            let (kind, name, chars): (_, String, _) = item.try_into()?;
+            Ok(Item::new(kind, name, chars))
+        })?;
+        let id = RowId {
+            thread: row.thread,
+            position: row.position,
+            key: row.key,
+        };
+        let place = lookups.place(conn, id, row.at, row.inherited, row.parser_version)?;
+        Ok(Self::new(row.key, place, items.collect::<Result<_>>()?))
     }
 }

@@ -1,16 +1,18 @@
 //! The transaction that history is written in.
 
-use super::{Catalog, meta, open::use_log, prune, store::Store};
-use crate::model::Events;
+use super::{
+    Progress, SILENT, Writable, meta,
+    prune::Markers,
+    store::{Added, Store},
+};
+use crate::{model::Events, settings::UserConfig};
 use anyhow::Result;
 use rusqlite::Connection;
 use std::time::{Duration, Instant};
 
 /// A commit rewrites most blocks of `keys`, so commits grow rarer as a run goes on.
-const FIRST_COMMIT_AFTER: Duration = Duration::from_millis(250);
+const FIRST_COMMIT_AFTER: Duration = Duration::from_secs(2);
 const LONGEST_BETWEEN_COMMITS: Duration = Duration::from_secs(4);
-/// See `use_log`.
-const LONGEST_WITHOUT_LOG: Duration = Duration::from_secs(2);
 
 /// Whose history the events are.
 #[derive(Clone, Copy)]
@@ -22,73 +24,77 @@ pub struct Origin<'a> {
 
 /// Writes within a transaction, which rolls back unless it is committed.
 pub struct Writer<'a> {
-    /// Exclusive, so that threads can take turns with the writer.
-    conn: &'a mut Connection,
+    db: &'a mut Writable,
     store: Store<'a>,
-    has_written: bool,
-    started: Instant,
     commit_at: Instant,
 }
 
 impl<'a> Writer<'a> {
-    pub fn begin(conn: &'a mut Connection, catalog: Catalog<'a>) -> Result<Self> {
-        conn.execute_batch("BEGIN IMMEDIATE")?;
-        let started = Instant::now();
+    pub fn begin(db: &'a mut Writable, config: &'a UserConfig) -> Result<Self> {
+        db.conn.execute_batch("BEGIN IMMEDIATE")?;
         Ok(Self {
-            store: Store::new(conn, catalog)?,
-            conn,
-            has_written: false,
-            started,
-            commit_at: started + FIRST_COMMIT_AFTER,
+            store: Store::new(&db.conn, config)?,
+            db,
+            commit_at: Instant::now() + FIRST_COMMIT_AFTER,
         })
     }
 
     /// For what else belongs in the same transaction.
     pub fn conn(&self) -> &Connection {
-        self.conn
+        &self.db.conn
     }
 
-    pub fn write(&mut self, events: &Events, origin: Origin) -> Result<()> {
-        self.has_written = true;
-        Ok(self.store.add(self.conn, events, origin)?)
+    pub fn markers(&self) -> &Markers {
+        self.store.markers()
+    }
+
+    pub(super) fn reload_markers(&mut self) -> Result<()> {
+        Ok(self.store.reload_markers(&self.db.conn)?)
+    }
+
+    pub fn write(&mut self, mut events: Events, origin: Origin) -> Result<Added> {
+        Ok(self.store.add(&self.db.conn, &mut events, origin)?)
+    }
+
+    /// Works out the key index, the costs and the totals again from the rows.
+    pub fn rebuild(&mut self) -> Result<()> {
+        Ok(self.store.rebuild(&self.db.conn)?)
+    }
+
+    /// Brings all that is derived from the rows up to date.
+    pub(super) fn flush(&mut self, progress: Progress) -> Result<()> {
+        Ok(self.store.flush(&self.db.conn, progress)?)
     }
 
     /// Commits now and then, so that a long run that is cut short keeps most of its work.
     pub fn commit_if_due(&mut self) -> Result<()> {
         if Instant::now() >= self.commit_at {
             self.commit_so_far()?;
-            if self.started.elapsed() >= LONGEST_WITHOUT_LOG {
-                use_log(self.conn)?;
-            }
-            self.conn.execute_batch("BEGIN IMMEDIATE")?;
-            self.commit_at =
-                Instant::now() + (2 * self.started.elapsed()).min(LONGEST_BETWEEN_COMMITS);
+            self.conn().execute_batch("BEGIN IMMEDIATE")?;
+            self.commit_at = Instant::now() + LONGEST_BETWEEN_COMMITS;
         }
         Ok(())
     }
 
     pub fn commit(mut self) -> Result<()> {
-        self.commit_so_far()?;
-        use_log(self.conn)
+        self.commit_so_far()
     }
 
     fn commit_so_far(&mut self) -> Result<()> {
-        self.store.settle(self.conn)?;
-        if self.has_written {
-            prune::enforce_markers(self.conn)?;
+        self.flush(SILENT)?;
+        if self.conn().total_changes() > 0 {
+            meta::raise_revision(self.conn())?;
         }
-        if self.conn.total_changes() > 0 {
-            meta::raise_revision(self.conn)?;
-        }
-        Ok(self.conn.execute_batch("COMMIT")?)
+        self.conn().execute_batch("COMMIT")?;
+        self.db.publish()
     }
 }
 
 impl Drop for Writer<'_> {
     fn drop(&mut self) {
-        if !self.conn.is_autocommit() {
+        if !self.conn().is_autocommit() {
             // If this fails too, closing the connection rolls back.
-            _ = self.conn.execute_batch("ROLLBACK");
+            _ = self.conn().execute_batch("ROLLBACK");
         }
     }
 }

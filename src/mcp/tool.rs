@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     answers::index::Index,
-    db::{self, Progress},
+    db,
     render::View,
     settings::Settings,
     usage::{Filter, History, Period},
@@ -156,8 +156,8 @@ impl Entry {
 fn run<T: Tool>(job: Job, schema: &JsonObject) -> Result<Reply> {
     let (tool, tokens) = arguments::parse::<T>(job.arguments, schema)?;
     let (settings, cancellation) = (&job.settings, job.cancellation);
-    let silent: Progress = &|_, _| {};
-    let index = Index::open(settings, job.sync_first.then_some(silent));
+
+    let index = Index::open(settings, job.sync_first.then_some(db::SILENT));
     ensure!(!cancellation.is_cancelled(), "cancelled");
     let answer = tool.run(Call {
         settings,

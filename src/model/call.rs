@@ -11,7 +11,11 @@ use strum::{EnumString, IntoStaticStr};
 pub struct Call {
     pub key: Key,
     pub place: Place,
-    pub request: Option<Request>,
+    /// Rises each time that the client restates the call. The latest statement stands.
+    pub statement: i64,
+    pub input: Option<CallInput>,
+    /// Of the parser that read the fields below; 0 while there are none.
+    pub result_parser_version: u32,
     pub result: Option<CallResult>,
     /// The result's share of the prompt's growth.
     pub measured_tokens: Option<u64>,
@@ -22,7 +26,7 @@ pub struct Call {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Request {
+pub struct CallInput {
     pub id: String,
     /// The full name: `Bash`, `mcp__github__search`.
     pub tool: String,
@@ -35,22 +39,29 @@ pub struct Request {
     /// The file, skill, subagent type or server that the action names.
     pub target: Option<String>,
     pub first_line: Option<u64>,
+    /// The lines that a read asks for, or that a search is limited to.
     pub line_count: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallResult {
     pub chars: u64,
     pub images: u64,
     pub hash: u32,
     pub outcome: Outcome,
+    /// A class or a code, such as `timeout` or `mcp -32602`; never the error's text.
+    pub error_kind: Option<String>,
     pub oversized: bool,
     /// Unknown for a client that does not time its messages.
     pub at: Option<Time>,
+    /// Where the client times the call itself.
+    pub duration_ms: Option<u64>,
 }
 
 /// What a call does, in terms that hold for every client.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, EnumString, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, EnumString, IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
@@ -65,7 +76,7 @@ pub enum Action {
     Shell,
     Subagent,
     Skill,
-    /// Lists or reads an MCP server's resources.
+    /// Uses an MCP server other than through its tools, such as by reading a resource.
     Resource,
 }
 
@@ -97,11 +108,50 @@ impl Call {
         Self {
             key,
             place,
-            request: None,
+            statement: 0,
+            input: None,
+            result_parser_version: 0,
             result: None,
             measured_tokens: None,
             edited_line: None,
             subagent: None,
+        }
+    }
+
+    fn has_result_fields(&self) -> bool {
+        self.result.is_some() || self.measured_tokens.is_some() || self.subagent.is_some()
+    }
+
+    fn merge_result(&mut self, other: &mut Self) {
+        let ours_stands = match (self.has_result_fields(), other.has_result_fields()) {
+            (_, false) => Some(true),
+            (false, true) => Some(false),
+            (true, true) => self.place.outlives(
+                self.result_parser_version,
+                &other.place,
+                other.result_parser_version,
+            ),
+        };
+        match ours_stands {
+            Some(true) => {}
+            Some(false) => {
+                (self.result, self.subagent) = (other.result.take(), other.subagent.take());
+                (self.measured_tokens, self.edited_line) =
+                    (other.measured_tokens, other.edited_line);
+                self.result_parser_version = other.result_parser_version;
+            }
+            None => {
+                let rank = |call: &Self| Some((call.statement, call.result.as_ref()?.rank()));
+                let measured = |call: &Self| Some((call.statement, call.measured_tokens?));
+                if rank(other) > rank(self) {
+                    self.result = other.result.take();
+                }
+                self.measured_tokens = measured(self)
+                    .max(measured(other))
+                    .map(|(_, tokens)| tokens);
+                self.edited_line = self.edited_line.max(other.edited_line);
+                self.subagent = self.subagent.take().max(other.subagent.take());
+            }
         }
     }
 }
@@ -115,10 +165,28 @@ impl Record for Call {
         &self.place
     }
 
-    fn merge(&mut self, other: Self) {
-        match (&mut self.request, other.request) {
-            (Some(ours), Some(theirs)) => {
+    fn stamp(&mut self, parser_version: u32) {
+        self.place.parser_version = parser_version;
+        if self.has_result_fields() {
+            self.result_parser_version = parser_version;
+        }
+    }
+
+    fn merge(&mut self, mut other: Self) {
+        self.merge_result(&mut other);
+        match (
+            &mut self.input,
+            other.input,
+            self.place.supersedes(&other.place),
+        ) {
+            (Some(_), None, _) | (Some(_), Some(_), Some(true)) | (None, None, Some(true)) => {}
+            (None, theirs @ Some(_), _) | (_, theirs, Some(false)) => {
+                (self.input, self.place) = (theirs, other.place)
+            }
+            (None, None, None) => _ = self.place.merge(other.place),
+            (Some(ours), Some(theirs), None) => {
                 let order = (ours.is_name_provisional.cmp(&theirs.is_name_provisional))
+                    .then(other.statement.cmp(&self.statement))
                     .then(self.place.seniority(&other.place))
                     .then(ours.rank().cmp(&theirs.rank()));
                 if order.is_gt() {
@@ -126,20 +194,12 @@ impl Record for Call {
                 }
                 self.place.merge(other.place);
             }
-            (None, theirs @ Some(_)) => (self.request, self.place) = (theirs, other.place),
-            (None, None) => _ = self.place.merge(other.place),
-            (Some(_), None) => {}
         }
-        if other.result.map(CallResult::rank) > self.result.map(CallResult::rank) {
-            self.result = other.result;
-        }
-        self.measured_tokens = self.measured_tokens.max(other.measured_tokens);
-        self.edited_line = self.edited_line.max(other.edited_line);
-        self.subagent = self.subagent.take().max(other.subagent);
+        self.statement = self.statement.max(other.statement);
     }
 }
 
-impl Request {
+impl CallInput {
     pub fn target_kind(&self) -> NameKind {
         match self.action {
             Some(Action::Resource) => NameKind::Server,
@@ -154,17 +214,21 @@ impl Request {
 }
 
 impl CallResult {
-    fn tokens_est(self) -> u64 {
-        size::estimate_result(self.chars, self.images)
-    }
-
     /// Its size in characters, images included, for sharing out what several results cost.
-    pub fn weight(self) -> u64 {
+    pub fn weight(&self) -> u64 {
         self.chars + self.images * size::IMAGE_CHARS
     }
 
-    fn rank(self) -> impl Ord {
+    fn rank(&self) -> impl Ord + use<> {
+        let tokens = size::estimate_result(self.chars, self.images);
         let size = (self.chars, self.oversized);
-        (self.tokens_est(), self.outcome, size, self.at.map(Reverse))
+        (
+            tokens,
+            self.outcome,
+            size,
+            self.duration_ms,
+            self.at.map(Reverse),
+            self.error_kind.clone(),
+        )
     }
 }

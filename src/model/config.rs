@@ -1,20 +1,28 @@
 //! What a client's config says about a server. Only names are kept.
 
-use super::Client;
+use super::ClientId;
 use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ConfigEntry {
-    pub client: Client,
+    pub client: ClientId,
     pub file: String,
     /// Empty when the entry applies to every project.
     pub project: String,
     pub scope: ConfigScope,
-    /// As configured: `claude.ai Gmail`.
+    /// As configured: `My Docs`.
     pub server: String,
-    /// Whether the entry switches the server off rather than defines it.
-    pub disabled: bool,
+    pub state: ConfigState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum ConfigState {
+    Defined,
+    Disabled,
+    /// Switches it on again in a project, though it is off for the user.
+    Reenabled,
 }
 
 #[derive(
@@ -30,4 +38,9 @@ pub enum ConfigScope {
     #[serde(rename = ".mcp.json")]
     #[strum(serialize = ".mcp.json")]
     McpJson,
+    Plugin,
+    /// Set by an administrator.
+    Managed,
+    /// Applies only when the client is started with that profile.
+    Profile,
 }

@@ -1,13 +1,14 @@
 //! The records of a stretch of transcript, each once.
 
-use super::{Call, Key, Note, Place, Response, Session, Thread};
+use super::{Attachment, Call, Key, Place, Response, Session, Thread};
 use crate::time::Time;
-use std::collections::hash_map::Entry;
+use std::{collections::hash_map::Entry, sync::Arc};
 
 /// Something that is stored once however often it is seen.
 pub trait Record: Clone + PartialEq {
     fn key(&self) -> Key;
     fn place(&self) -> &Place;
+    fn stamp(&mut self, parser_version: u32);
     /// Takes in another copy. The order of copies makes no difference.
     fn merge(&mut self, other: Self);
 }
@@ -17,7 +18,20 @@ pub struct Events {
     pub sessions: Vec<Session>,
     pub calls: Unique<Call>,
     pub responses: Unique<Response>,
-    pub notes: Unique<Note>,
+    pub attachments: Unique<Attachment>,
+    pub readings: Vec<Reading>,
+}
+
+/// A stretch of a thread that a parser has read without a gap. What an older parser stored there,
+/// and this one did not find again under the same key, is void.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    pub thread: Arc<Thread>,
+    pub parser_version: u32,
+    /// Whether it goes on from an earlier stretch of the same store.
+    pub continues: bool,
+    pub first_at: Time,
+    pub last_at: Time,
 }
 
 impl Events {
@@ -25,13 +39,7 @@ impl Events {
     pub fn session(&mut self, thread: &Thread, at: Time) -> &mut Session {
         let is_current = |last: &Session| last.id == thread.session && last.client == thread.client;
         if !self.sessions.last().is_some_and(is_current) {
-            self.sessions.push(Session {
-                client: thread.client,
-                id: thread.session.clone(),
-                started_at: at,
-                ended_at: at,
-                project: None,
-            });
+            self.sessions.push(Session::new(thread, at));
         }
         let last = self.sessions.len() - 1;
         let session = &mut self.sessions[last];
@@ -40,8 +48,49 @@ impl Events {
         session
     }
 
+    /// Marks every record as read by this version of its client's parser.
+    pub fn stamp(&mut self, parser_version: u32) {
+        self.calls.stamp(parser_version);
+        self.responses.stamp(parser_version);
+        self.attachments.stamp(parser_version);
+    }
+
+    /// Notes that these records are all that the parser finds between the first and last of each thread.
+    pub fn add_readings(&mut self, continues: bool) {
+        let calls = self.calls.list.iter().map(Record::place);
+        let responses = self.responses.list.iter().map(Record::place);
+        let places: Vec<_> = calls
+            .chain(responses)
+            .chain(self.attachments.list.iter().map(Record::place))
+            .collect();
+        let mut readings: foldhash::HashMap<&Thread, Reading> = foldhash::HashMap::default();
+        for run in places.chunk_by(|a, b| a.thread == b.thread) {
+            let Place {
+                thread,
+                parser_version,
+                at,
+                ..
+            } = run[0];
+            let reading = readings.entry(thread).or_insert_with(|| Reading {
+                thread: thread.clone(),
+                parser_version: *parser_version,
+                continues,
+                first_at: *at,
+                last_at: *at,
+            });
+            for place in run {
+                (reading.first_at, reading.last_at) = (
+                    reading.first_at.min(place.at),
+                    reading.last_at.max(place.at),
+                );
+            }
+        }
+        self.readings.extend(readings.into_values());
+    }
+
     pub fn rows(&self) -> usize {
-        let records = self.calls.list.len() + self.responses.list.len() + self.notes.list.len();
+        let records =
+            self.calls.list.len() + self.responses.list.len() + self.attachments.list.len();
         records + self.sessions.len()
     }
 }
@@ -65,6 +114,17 @@ impl<R: Record> Unique<R> {
 
     pub fn as_slice(&self) -> &[R] {
         &self.list
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&R) -> bool) {
+        self.list.retain(keep);
+        self.index = self.list.iter().map(Record::key).zip(0..).collect();
+    }
+
+    fn stamp(&mut self, parser_version: u32) {
+        self.list
+            .iter_mut()
+            .for_each(|record| record.stamp(parser_version));
     }
 }
 

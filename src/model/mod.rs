@@ -4,22 +4,31 @@
 //! machine. Each kind has a `merge` that gives the same result in any order, and all of those
 //! cases go through it.
 
+mod attachment;
 mod call;
+mod client;
 mod config;
 mod edit;
 mod events;
+mod key;
+mod money;
 pub mod names;
-mod note;
+pub mod paths;
 mod place;
 mod response;
 mod session;
 pub mod size;
+mod tier;
 
-pub use call::{Action, Call, CallResult, Outcome, Request};
-pub use config::{ConfigEntry, ConfigScope};
+pub use attachment::{Attachment, Item, ItemKind};
+pub use call::{Action, Call, CallInput, CallResult, Outcome};
+pub use client::{ClientId, ClientInfo};
+pub use config::{ConfigEntry, ConfigScope, ConfigState};
 pub use edit::{Change, Edit, Line};
-pub use events::{Events, Record, Unique};
-pub use note::{Item, ItemKind, Note};
-pub use place::{Key, Place, Thread};
-pub use response::{Changes, Response, Usage};
-pub use session::{Client, Project, Session};
+pub use events::{Events, Reading, Record, Unique};
+pub use key::Key;
+pub use money::Money;
+pub use place::{Place, Thread};
+pub use response::{Changes, Response, ResponseKind, Usage};
+pub use session::{ClientTotal, Project, Session};
+pub use tier::Tier;

@@ -1,34 +1,30 @@
-//! Server, tool and project names.
+//! Server and tool names.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use strum::{EnumString, IntoStaticStr};
 
+/// Every client's MCP tools are stored as `mcp__<server>__<tool>`.
 pub const MCP_PREFIX: &str = "mcp__";
-pub const CONNECTOR_PREFIX: &str = "claude.ai ";
+const MAX_NAME_BYTES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
 pub enum NameKind {
     Tool,
     Server,
+    /// A server's name that has lost its punctuation, and stands for a known one if there is any.
+    LooseServer,
+    /// A file, skill, hook or agent.
     Label,
 }
 
-/// A configured server name as it stands inside tool names: `claude.ai Gmail` is `claude_ai_Gmail`.
+/// A configured server name as it stands inside tool names: `plugin:kit:db` is `plugin_kit_db`.
 pub fn normalise_server(raw: &str) -> String {
-    let plain: String = raw
-        .encode_utf16()
-        .map(|unit| match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii_alphanumeric() || byte == b'-' => char::from(byte),
-            _ => '_',
-        })
-        .collect();
-    if raw.starts_with(CONNECTOR_PREFIX) {
-        let words: Vec<_> = plain.split('_').filter(|word| !word.is_empty()).collect();
-        words.join("_")
-    } else {
-        plain
-    }
+    let plain = |unit| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii_alphanumeric() || byte == b'-' => char::from(byte),
+        _ => '_',
+    };
+    raw.encode_utf16().map(plain).collect()
 }
 
 /// Splits `mcp__<server>__<tool>` after the longest known server, else at the first `__`.
@@ -46,93 +42,32 @@ pub fn mcp_tool(raw_server: &str, tool: &str) -> String {
     format!("{MCP_PREFIX}{}__{tool}", normalise_server(raw_server))
 }
 
-/// The known server that `server` stands for. Codex writes `my-db` as `my_db` in tool names.
+/// The known server that `server` stands for, where `-` and `_` cannot be told apart.
 pub fn known_spelling<'a>(server: &'a str, known: &'a BTreeSet<String>) -> &'a str {
     if known.contains(server) {
         return server;
     }
-    let unhyphenated = |byte| if byte == b'-' { b'_' } else { byte };
-    let is_meant = |name: &&String| name.bytes().map(unhyphenated).eq(server.bytes());
-    known.iter().find(is_meant).map_or(server, String::as_str)
+    let words = |name: &'a str| name.split(['-', '_']).filter(|word| !word.is_empty());
+    let mut known = known.iter().map(String::as_str);
+    known
+        .find(|name| words(name).eq(words(server)))
+        .unwrap_or(server)
 }
 
-/// The user's word that two names are one server.
-#[derive(Clone, Debug, Default, serde::Deserialize)]
-#[serde(try_from = "BTreeMap<String, String>")]
-pub struct Aliases(BTreeMap<String, String>);
-
-impl Aliases {
-    /// The name that a normalised server name is reported under.
-    pub fn resolve<'a>(&'a self, server: &'a str) -> &'a str {
-        self.0.get(server).map_or(server, String::as_str)
-    }
-
-    /// The name that a server is reported under, from any spelling of it.
-    pub fn canonical(&self, raw: &str) -> String {
-        self.resolve(&normalise_server(raw)).to_owned()
-    }
+/// The name that starts `text`, without the words after it. The model writes such fields freely,
+/// so one that does not look like a name may be anything, and is not kept.
+pub fn leading_name(text: &str) -> Option<&str> {
+    let name = text.split_whitespace().next()?.trim_start_matches('/');
+    is_name(name).then_some(name)
 }
 
-impl TryFrom<BTreeMap<String, String>> for Aliases {
-    type Error = String;
-
-    fn try_from(pairs: BTreeMap<String, String>) -> Result<Self, String> {
-        let steps: BTreeMap<_, _> = pairs
-            .iter()
-            .map(|(from, to)| (normalise_server(from), normalise_server(to)))
-            .filter(|(from, to)| from != to)
-            .collect();
-        if let Some((from, _)) = steps.iter().find(|(_, to)| to.is_empty()) {
-            return Err(format!("the alias of `{from}` is empty"));
-        }
-        let last_of_chain = |from: &String| {
-            std::iter::successors(Some(from), |name| steps.get(*name))
-                .take(steps.len() + 1)
-                .find(|name| !steps.contains_key(*name))
-                .map(|to| (from.clone(), to.clone()))
-                .ok_or_else(|| format!("the aliases from `{from}` lead in a circle"))
-        };
-        steps
-            .keys()
-            .map(last_of_chain)
-            .collect::<Result<_, _>>()
-            .map(Self)
-    }
-}
-
-/// One spelling for a path from any system: `c:\x\` is `C:/x`.
-pub fn normalise_path(path: &str) -> String {
-    let mut path = path.to_owned();
-    if let [b'a'..=b'z' | b'A'..=b'Z', b':', ..] | [b'\\', b'\\', ..] = path.as_bytes() {
-        path = path.replace('\\', "/");
-        path[..1].make_ascii_uppercase();
-    }
-    while path.len() > 1 && path.ends_with('/') {
-        path.pop();
-    }
-    path
-}
-
-/// The project that a working directory belongs to: a worktree counts as its parent.
-pub fn project_of(directory: &str) -> String {
-    let mut path = normalise_path(directory);
-    if let Some(worktree) = path.find("/.claude/worktrees/") {
-        path.truncate(worktree);
-    }
-    path
-}
-
-/// A file's full path, given the directory that it was named in.
-pub fn full_path(file: &str, directory: Option<&str>) -> String {
-    let file = normalise_path(file);
-    let is_absolute = matches!(file.as_bytes(), [b'/' | b'~', ..] | [_, b':', ..]);
-    match directory {
-        Some(directory) if !is_absolute => {
-            let relative = file.trim_start_matches("./");
-            normalise_path(&format!("{}/{relative}", normalise_path(directory)))
-        }
-        _ => file,
-    }
+/// Whether `text` can be the name of a skill, an agent or a server.
+pub fn is_name(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_alphanumeric() || " -_.:/()".contains(c);
+    (1..=MAX_NAME_BYTES).contains(&text.len())
+        && text.chars().all(is_allowed)
+        && !text.contains("//")
+        && text.split(' ').count() <= 5
 }
 
 #[cfg(test)]
@@ -143,7 +78,17 @@ mod tests {
     fn server_names_are_normalised_per_utf16_unit() {
         assert_eq!(normalise_server("plugin:p:s"), "plugin_p_s");
         assert_eq!(normalise_server("é 😀-x"), "____-x");
-        assert_eq!(normalise_server("claude.ai Foo (Bar)"), "claude_ai_Foo_Bar");
+    }
+
+    #[test]
+    fn only_a_name_is_kept_of_what_the_model_wrote() {
+        assert_eq!(
+            leading_name("/kit:deploy to prod with hunter2"),
+            Some("kit:deploy")
+        );
+        for other in ["https://me:pw@host/x", "key=value", "", "{\"a\":1}"] {
+            assert_eq!(leading_name(other), None, "{other}");
+        }
     }
 
     #[test]
@@ -155,24 +100,5 @@ mod tests {
         assert_eq!(split("mcp__s____T"), Some(("s", "__T")));
         assert_eq!(split("mcp___x__t"), Some(("_x", "t")));
         assert_eq!(split("Bash"), None);
-    }
-
-    #[test]
-    fn aliases_follow_chains_and_refuse_circles() {
-        let aliases = |pairs: &[(&str, &str)]| {
-            let owned = pairs.iter().map(|&(from, to)| (from.into(), to.into()));
-            Aliases::try_from(owned.collect::<BTreeMap<_, _>>())
-        };
-        let chain = aliases(&[("claude.ai Docs", "b"), ("b", "docs")]).unwrap();
-        assert_eq!(chain.canonical("claude_ai_Docs"), "docs");
-        assert!(aliases(&[("a", "b"), ("b", "a")]).is_err());
-        assert!(aliases(&[("a", "")]).is_err());
-    }
-
-    #[test]
-    fn projects_have_one_spelling() {
-        assert_eq!(project_of(r"c:\code\app\"), "C:/code/app");
-        assert_eq!(project_of("/app/.claude/worktrees/fix/src"), "/app");
-        assert_eq!(full_path("./src/a.rs", Some("/app/")), "/app/src/a.rs");
     }
 }

@@ -1,66 +1,82 @@
-//! A record's identity, and where in history it stands.
+//! Where in history a record stands, and which of its copies is the original.
 
-use super::Client;
+use super::ClientId;
 use crate::time::Time;
 use serde::{Deserialize, Serialize};
-use std::{cmp::Ordering, sync::Arc};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
-/// A hash of the ids that identify a record: the same in every file and on every machine.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct Key(pub i64);
-
-impl Key {
-    pub fn of(id: impl AsRef<[u8]>) -> Self {
-        Self(0).with(id)
-    }
-
-    /// The key of `id` within this one, such as a counter within its session.
-    pub fn with(self, id: impl AsRef<[u8]>) -> Self {
-        Self(xxh3_64_with_seed(id.as_ref(), self.0 as u64) as i64)
-    }
-
-    pub fn of_call(id: &str, session: &str) -> Self {
-        if Self::is_counter(id) {
-            Self::of(session).with(id)
-        } else {
-            Self::of(id)
-        }
-    }
-
-    /// Gateways number calls (`call_0`, `functions.Read:3`), uniquely only within a session.
-    pub fn is_counter(call_id: &str) -> bool {
-        let stem = call_id.trim_end_matches(|c: char| c.is_ascii_digit());
-        (1..=4).contains(&(call_id.len() - stem.len()))
-            && stem.ends_with([':', '_', '-'])
-            && !call_id.starts_with("toolu_")
-    }
-}
+use std::{
+    cmp::{Ordering, Reverse},
+    sync::Arc,
+};
 
 /// One conversation with the model: a session's main line, or a subagent.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Thread {
-    pub client: Client,
+    pub client: ClientId,
     pub session: String,
     /// Empty for the main line.
     pub agent: String,
-    /// False for fragments relayed in another thread's file, whose neighbours are unknown.
+    /// False for fragments logged outside the thread's own store, whose neighbours are unknown.
     pub is_ordered: bool,
+}
+
+impl Thread {
+    pub fn new(client: ClientId, session: String, agent: String) -> Arc<Self> {
+        Arc::new(Self {
+            client,
+            session,
+            agent,
+            is_ordered: true,
+        })
+    }
+
+    /// Where this session's records of `agent` go when their order is unknown.
+    pub fn fragments(&self, agent: String) -> Arc<Self> {
+        Arc::new(Self {
+            agent,
+            is_ordered: false,
+            ..self.clone()
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
     pub thread: Arc<Thread>,
-    /// Rises with each response in the order of the file; 0 before the first.
+    /// Rises with each response in the order of the store; 0 before the first.
     pub position: i64,
     pub at: Time,
     /// A fork's copy of its parent's history.
     pub inherited: bool,
+    /// Of the parser that read it. Parsers leave it 0, and `Events::stamp` fills it in.
+    pub parser_version: u32,
 }
 
 impl Place {
+    pub fn new(thread: Arc<Thread>, position: i64, at: Time, inherited: bool) -> Self {
+        Self {
+            thread,
+            position,
+            at,
+            inherited,
+            parser_version: 0,
+        }
+    }
+
+    /// Between the readings of two parser versions, whether this one stands. The newer does, unless
+    /// it is only a fork's copy of what the older read in the parent. `None` for one version.
+    pub fn outlives(&self, ours: u32, other: &Self, theirs: u32) -> Option<bool> {
+        (ours != theirs).then(|| {
+            let is_elsewhere = self.thread != other.thread;
+            let rank = |place: &Self, version| (is_elsewhere && place.inherited, Reverse(version));
+            rank(self, ours) < rank(other, theirs)
+        })
+    }
+
+    /// As `outlives`, for the versions of the two places.
+    pub fn supersedes(&self, other: &Self) -> Option<bool> {
+        self.outlives(self.parser_version, other, other.parser_version)
+    }
+
     /// Which copy is the original: not a fork's, then the earliest, then the smallest session id.
     pub fn seniority(&self, other: &Self) -> Ordering {
         let rank = |place: &Self| (place.inherited, place.at);
@@ -79,7 +95,10 @@ impl Place {
         let same_session =
             self.inherited == other.inherited && self.thread.session == other.thread.session;
         let (order, at) = if same_session {
-            (self.slot().cmp(&other.slot()), self.at.min(other.at))
+            (
+                self.rank_in_session().cmp(&other.rank_in_session()),
+                self.at.min(other.at),
+            )
         } else {
             let order = self.seniority(&other);
             (order, if order.is_gt() { other.at } else { self.at })
@@ -91,24 +110,8 @@ impl Place {
         order
     }
 
-    /// Within a session a thread's own file beats a relayed copy, and the main line a replay.
-    fn slot(&self) -> (bool, &str, i64) {
+    /// A thread's own store beats a relayed copy, and the main line a replay.
+    fn rank_in_session(&self) -> (bool, &str, i64) {
         (!self.thread.is_ordered, &self.thread.agent, self.position)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_counters_are_scoped_to_their_session() {
-        let is_scoped = |id| Key::of_call(id, "a") != Key::of_call(id, "b");
-        for counter in ["call_0", "functions.Read:3", "x-1234"] {
-            assert!(is_scoped(counter), "{counter}");
-        }
-        for unique in ["toolu_12", "call_12345", "call_a1", "t1", "7"] {
-            assert!(!is_scoped(unique), "{unique}");
-        }
     }
 }

@@ -1,71 +1,161 @@
 //! An API response and what it was billed for.
 
-use super::{Key, Place, Record};
+use super::{Key, Money, Place, Record, Tier};
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
+use strum::{EnumString, IntoStaticStr};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Response {
     pub key: Key,
     pub place: Place,
+    /// Rises each time that the client restates the response. The latest statement stands.
+    pub statement: i64,
+    pub kind: ResponseKind,
     pub model: String,
     pub usage: Usage,
-    /// An advisor model's part of a response: billed, but no request of the thread.
-    pub is_advisor: bool,
+    /// What the client says that it cost.
+    pub logged_cost: Option<Money>,
     pub changes: Changes,
-    /// On a fresh session's first response, the length of what the user had sent.
-    pub opening_chars: Option<u64>,
+    /// Whether it is the first of a thread that starts from nothing.
+    pub is_fresh: bool,
+    /// The length of what the person sent since the response before.
+    pub user_chars: u64,
+    /// The length of what it wrote, if its output count is only a placeholder; else 0.
+    pub unfinished_chars: u64,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum ResponseKind {
+    /// The next step of its thread's conversation.
+    #[default]
+    Turn,
+    /// The request that wrote a compaction's summary.
+    Compaction,
+    /// Any other request beside the conversation, such as for a title.
+    Aside,
+    /// An advisor model's part of a response.
+    Advisor,
+    /// An earlier pass of a response: before its advisor, or before a fallback to another model.
+    Attempt,
 }
 
 /// Ordered by output first: of a response's lines, the one with the most output is final.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Usage {
+    /// Reasoning included.
     pub output: u64,
+    /// Neither read from the cache nor written to it.
     pub input: u64,
     pub cache_write_5m: u64,
     pub cache_write_1h: u64,
     pub cache_read: u64,
     pub web_searches: u64,
-    pub is_fast: bool,
+    pub tier: Tier,
     pub is_us_only: bool,
 }
 
 impl Usage {
+    /// From a count of the prompt that includes its cached parts, as most APIs give it.
+    pub fn of_prompt(prompt: u64, cache_read: u64, cache_write: u64, output: u64) -> Self {
+        let cache_read = cache_read.min(prompt);
+        let cache_write_5m = cache_write.min(prompt - cache_read);
+        Self {
+            input: prompt - cache_read - cache_write_5m,
+            cache_read,
+            cache_write_5m,
+            output,
+            ..Self::default()
+        }
+    }
+
     /// The size of the context that the request sent.
     pub fn prompt(&self) -> u64 {
-        self.input + self.cache_write_5m + self.cache_write_1h + self.cache_read
+        self.input + self.cache_write() + self.cache_read
+    }
+
+    pub fn cache_write(&self) -> u64 {
+        self.cache_write_5m + self.cache_write_1h
     }
 }
 
 /// What happened to the context since the response before.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Changes(pub u8);
+pub struct Changes {
+    pub compaction: bool,
+    pub tools: bool,
+    /// The list of skills or agents.
+    pub listing: bool,
+}
 
 impl Changes {
-    pub const COMPACTION: Self = Self(1);
-    pub const TOOLS: Self = Self(2);
-    pub const LISTING: Self = Self(4);
+    pub const NONE: Self = Self {
+        compaction: false,
+        tools: false,
+        listing: false,
+    };
+    pub const COMPACTION: Self = Self {
+        compaction: true,
+        ..Self::NONE
+    };
+    pub const TOOLS: Self = Self {
+        tools: true,
+        ..Self::NONE
+    };
+    pub const LISTING: Self = Self {
+        listing: true,
+        ..Self::NONE
+    };
 
-    pub fn has(self, change: Self) -> bool {
-        self.0 & change.0 != 0
-    }
-
-    pub fn add(&mut self, change: Self) {
-        self.0 |= change.0;
+    pub fn add(&mut self, other: Self) {
+        self.compaction |= other.compaction;
+        self.tools |= other.tools;
+        self.listing |= other.listing;
     }
 }
 
 impl Response {
-    pub fn new(key: Key, place: Place, model: &str, usage: Usage) -> Self {
+    pub fn new(key: Key, place: Place, kind: ResponseKind, model: &str, usage: Usage) -> Self {
         Self {
             key,
             place,
+            statement: 0,
+            kind,
             model: model.to_owned(),
             usage,
-            is_advisor: false,
-            changes: Changes::default(),
-            opening_chars: None,
+            logged_cost: None,
+            changes: Changes::NONE,
+            is_fresh: false,
+            user_chars: 0,
+            unfinished_chars: 0,
         }
+    }
+
+    /// Of two copies, the greater has the final figures.
+    fn finality(&self) -> impl Ord {
+        let is_finished = self.unfinished_chars == 0;
+        (
+            self.statement,
+            self.usage,
+            &self.model,
+            (is_finished, self.unfinished_chars),
+            self.logged_cost,
+            self.kind,
+        )
     }
 }
 
@@ -78,19 +168,32 @@ impl Record for Response {
         &self.place
     }
 
+    fn stamp(&mut self, parser_version: u32) {
+        self.place.parser_version = parser_version;
+    }
+
     fn merge(&mut self, other: Self) {
+        match self.place.supersedes(&other.place) {
+            Some(true) => return,
+            Some(false) => return *self = other,
+            None => {}
+        }
+        if other.finality() > self.finality() {
+            (self.statement, self.kind, self.usage) = (other.statement, other.kind, other.usage);
+            (self.logged_cost, self.unfinished_chars) = (other.logged_cost, other.unfinished_chars);
+            self.model = other.model;
+        }
         match self.place.merge(other.place) {
             Ordering::Less => {}
             Ordering::Equal => {
                 self.changes.add(other.changes);
-                self.opening_chars = self.opening_chars.max(other.opening_chars);
+                self.is_fresh |= other.is_fresh;
+                self.user_chars = self.user_chars.max(other.user_chars);
             }
             Ordering::Greater => {
-                (self.changes, self.opening_chars) = (other.changes, other.opening_chars);
+                (self.changes, self.is_fresh, self.user_chars) =
+                    (other.changes, other.is_fresh, other.user_chars);
             }
-        }
-        if (other.usage, &other.model) > (self.usage, &self.model) {
-            (self.usage, self.model) = (other.usage, other.model);
         }
     }
 }

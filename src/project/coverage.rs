@@ -7,8 +7,10 @@ use crate::{
     },
     time::Window,
     usage::{
-        Filter, History, ledger,
-        report::{Config, presence},
+        Filter, History,
+        blocks::Blocks,
+        calls::calls_by_server,
+        presence::{Config, presence},
         stats::share,
     },
 };
@@ -229,16 +231,10 @@ fn judge(
 
 /// Those called in the window, and those there to be called.
 fn servers(history: &History, filter: &Filter) -> Result<Vec<Tooling>> {
-    let mut calls = ledger::calls_by_server(history, filter)?;
-    for (server, presence) in presence(
-        history,
-        &Filter {
-            server: None,
-            ..filter.clone()
-        },
-    )? {
+    let mut calls = calls_by_server(history, filter)?;
+    for (server, presence) in presence(history, &filter.whole(), &Blocks::load(history, filter)?)? {
         if presence.config() == Config::Enabled
-            || (presence.config() == Config::None && presence.loaded_sessions > 0)
+            || (presence.config() == Config::None && !presence.loaded_sessions.is_empty())
         {
             calls.entry(server).or_default();
         }
@@ -258,9 +254,12 @@ fn servers(history: &History, filter: &Filter) -> Result<Vec<Tooling>> {
 /// Those called or typed in the window, and those that its sessions listed.
 fn skills(history: &History, filter: &Filter) -> Result<Vec<Tooling>> {
     let sql = "SELECT n.name, sum(calls) FROM (
-                   SELECT target AS name, 1 AS calls FROM calls WHERE action = 'skill'
+                   SELECT target AS name, 1 AS calls FROM thread_facts t CROSS JOIN call_rows USING (thread)
+                   WHERE action = 'skill' AND at >= :since AND at < :until /* filter */
                    UNION ALL SELECT i.name, iif(i.kind = 'command', times, 0)
-                   FROM (SELECT listing, count(*) AS times FROM notes GROUP BY listing) JOIN listing_items i USING (listing)
+                   FROM (SELECT listing, count(*) AS times FROM thread_facts t CROSS JOIN attachment_rows USING (thread)
+                       WHERE at >= :since AND at < :until /* filter */ GROUP BY listing)
+                   JOIN listing_items i USING (listing)
                    WHERE i.kind IN ('skill', 'command')
                ) seen JOIN names n ON n.id = seen.name GROUP BY n.name ORDER BY n.name";
     history.select(filter, sql, |row| {

@@ -2,6 +2,7 @@
 
 use super::page::Cell;
 use crate::{
+    model::Money,
     time::{DAY_MS, MINUTE_MS, Time, Window},
     usage::{ToolFigures, ToolName},
 };
@@ -103,8 +104,9 @@ pub fn bytes(bytes: u64) -> Cell {
     scaled(bytes, &[" B", " kB", " MB", " GB", " TB"]).into()
 }
 
-pub fn usd(usd: impl Into<Option<f64>>) -> Cell {
-    known(usd, |usd: f64| {
+pub fn usd(amount: impl Into<Option<Money>>) -> Cell {
+    known(amount, |amount: Money| {
+        let usd = amount.0 as f64 / 1e9;
         let written = |places: usize| {
             let digits = format!("{:.places$}", usd.abs());
             let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
@@ -124,17 +126,30 @@ pub fn usd(usd: impl Into<Option<f64>>) -> Cell {
 }
 
 /// `≥$0.02` for a sum that leaves out amounts which are unknown, and otherwise as `usd`.
-pub fn usd_so_far(amount: Option<f64>, is_partial: bool) -> Cell {
-    match amount.filter(|_| is_partial) {
-        None => usd(amount),
-        Some(amount) => {
-            let down_to = |steps: f64| usd((amount * steps + 1e-6).floor() / steps);
-            Cell::new(
-                format!("≥{}", down_to(1e2).short),
-                format!("≥{}", down_to(1e4).exact),
-            )
-        }
+pub fn usd_so_far(amount: Option<Money>, is_partial: bool) -> Cell {
+    let Some(amount) = amount.filter(|_| is_partial) else {
+        return usd(amount);
+    };
+    let down_to = |step: i64| usd(Money(amount.0.div_euclid(step) * step));
+    match (down_to(10_000_000).short, down_to(100_000).exact) {
+        (cents, exact) if cents == "$0.00" => Cell::new(
+            if amount > Money::ZERO { ">$0" } else { UNKNOWN },
+            format!("≥{exact}"),
+        ),
+        (cents, exact) => Cell::new(format!("≥{cents}"), format!("≥{exact}")),
     }
+}
+
+/// Enough of it for `mcp-usage session`.
+pub fn session_id(id: &str) -> Cell {
+    // Ids that start with their time differ only further on.
+    let is_dated = id.as_bytes().get(14) == Some(&b'7') || id.starts_with("ses_");
+    Cell::new(
+        id.chars()
+            .take(if is_dated { 13 } else { 8 })
+            .collect::<String>(),
+        id,
+    )
 }
 
 pub fn cost_of_calls(figures: &ToolFigures) -> Cell {
@@ -144,7 +159,7 @@ pub fn cost_of_calls(figures: &ToolFigures) -> Cell {
 /// For amounts of a few cents: `$0.0312`.
 #[cfg(feature = "outlines")]
 pub fn exact_usd(amount: f64) -> Cell {
-    usd(amount).exact.into()
+    usd(Money::from_usd(amount)).exact.into()
 }
 
 /// A fraction of 1.
@@ -262,19 +277,20 @@ mod tests {
         let shown = [999, 1000, 99_949, 310_000, 999_500].map(|number| tokens(number).short);
         assert_eq!(shown, ["999", "1.0k", "99.9k", "310k", "1.0M"]);
         let shown = [Some(1234.5), Some(0.004), Some(0.0), Some(-2.0), None]
-            .map(|amount| usd(amount).short);
+            .map(|amount| usd(amount.map(Money::from_usd)).short);
         assert_eq!(shown, ["$1,234.50", "<$0.01", "$0.00", "-$2.00", "-"]);
-        assert_eq!(usd(-0.004).short, "-<$0.01");
+        assert_eq!(usd(Money::from_usd(-0.004)).short, "-<$0.01");
         let shown = [Some(0.29), Some(0.019), Some(0.004), None]
-            .map(|amount| usd_so_far(amount, true).short);
-        assert_eq!(shown, ["≥$0.29", "≥$0.01", "≥$0.00", "-"]);
+            .map(|amount| usd_so_far(amount.map(Money::from_usd), true).short);
+        assert_eq!(shown, ["≥$0.29", "≥$0.01", ">$0", "-"]);
         let shown = [0.0, 0.0004, 0.9996, 1.0].map(|share| percent(share).short);
         assert_eq!(shown, ["0.0%", "<0.1%", ">99.9%", "100.0%"]);
     }
 
     #[test]
     fn a_change_keeps_its_exact_figure() {
-        let shown = [0.004, -0.0312, 0.0].map(|amount| change(Some(amount), usd).exact);
+        let shown = [0.004, -0.0312, 0.0]
+            .map(|amount| change(Some(amount), |size| usd(Money::from_usd(size))).exact);
         assert_eq!(shown, ["+$0.0040", "-$0.0312", "$0.0000"]);
     }
 }

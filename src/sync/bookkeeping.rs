@@ -1,8 +1,8 @@
 //! What a sync records besides transcripts: the machine, its config, and when it ran.
 
 use crate::{
-    clients::Config,
-    db::{self, meta},
+    clients::{self, Config},
+    db::{self, Writer, meta, prune},
     model::ConfigEntry,
     settings::Settings,
     time::{MINUTE_MS, Time},
@@ -11,14 +11,26 @@ use rusqlite::{Connection, Result};
 
 /// Stores the machine's configured servers. Returns warnings about config files.
 pub fn record_config(
-    conn: &Connection,
+    writer: &Writer,
     settings: &Settings,
     machine: &str,
-    config: Config,
+    mut config: Config,
 ) -> Result<Vec<String>> {
-    if let Some(days) = config.retention_days {
-        meta::set(conn, meta::RETENTION_DAYS, days)?;
+    let conn = writer.conn();
+    let has_history = |client| {
+        conn.prepare_cached("SELECT 1 FROM session_rows WHERE client = ?1 AND is_local")?
+            .exists([client])
+    };
+    config.retention_days.sort();
+    for (days, client) in &config.retention_days {
+        if config.retention_days.len() == 1 || has_history(client)? {
+            meta::set(conn, meta::RETENTION_DAYS, days)?;
+            meta::set(conn, meta::RETENTION_CLIENT, clients::label(client))?;
+            break;
+        }
     }
+    let is_forgotten = prune::forgotten_projects(writer)?;
+    config.entries.retain(|entry| !is_forgotten(&entry.project));
     let was_not_read = |entry: &ConfigEntry| {
         let was_not_listed =
             config.projects_unread.contains(&entry.client) && !entry.project.is_empty();

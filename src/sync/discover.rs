@@ -1,10 +1,11 @@
-//! Finds every transcript under the roots, in parallel, without opening one.
+//! Finds every store under the roots, in parallel, without opening one.
 
 use crate::{
-    clients::{self, PARSER_VERSION, Root},
+    clients::{self, Client},
     model::Key,
     time::Time,
 };
+use foldhash::HashSet;
 use rayon::prelude::*;
 use std::{
     fs::{self, DirEntry, Metadata},
@@ -12,14 +13,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// `None` in a folder that the user has named, which may hold any client's stores.
+pub type Owner = Option<&'static dyn Client>;
+
 pub struct Found {
     /// With every link resolved, so that a file has one name however it is reached.
     pub path: PathBuf,
+    pub owner: Owner,
     pub size: u64,
     pub mtime: Time,
     /// Changes when the file is replaced by another, or the parser by a newer one.
     pub identity: Key,
-    /// Changes with `identity`, and whenever the file is written to.
+    /// Changes with `identity`, and whenever the store is written to.
     pub stamp: Key,
 }
 
@@ -27,30 +32,29 @@ pub struct Found {
 pub struct Walk {
     pub files: Vec<Found>,
     pub problems: Vec<String>,
-    links: Vec<PathBuf>,
+    links: Vec<(Owner, PathBuf)>,
 }
 
 /// A file that several roots or links lead to may be listed more than once.
-pub fn walk(roots: &[Root]) -> Walk {
+pub fn walk(roots: Vec<(Owner, PathBuf)>) -> Walk {
     let mut walk = Walk {
-        links: roots.iter().rev().map(|root| root.path.clone()).collect(),
+        links: roots.into_iter().rev().collect(),
         ..Walk::default()
     };
     // Links are followed afterwards, as further roots. None is walked twice, so loops end.
-    let mut walked: Vec<PathBuf> = Vec::new();
-    while let Some(path) = walk.links.pop() {
-        let target = dunce::canonicalize(&path).and_then(|real| Ok((fs::metadata(&real)?, real)));
+    let mut walked = HashSet::default();
+    while let Some((owner, path)) = walk.links.pop() {
+        let target =
+            fs::metadata(&path).and_then(|status| Ok((status, dunce::canonicalize(&path)?)));
         match target {
-            Ok((_, real)) if walked.iter().any(|folder| real.starts_with(folder)) => {}
+            Ok((_, real)) if real.ancestors().any(|folder| walked.contains(folder)) => {}
             Ok((status, real)) if status.is_dir() => {
-                walk = walk.and(folder(&real));
-                walked.push(real);
+                walk = walk.and(folder(owner, &real, &walked));
+                walked.insert(real);
             }
-            Ok((status, real)) if is_named_as_transcript(&path) => {
-                walk.add_file(real, &status);
-            }
+            Ok((status, real)) if is_store(owner, &path) => walk.add_file(owner, real, &status),
             Ok(_) => {}
-            Err(error) if is_named_as_transcript(&path) || !path.is_symlink() => {
+            Err(error) if is_store(owner, &path) || !path.is_symlink() => {
                 walk.add_problem(&path, &error)
             }
             Err(_) => {}
@@ -59,17 +63,23 @@ pub fn walk(roots: &[Root]) -> Walk {
     walk
 }
 
-fn is_named_as_transcript(path: &Path) -> bool {
-    clients::packing(path).is_some()
+fn candidates(owner: &Owner) -> &[&'static dyn Client] {
+    owner.as_ref().map_or(&clients::ALL, std::slice::from_ref)
 }
 
-fn folder(path: &Path) -> Walk {
+fn is_store(owner: Owner, path: &Path) -> bool {
+    candidates(&owner)
+        .iter()
+        .any(|client| client.is_store(path))
+}
+
+fn folder(owner: Owner, path: &Path, walked: &HashSet<PathBuf>) -> Walk {
     let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let mut walk = Walk::default();
     match entries {
         Ok(entries) => {
             let visit = |mut walk: Walk, entry: DirEntry| {
-                if let Err(error) = walk.visit(&entry) {
+                if let Err(error) = walk.visit(owner, &entry, walked) {
                     walk.add_problem(&entry.path(), &error);
                 }
                 walk
@@ -85,19 +95,26 @@ fn folder(path: &Path) -> Walk {
 }
 
 impl Walk {
-    fn visit(&mut self, entry: &DirEntry) -> io::Result<()> {
+    fn visit(
+        &mut self,
+        owner: Owner,
+        entry: &DirEntry,
+        walked: &HashSet<PathBuf>,
+    ) -> io::Result<()> {
         let (kind, path) = (entry.file_type()?, entry.path());
         if kind.is_symlink() {
-            self.links.push(path);
+            self.links.push((owner, path));
         } else if kind.is_dir() {
-            *self = std::mem::take(self).and(folder(&path));
-        } else if is_named_as_transcript(&path) {
-            self.add_file(path, &entry.metadata()?);
+            if !walked.contains(&path) {
+                *self = std::mem::take(self).and(folder(owner, &path, walked));
+            }
+        } else if is_store(owner, &path) {
+            self.add_file(owner, path, &entry.metadata()?);
         }
         Ok(())
     }
 
-    fn add_file(&mut self, path: PathBuf, status: &Metadata) {
+    fn add_file(&mut self, owner: Owner, path: PathBuf, status: &Metadata) {
         // Opening a FIFO would wait for ever, and a device may never end.
         if !status.is_file() {
             return self.problems.push(format!(
@@ -105,21 +122,27 @@ impl Walk {
                 path.display()
             ));
         }
-        let mtime = status.modified().map(Time::from).unwrap_or_default();
-        let (inode, changed) = inode_and_change_time(status);
-        let identity = Key(PARSER_VERSION.into()).with(inode.to_le_bytes());
-        let stamp = identity.with(
-            [
-                status.len().to_le_bytes(),
-                mtime.0.to_le_bytes(),
-                changed.to_le_bytes(),
-            ]
-            .as_flattened(),
-        );
+        let versions = candidates(&owner)
+            .iter()
+            .map(|client| client.info().parser_version.to_le_bytes());
+        let identity = versions
+            .fold(Key::default(), Key::with)
+            .with(inode_and_change_time(status).0.to_le_bytes());
+        let companions = candidates(&owner)
+            .iter()
+            .filter(|client| owner.is_some() || client.is_store(&path));
+        // An empty log comes and goes with its readers, and changes nothing.
+        let companions = companions
+            .filter_map(|client| client.companion(&path)?.metadata().ok())
+            .filter(|status| status.len() > 0);
+        let stamp = companions.fold(stamp(identity, status), |so_far, companion| {
+            stamp(so_far, &companion)
+        });
         self.files.push(Found {
             path,
+            owner,
             size: status.len(),
-            mtime,
+            mtime: mtime(status),
             identity,
             stamp,
         });
@@ -138,6 +161,22 @@ impl Walk {
         self.links.append(&mut other.links);
         self
     }
+}
+
+fn mtime(status: &Metadata) -> Time {
+    status.modified().map(Time::from).unwrap_or_default()
+}
+
+fn stamp(seed: Key, status: &Metadata) -> Key {
+    seed.with(
+        [
+            status.len() as i64,
+            mtime(status).0,
+            inode_and_change_time(status).1,
+        ]
+        .map(i64::to_le_bytes)
+        .as_flattened(),
+    )
 }
 
 /// A warning, unless the file has only gone: clients delete and move transcripts at any time.

@@ -1,36 +1,30 @@
-//! Brings the database up to date: find what changed, parse it in parallel, and write in turns.
+//! Brings the database up to date: finds what changed, parses it in parallel, and writes it.
 
 mod bookkeeping;
-mod chunks;
 mod discover;
-mod edges;
-mod message;
 mod read;
-mod turns;
+mod shared_writer;
 
 use crate::{
-    clients::{self, Config, ContentHasher},
-    db::{self, Catalog, Origin, Progress, Writable, Writer, file_state, meta},
+    clients::{self, Config, ContentHasher, ReadError},
+    db::{self, Origin, Progress, Task, Writable, Writer, meta, sync_state},
     model::Key,
     settings::Settings,
 };
 use anyhow::Result;
-use discover::{Found, Walk};
+use discover::{Found, Owner, Walk};
 use foldhash::{HashMap, HashSet};
-use message::Message;
 use rayon::prelude::*;
-use read::Job;
-use rusqlite::Connection;
+use read::{Job, Message, Read};
 use serde::Serialize;
+use shared_writer::SharedWriter;
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     sync::Mutex,
-    thread::{self, ScopedJoinHandle},
 };
-use turns::Turns;
 
 /// Writing is a quarter of the work and cannot be shared, so more would only wait and take memory.
-const MOST_READERS: usize = 6;
+const MAX_READERS: usize = 4;
 /// Files named in warnings. `status` lists them all.
 const MAX_FILE_WARNINGS: usize = 10;
 
@@ -45,36 +39,73 @@ pub struct Synced {
     pub warnings: Vec<String>,
 }
 
-/// With `full`, every file is read again from its start. Either way no history is removed.
-/// `progress` counts bytes.
+/// With `full`, every file is read again from its start, and all totals are worked out again.
+/// Either way no history is removed.
 pub fn sync(
     db: &mut Writable,
     settings: &Settings,
     full: bool,
     progress: Progress,
 ) -> Result<Synced> {
-    let (mut run, mut projects, mut config) = thread::scope(|scope| -> Result<_> {
-        let walk = scope.spawn(|| discover::walk(&clients::roots(settings)));
-        let config = scope.spawn(|| clients::config(settings));
-        let mut run = Run::begin(&mut db.conn, settings, full, progress)?;
-        run.read(joined(walk))?;
-        // Claw Code writes inside projects, and the transcripts just read may have named new ones.
-        let projects = db::local_projects(run.writer.conn())?;
-        Ok((run, projects, joined(config)))
-    })?;
-    projects.append(&mut config.projects);
-    let projects = clients::claw_projects(settings, projects);
-    if !projects.is_empty() {
-        clients::add_claw_projects(settings, &projects, &mut config);
-        run.read(discover::walk(&clients::project_roots(settings, &projects)))?;
+    let projects = db::local_projects(&db.conn)?;
+    let find = || {
+        rayon::join(
+            || discover::walk(roots(settings)),
+            || clients::read_config(&settings.env, &projects),
+        )
+    };
+    let (run, (walk, mut config)) = rayon::join(|| Run::begin(db, settings, full, progress), find);
+    let mut run = run?;
+    run.read(walk)?;
+    // The transcripts just read may have named new projects, with config and stores of their own.
+    if run.synced.files_read > 0 {
+        let now = db::local_projects(run.writer.conn())?;
+        if now != projects {
+            config = clients::read_config(&settings.env, &now);
+        }
+    }
+    if settings.only_roots.is_empty() && !config.project_roots.is_empty() {
+        let roots = config
+            .project_roots
+            .drain(..)
+            .map(|(client, root)| (clients::find(&client), root));
+        run.read(discover::walk(roots.collect()))?;
     }
     run.finish(config, settings)
 }
 
-fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
-    thread
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// Reads what is new in one store, and nothing else.
+pub fn sync_one(db: &mut Writable, settings: &Settings, store: &Path) -> Result<()> {
+    let mut run = Run::new(db, settings, false, db::SILENT)?;
+    let owner = clients::ALL.into_iter().find(|client| {
+        client
+            .roots(&settings.env)
+            .iter()
+            .any(|root| store.starts_with(root))
+    });
+    let walk = discover::walk(vec![(owner, store.to_owned())]);
+    for file in &walk.files {
+        let path = file.path.to_string_lossy().into_owned();
+        let stored = sync_state::load(run.writer.conn(), &path)?;
+        run.unseen.extend(stored.map(|stored| (path, stored.stamp)));
+    }
+    run.read(walk)?;
+    run.writer.commit()
+}
+
+/// The folders that a sync looks in, but for those inside projects.
+pub fn roots(settings: &Settings) -> Vec<(Owner, PathBuf)> {
+    let named = |roots: &[PathBuf]| Vec::from_iter(roots.iter().map(|root| (None, root.clone())));
+    if !settings.only_roots.is_empty() {
+        return named(&settings.only_roots);
+    }
+    let of_clients = clients::ALL.into_iter().flat_map(|client| {
+        client
+            .roots(&settings.env)
+            .into_iter()
+            .map(move |root| (Some(client), root))
+    });
+    of_clients.chain(named(&settings.config.roots)).collect()
 }
 
 /// One sync, with its transaction open.
@@ -86,58 +117,77 @@ struct Run<'a> {
     /// The stored stamps of the files that this run has not come across.
     unseen: HashMap<String, Option<Key>>,
     seen: HashSet<Key>,
+    /// The files of which this run has so far read only what is pruned.
+    pruned: HashSet<String>,
     problems: Vec<String>,
     synced: Synced,
 }
 
 impl<'a> Run<'a> {
-    fn begin(
-        conn: &'a mut Connection,
+    fn new(
+        db: &'a mut Writable,
         settings: &'a Settings,
         full: bool,
         progress: Progress<'a>,
     ) -> Result<Self> {
-        let writer = Writer::begin(conn, Catalog::new(&settings.config)?)?;
-        let conn = writer.conn();
-        let machine = meta::machine_id(conn)?;
+        let writer = Writer::begin(db, &settings.config)?;
+        let machine = meta::machine_id(writer.conn())?;
         // Its sessions may be committed long before its config is.
         db::machines::record_own(
-            conn,
+            writer.conn(),
             &machine,
             &settings.machine_name(),
             false,
             settings.now(),
         )?;
+        let (unseen, seen, pruned, problems, synced) = Default::default();
         Ok(Self {
-            unseen: file_state::stamps(conn)?,
             writer,
             machine,
             full,
             progress,
-            seen: HashSet::default(),
-            problems: Vec::new(),
-            synced: Synced::default(),
+            unseen,
+            seen,
+            pruned,
+            problems,
+            synced,
         })
+    }
+
+    fn begin(
+        db: &'a mut Writable,
+        settings: &'a Settings,
+        full: bool,
+        progress: Progress<'a>,
+    ) -> Result<Self> {
+        let mut run = Self::new(db, settings, full, progress)?;
+        run.unseen = sync_state::stamps(run.writer.conn())?;
+        if full {
+            run.writer.rebuild()?;
+        }
+        Ok(run)
     }
 
     /// A job for each file that has changed, once however many roots lead to it.
     fn jobs(&mut self, files: Vec<Found>) -> Result<Vec<Job>> {
         let mut jobs = Vec::new();
         self.seen.reserve(files.len());
-        for file in files {
-            if !self
-                .seen
+        for file in files.into_iter().filter(|file| {
+            self.seen
                 .insert(Key::of(file.path.as_os_str().as_encoded_bytes()))
-            {
-                continue;
-            }
-            let stored = self.unseen.remove(&*file.path.to_string_lossy());
-            if self.full || stored != Some(Some(file.stamp)) {
-                jobs.push(plan(
-                    self.writer.conn(),
+        }) {
+            let path = file.path.to_string_lossy();
+            let stamp = self
+                .unseen
+                .remove(&*path)
+                .or_else(|| self.unseen.remove(&sync_state::hidden(&path)));
+            if self.full || stamp != Some(Some(file.stamp)) {
+                let stored = (stamp.is_some() && !self.full)
+                    .then(|| sync_state::load(self.writer.conn(), &path));
+                jobs.push(Job {
+                    stored: stored.transpose()?.flatten().map(Box::new),
                     file,
-                    stored.is_some() && !self.full,
-                )?);
+                });
             }
         }
         Ok(jobs)
@@ -150,47 +200,87 @@ impl<'a> Run<'a> {
         let hasher = ContentHasher(
             meta::get::<i64>(self.writer.conn(), meta::HASH_KEY)?.unwrap_or_default() as u64,
         );
-        let origin = Origin {
-            machine: &self.machine,
-            is_local: true,
-        };
-        let synced = &mut self.synced;
-        let total = synced.bytes_read + jobs.iter().map(Job::expected_bytes).sum::<u64>();
+        let total = self.synced.bytes_read + jobs.iter().map(Job::expected_bytes).sum::<u64>();
         read_in_parallel(jobs, hasher, |message| {
             match message {
-                Message::Batch(batch) => {
-                    self.writer.write(&batch.events, origin)?;
-                    file_state::store(self.writer.conn(), &batch.path, &batch.state)?;
-                    self.writer.commit_if_due()?;
-                    synced.bytes_read += batch.bytes_read;
-                    (self.progress)(synced.bytes_read, total);
-                    if let Some(skipped) = batch.finished {
-                        synced.files_read += 1;
-                        synced.lines_skipped += skipped.lines;
-                        self.problems.extend(skipped.warning(&batch.path));
-                    }
-                }
+                Message::Read(read) => self.write(*read)?,
                 Message::Unreadable(warning) => {
-                    synced.files_unreadable += 1;
+                    self.synced.files_unreadable += 1;
                     self.problems.push(warning);
                 }
             }
+            (self.progress)(Task::Sync, self.synced.bytes_read, total);
             Ok(())
         })
     }
 
+    fn write(
+        &mut self,
+        Read {
+            path,
+            events,
+            mut state,
+            bytes,
+            continues,
+            skipped,
+        }: Read,
+    ) -> Result<()> {
+        self.synced.bytes_read += bytes;
+        if let Some((lines, first)) = skipped {
+            self.synced.files_read += 1;
+            self.synced.lines_skipped += lines;
+            self.problems.extend(first.map(|first| match lines {
+                1 => format!("skipped a line of {path} ({first})"),
+                _ => format!("skipped {lines} lines of {path} (the first is {first})"),
+            }));
+        }
+        let is_empty = events.sessions.is_empty() && state.cursor.lines_skipped == 0;
+        let added = self.writer.write(
+            events,
+            Origin {
+                machine: &self.machine,
+                is_local: true,
+            },
+        )?;
+        let conn = self.writer.conn();
+        let mut stored_path = path;
+        if self.writer.markers().is_any() {
+            let mut other_path = sync_state::hidden(&stored_path);
+            if (self.pruned.remove(&stored_path) || !continues) && (added.is_pruned || is_empty) {
+                self.pruned.insert(stored_path.clone());
+                (state.client, state.cursor) = Default::default();
+                std::mem::swap(&mut stored_path, &mut other_path);
+            }
+            sync_state::forget(conn, &other_path)?;
+        }
+        sync_state::store(conn, stored_path, state, added.thread)?;
+        self.writer.commit_if_due()
+    }
+
     fn finish(self, config: Config, settings: &Settings) -> Result<Synced> {
         for path in self.unseen.keys().filter(|path| !Path::new(path).exists()) {
-            file_state::forget(self.writer.conn(), path)?;
+            sync_state::forget(self.writer.conn(), path)?;
         }
         let mut warnings =
-            bookkeeping::record_config(self.writer.conn(), settings, &self.machine, config)?;
+            bookkeeping::record_config(&self.writer, settings, &self.machine, config)?;
         bookkeeping::record_sync(
             self.writer.conn(),
             settings.now(),
             self.synced.files_read > 0,
         )?;
         self.writer.commit()?;
+        let missing = settings
+            .config
+            .roots
+            .iter()
+            .filter(|root| settings.only_roots.is_empty() && !root.exists());
+        warnings.extend(missing.map(|root| {
+            format!(
+                "{} does not exist; correct `roots` in {}",
+                root.display(),
+                settings.config_file().display()
+            )
+        }));
         warnings.extend(first_few(self.problems));
         Ok(Synced {
             files_seen: self.seen.len(),
@@ -198,19 +288,6 @@ impl<'a> Run<'a> {
             ..self.synced
         })
     }
-}
-
-fn plan(conn: &Connection, file: Found, may_resume: bool) -> Result<Job> {
-    let stored = may_resume.then(|| file_state::load(conn, &file.path.to_string_lossy()));
-    // Only growth can be an append. Any other change is a rewrite, whatever the file's edges say.
-    let resume = stored
-        .transpose()?
-        .flatten()
-        .filter(|state| file.size > state.size);
-    Ok(Job {
-        file,
-        resume: resume.map(Box::new),
-    })
 }
 
 /// Hands each file's batches to `write` in order, one at a time.
@@ -223,21 +300,22 @@ fn read_in_parallel(
     jobs.sort_unstable_by_key(Job::expected_bytes);
     let readers = jobs
         .len()
-        .min(MOST_READERS)
+        .min(MAX_READERS)
         .min(rayon::current_num_threads());
-    let (jobs, turns) = (Mutex::new(jobs), Turns::new(readers, write));
+    let (jobs, writer) = (Mutex::new(jobs), SharedWriter::new(readers, write));
     let next_job = || jobs.lock().ok()?.pop();
     _ = (0..readers).into_par_iter().try_for_each(|_| {
-        let (mut buffer, mut queue) = (Vec::new(), turns.queue());
+        let (mut buffer, mut queue) = (Vec::new(), writer.queue());
         while let Some(job) = next_job() {
             job.run(hasher, &mut buffer, &mut |message| {
                 let rows = message.rows();
-                queue.push(message, rows)
-            })?;
+                queue.push(message, rows).map_err(|_| ReadError::Stopped)
+            })
+            .ok()?;
         }
-        queue.flush()
+        queue.flush().ok()
     });
-    turns.finish()
+    writer.finish()
 }
 
 fn first_few(mut problems: Vec<String>) -> Vec<String> {

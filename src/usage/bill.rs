@@ -2,15 +2,12 @@
 
 use super::{
     Filter, History,
-    stats::{Usd, add_known, share},
+    stats::{accumulate, share},
 };
-use crate::time::{MINUTE_MS, Time};
+use crate::{db::row::row, model::Money, time::Time};
 use anyhow::Result;
 use serde::Serialize;
 use std::cmp::Ordering;
-
-/// Every time zone's days start on a quarter of an hour.
-pub const SLICE_MS: i64 = 15 * MINUTE_MS;
 
 /// Measured: the API's own counts, under its own names.
 #[derive(Clone, Copy, Default, Serialize)]
@@ -22,13 +19,6 @@ pub struct TokenUsage {
 }
 
 impl TokenUsage {
-    fn add(&mut self, part: Self) {
-        self.input_tokens += part.input_tokens;
-        self.output_tokens += part.output_tokens;
-        self.cache_creation_input_tokens += part.cache_creation_input_tokens;
-        self.cache_read_input_tokens += part.cache_read_input_tokens;
-    }
-
     pub fn prompt_tokens(self) -> u64 {
         self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
     }
@@ -43,11 +33,11 @@ pub struct Bill {
     pub responses: u64,
     pub usage: TokenUsage,
     /// That of the priced responses, at API list prices; unknown if there are none.
-    pub cost_usd: Option<f64>,
+    pub cost_usd: Option<Money>,
+    /// The responses that it leaves out.
+    pub responses_without_cost: u64,
     /// The share of prompt tokens that were read from the cache.
     pub cache_hit_rate: Option<f64>,
-    #[serde(skip)]
-    cost: Usd,
 }
 
 impl Bill {
@@ -58,75 +48,111 @@ impl Bill {
 
     /// Orders by cost, and unpriced bills by their tokens.
     pub fn by_cost(&self, other: &Self) -> Ordering {
-        (self.cost, self.usage.total()).cmp(&(other.cost, other.usage.total()))
+        (self.cost_usd, self.usage.total()).cmp(&(other.cost_usd, other.usage.total()))
     }
 
-    pub fn add(&mut self, slice: &Slice) {
-        self.usage.add(slice.usage);
-        self.responses += slice.responses;
-        self.cost.add(slice.cost_usd);
-        self.cost_usd = self.cost.get();
+    pub fn add(&mut self, run: &Run) {
+        self.usage.input_tokens += run.input;
+        self.usage.output_tokens += run.output;
+        self.usage.cache_creation_input_tokens += run.cache_write;
+        self.usage.cache_read_input_tokens += run.cache_read;
+        self.responses += run.responses;
+        self.responses_without_cost += run.unpriced;
+        accumulate(&mut self.cost_usd, run.cost);
         self.cache_hit_rate = share(
             self.usage.cache_read_input_tokens,
             self.usage.prompt_tokens(),
         );
     }
+
+    pub fn of<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Self {
+        let mut bill = Self::default();
+        runs.into_iter().for_each(|run| bill.add(run));
+        bill
+    }
 }
 
-/// A run of one thread's responses from one model within a quarter of an hour: fine enough for any grouping.
-pub struct Slice {
-    pub thread: i64,
-    pub session: i64,
-    pub model: i64,
-    pub at: Time,
-    responses: u64,
-    usage: TokenUsage,
-    cost_usd: Option<f64>,
+row! {
+/// As the columns of `response_sums`. Every time zone's days start on a quarter of an hour, so no day ends inside one.
+pub struct Run {
+pub thread: i64,
+pub session: i64,
+pub model: i64,
+pub at: Time,
+responses: u64,
+unpriced: u64,
+input: u64,
+output: u64,
+cache_write: u64,
+cache_read: u64,
+pub cost: Option<Money>,
+share: f64,
+pub(super) startup_block: Money,
+pub(super) mcp_calls: Money,
+pub(super) built_in_calls: Money,
+pub(super) model_output: Money,
+pub(super) user_input: Money,
+pub(super) cache_rebuilds: Money,
+pub(super) compaction: Money,
+block_cost: Money,
+output_cost: Money,
+pub(super) unlogged_cost: Money,
+}
 }
 
-pub fn slices(history: &History, filter: &Filter) -> Result<Vec<Slice>> {
-    // Rows come thread by thread, so runs can be added up as they pass. GROUP BY would sort them.
-    let sql = "SELECT thread, session, model, at, NOT is_advisor, input, output, cache_write_5m + cache_write_1h, cache_read, cost_usd
-               FROM replies";
-    let mut slices: Vec<Slice> = Vec::new();
-    history.select(filter, sql, |row| {
-        let response = Slice {
-            thread: row.get(0)?,
-            session: row.get(1)?,
-            model: row.get(2)?,
-            at: row.get(3)?,
-            responses: row.get(4)?,
-            usage: TokenUsage {
-                input_tokens: row.get(5)?,
-                output_tokens: row.get(6)?,
-                cache_creation_input_tokens: row.get(7)?,
-                cache_read_input_tokens: row.get(8)?,
-            },
-            cost_usd: row.get(9)?,
-        };
-        let run = |slice: &Slice| (slice.thread, slice.model, slice.at.0 / SLICE_MS);
-        match slices.last_mut().filter(|last| run(last) == run(&response)) {
-            Some(last) => {
-                last.responses += response.responses;
-                last.usage.add(response.usage);
-                last.cost_usd = add_known(last.cost_usd, response.cost_usd);
+impl Run {
+    /// What falls to this row of one of its run's amounts.
+    pub(super) fn part_of(&self, amount: Money) -> Money {
+        amount.times(self.share)
+    }
+
+    /// What the startup block cost, its part of any rebuild included.
+    pub fn block_cost(&self) -> Option<Money> {
+        self.cost.map(|_| self.part_of(self.block_cost))
+    }
+
+    /// All but the output.
+    pub fn input_cost(&self) -> Option<Money> {
+        Some(self.cost? - self.part_of(self.output_cost))
+    }
+}
+
+pub fn runs(history: &History, filter: &Filter) -> Result<Vec<Run>> {
+    history.rows(filter, include_str!("sql/spend.sql"))
+}
+
+/// Where the window's dollars are not at list prices.
+#[derive(Clone, Default, Serialize)]
+pub struct Pricing {
+    /// Those with responses that no cost includes.
+    pub unpriced_models: Vec<String>,
+    /// Those without a list price, whose cost is the client's own figure.
+    pub client_priced_models: Vec<String>,
+    /// The whole bill.
+    #[serde(skip)]
+    pub cost: Option<Money>,
+}
+
+impl Pricing {
+    pub fn load(history: &History, filter: &Filter) -> Result<Self> {
+        row! { struct Model { name: String, is_listed: bool, cost: Option<Money>, unpriced: u64, } }
+        let mut pricing = Self::default();
+        history.for_each(filter, include_str!("sql/prices.sql"), |model: Model| {
+            accumulate(&mut pricing.cost, model.cost);
+            if !model.is_listed && model.cost.is_some() {
+                pricing.client_priced_models.push(model.name.clone());
             }
-            None => slices.push(response),
-        }
-        Ok(())
-    })?;
-    Ok(slices)
-}
-
-pub fn total<'a>(slices: impl IntoIterator<Item = &'a Slice>) -> Bill {
-    let mut bill = Bill::default();
-    slices.into_iter().for_each(|slice| bill.add(slice));
-    bill
-}
-
-/// The models of responses in the window that have no price.
-pub fn unpriced_models(history: &History, filter: &Filter) -> Result<Vec<String>> {
-    let sql = "SELECT name || iif(priced_as IS NULL, '', ' (fast)') FROM models
-               WHERE id IN (SELECT model FROM replies WHERE cost IS NULL) ORDER BY 1";
-    history.select(filter, sql, |row| row.get(0))
+            if model.unpriced > 0 {
+                pricing.unpriced_models.push(
+                    model.name
+                        + if model.is_listed {
+                            " (in some tier)"
+                        } else {
+                            ""
+                        },
+                );
+            }
+        })?;
+        Ok(pricing)
+    }
 }

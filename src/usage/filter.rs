@@ -1,7 +1,7 @@
 //! Which part of history a question is about.
 
 use crate::{
-    model::Client,
+    model::ClientId,
     time::{Time, Window},
 };
 use serde::Deserialize;
@@ -14,16 +14,47 @@ pub struct Filter {
     pub project: Option<String>,
     /// Picks among the results, by a server's reported name. Totals behind shares stay whole.
     pub server: Option<String>,
-    pub client: Option<Client>,
+    pub client: Option<ClientId>,
     /// A machine's name or id.
     pub machine: Option<String>,
     /// One session, by its row number.
     pub session: Option<i64>,
     /// Only what this database's own syncs saw, and this machine's config.
     pub local_only: bool,
+    /// Leaves the built-in tools out of the figures of calls.
+    pub only_mcp: bool,
 }
 
 impl Filter {
+    /// Those that are set, on a view `t`, each after an `AND`.
+    pub(super) fn conditions(&self) -> String {
+        let in_project = crate::db::is_within("t.project", ":project");
+        let conditions = [
+            (true, "t.last_at >= :since AND t.first_at < :until"),
+            (self.session.is_some(), "t.session = :session"),
+            (self.project.is_some(), &in_project),
+            (self.client.is_some(), "t.client = :client"),
+            (
+                self.machine.is_some(),
+                "t.machine IN (SELECT id FROM machines WHERE :machine IN (id, name))",
+            ),
+            (self.local_only, "t.is_local"),
+        ];
+        conditions
+            .iter()
+            .filter(|(is_set, _)| *is_set)
+            .flat_map(|(_, condition)| [" AND ", condition])
+            .collect()
+    }
+
+    /// The same part of history, for every server.
+    pub fn whole(&self) -> Self {
+        Self {
+            server: None,
+            ..self.clone()
+        }
+    }
+
     pub fn picks(&self, server: Option<&str>) -> bool {
         self.server.is_none() || self.server.as_deref() == server
     }

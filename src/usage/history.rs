@@ -1,77 +1,23 @@
 //! One snapshot of the database, and queries over the part of it that a filter picks.
 
 use super::{Filter, ServerName};
-use crate::db;
+use crate::{
+    db::{self, row},
+    settings::{Settings, UserConfig},
+};
 use anyhow::Result;
 use foldhash::HashMap;
 use rusqlite::{CachedStatement, Connection, Row, ToSql};
-use std::{
-    path::{Path, PathBuf},
-    sync::LazyLock,
-};
+use std::{path::PathBuf, sync::Arc};
 
-/// Stands before every query, so that the filter is written once. Each name is a table:
-///
-/// - `scope`: the filter's threads, with their session's columns; `has_totals` if a thread's own
-///   totals are those of the window
-/// - `calls`, `replies`, `notes`: their `sized_calls`, `priced_responses` and `note_rows` in the window
-/// - `mcp`: the MCP calls among `calls`, with `server` and `tool_name`
-/// - `config`: the `config_rows` that bear on the filter
-static FILTERED: LazyLock<String> = LazyLock::new(|| {
-    let machine = "(SELECT id FROM machines WHERE :machine IN (id, name))";
-    let in_window = |table: &str| {
-        format!(
-            "SELECT r.*, scope.session, scope.agent, scope.project FROM scope CROSS JOIN {table} r
-             ON r.thread = scope.thread WHERE r.at >= :since AND r.at < :until"
-        )
-    };
-    // Threads are visited by number, as their rows are stored. The indexes only bound the numbers.
-    let recent = |pick: &str| {
-        format!(
-            "iif(:session IS NULL,
-                (SELECT {pick}(id) FROM threads INDEXED BY threads_by_time WHERE last_at >= :since),
-                (SELECT {pick}(id) FROM threads WHERE session = :session))"
-        )
-    };
-    format!(
-        "WITH scope AS NOT MATERIALIZED (
-            SELECT t.id AS thread, t.session, t.agent, t.is_ordered, t.calls, t.tokens_est, t.block_cost,
-                t.calls IS NOT NULL AND t.first_at >= :since AND t.last_at < :until AS has_totals,
-                s.name AS session_name, s.client, s.project
-            FROM threads t CROSS JOIN session_rows s ON s.id = t.session
-            WHERE t.id BETWEEN {first_thread} AND {last_thread} AND +t.last_at >= :since AND t.first_at < :until
-                AND (:session IS NULL OR t.session = :session)
-                AND (:project IS NULL OR {in_project})
-                AND (:client IS NULL OR s.client = :client)
-                AND (:machine IS NULL OR s.machine IN {machine})
-                AND (s.is_local OR NOT :local_only)),
-        calls AS NOT MATERIALIZED ({calls}),
-        replies AS NOT MATERIALIZED ({replies}),
-        notes AS NOT MATERIALIZED ({notes}),
-        mcp AS NOT MATERIALIZED (
-            SELECT c.*, n.server, n.tool AS tool_name FROM calls c CROSS JOIN names n ON n.id = c.tool WHERE c.is_mcp),
-        config AS NOT MATERIALIZED (
-            SELECT c.* FROM config_rows c
-            WHERE (:project IS NULL OR c.project = '' OR {config_in_project})
-                AND (:client IS NULL OR c.client = :client)
-                AND (:machine IS NULL OR c.machine IN {machine})
-                AND (NOT :local_only OR c.machine = (SELECT value FROM meta WHERE key = 'machine_id')))",
-        first_thread = recent("min"), last_thread = recent("max"), in_project = db::is_within("s.project", ":project"),
-        config_in_project = db::is_within("c.project", ":project"),
-        calls = in_window("sized_calls"),
-        replies = in_window("priced_responses"),
-        notes = in_window("note_rows"),
-    )
-});
-
-/// Whether a row of `scope` has a call or a response in the window. A session counts only if one has.
-pub const IS_ACTIVE: &str = "(has_totals AND calls > 0)
-    OR EXISTS (SELECT 1 FROM response_rows WHERE thread = scope.thread AND at >= :since AND at < :until)
-    OR EXISTS (SELECT 1 FROM sized_calls WHERE thread = scope.thread AND at >= :since AND at < :until)";
+/// Where a query takes the filter's conditions on `t`, a view with the columns of `thread_facts`.
+/// It is a comment, so that the query runs in `sqlite3` as it stands.
+const FILTER: &str = "/* filter */";
 
 pub struct History {
     conn: Connection,
     path: PathBuf,
+    config: Arc<UserConfig>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -93,13 +39,14 @@ impl std::fmt::Display for ToolName {
 
 impl History {
     /// Never waits for a sync. Before the first one, history is empty.
-    pub fn open(path: &Path) -> Result<Self> {
-        let conn = db::open_for_reading(path)?.map_or_else(db::open_empty, Ok)?;
+    pub fn open(settings: &Settings) -> Result<Self> {
+        Self::at(settings.db.clone(), settings.config.clone())
+    }
+
+    pub(super) fn at(path: PathBuf, config: Arc<UserConfig>) -> Result<Self> {
+        let conn = db::open_for_reading(&path, &config)?.map_or_else(db::open_empty, Ok)?;
         conn.execute_batch("BEGIN")?;
-        Ok(Self {
-            conn,
-            path: path.to_owned(),
-        })
+        Ok(Self { conn, path, config })
     }
 
     pub fn conn(&self) -> &Connection {
@@ -110,7 +57,7 @@ impl History {
         &mut self.conn
     }
 
-    /// Runs a `SELECT` over the filter's tables. To add tables of its own, `sql` starts with a comma.
+    /// Runs a `SELECT` with the filter's conditions and its `:since`, `:until` and `:server`.
     pub fn select<T>(
         &self,
         filter: &Filter,
@@ -122,6 +69,28 @@ impl History {
             .raw_query()
             .mapped(read)
             .collect::<Result<_, _>>()?)
+    }
+
+    /// As `select`, with columns read by their names.
+    pub fn rows<T: row::Row>(&self, filter: &Filter, sql: &str) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        self.for_each(filter, sql, |row| rows.push(row))?;
+        Ok(rows)
+    }
+
+    pub fn for_each<T: row::Row>(
+        &self,
+        filter: &Filter,
+        sql: &str,
+        mut visit: impl FnMut(T),
+    ) -> Result<()> {
+        let mut statement = self.prepare(filter, sql)?;
+        let indexes = row::indexes(&statement, T::COLUMNS)?;
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()? {
+            visit(T::read(row, &indexes)?);
+        }
+        Ok(())
     }
 
     /// As `select`, for a query that gives exactly one row.
@@ -139,7 +108,9 @@ impl History {
         if let Some(machine) = &filter.machine {
             db::machines::ensure_known(&self.conn, machine)?;
         }
-        let mut statement = self.conn.prepare_cached(&format!("{} {sql}", *FILTERED))?;
+        let mut statement = self
+            .conn
+            .prepare_cached(&sql.replace(FILTER, &filter.conditions()))?;
         let values: [(&str, &dyn ToSql); 8] = [
             (":since", &filter.window.start()),
             (":until", &filter.window.end()),
@@ -148,7 +119,7 @@ impl History {
             (":server", &filter.server),
             (":client", &filter.client),
             (":machine", &filter.machine),
-            (":local_only", &filter.local_only),
+            (":only_mcp", &filter.only_mcp),
         ];
         for (name, value) in values {
             if let Some(index) = statement.parameter_index(name)? {
@@ -172,10 +143,10 @@ impl History {
         {
             return Ok((first(self)?, second(self)?));
         }
-        let (path, revision) = (&self.path, self.revision()?);
+        let (path, config, revision) = (self.path.clone(), self.config.clone(), self.revision()?);
         std::thread::scope(|scope| {
             let helper = scope.spawn(|| {
-                let twin = Self::open(path)?;
+                let twin = Self::at(path, config)?;
                 (twin.revision()? == revision)
                     .then(|| second(&twin))
                     .transpose()
@@ -229,9 +200,17 @@ impl History {
         Ok(names.collect::<Result<_, _>>()?)
     }
 
-    /// The number of sessions with a call or a response in the window.
-    pub fn active_sessions(&self, filter: &Filter) -> Result<u64> {
-        let sql = format!("SELECT count(DISTINCT session) FROM scope WHERE {IS_ACTIVE}");
-        self.select_one(filter, &sql, |row| row.get(0))
+    /// The sessions with a call or a response in the window.
+    pub fn active_sessions(&self, filter: &Filter) -> Result<Vec<ActiveSession>> {
+        self.rows(filter, include_str!("sql/sessions.sql"))
     }
+}
+
+row::row! {
+pub struct ActiveSession {
+pub session: i64,
+pub session_id: String,
+pub client: crate::model::ClientId,
+pub project: Option<String>,
+}
 }

@@ -2,25 +2,30 @@
 
 pub mod activity;
 pub mod bill;
+pub mod blocks;
+pub mod calls;
+pub mod causes;
 mod filter;
 pub mod health;
 mod history;
-pub mod ledger;
+
 pub mod perf;
 #[cfg(test)]
 mod plan_tests;
+pub mod presence;
 pub mod query;
 pub mod report;
+pub mod server_config;
 mod server_name;
 pub mod session;
 pub mod stats;
 pub mod status;
 pub mod summary;
-mod tally;
+
 pub mod trends;
 
 pub use bill::Bill;
+pub use calls::{ServerUse, ToolFigures, ToolUse};
 pub use filter::{Filter, Period};
 pub use history::{History, ToolName};
 pub use server_name::{ServerName, ServerNames};
-pub use tally::{ServerUse, ToolFigures, ToolUse};

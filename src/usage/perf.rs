@@ -1,6 +1,6 @@
 //! Slow and failing tools.
 
-use super::{Filter, History, ToolName, ToolUse, ledger::Calls, stats::share, tally::Breakdown};
+use super::{Filter, History, ToolName, ToolUse, calls::Breakdown, stats::share};
 use crate::{model::names::mcp_tool, time::Window};
 use anyhow::Result;
 use serde::Serialize;
@@ -29,7 +29,7 @@ pub struct ToolPerf {
 
 /// `only` is a tool's name, with or without its `mcp__server__`.
 pub fn perf(history: &History, filter: &Filter, only: Option<&str>) -> Result<Perf> {
-    let uses = Breakdown::load(history, filter, Calls::All)?.tools;
+    let uses = Breakdown::load(history, filter)?.tools;
     let mut tools: Vec<_> = (uses.into_iter())
         .filter(|tool| only.is_none_or(|only| is_named(&tool.name, only)))
         .map(|ToolUse { name, figures }| ToolPerf {

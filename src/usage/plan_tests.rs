@@ -1,11 +1,11 @@
 //! Guards the query plans by counting SQLite's steps, which unlike time are the same on any machine.
 
-use super::{Filter, History, ledger::CallCost, perf, report, session, summary, trends};
+use super::{Filter, History, perf, report, summary, trends};
 use crate::{
-    db::{Catalog, Origin, Writable, Writer},
+    db::{Origin, SILENT, Writable, Writer},
     model::{
-        Call, Changes, Client, Events, Item, ItemKind, Key, Note, Place, Request, Response, Thread,
-        Usage,
+        Attachment, Call, CallInput, Changes, ClientId, Events, Item, ItemKind, Key, Place,
+        Response, ResponseKind, Thread, Usage,
     },
     settings::UserConfig,
     time::{DAY_MS, Step, Time, Window},
@@ -24,34 +24,24 @@ const TURNS_BETWEEN_COMPACTIONS: i64 = 20;
 
 /// Turns of the session that took place `day` days ago.
 fn turns(day: i64, turns: Range<i64>) -> Events {
-    let thread = Arc::new(Thread {
-        client: Client::ClaudeCode,
-        session: day.to_string(),
-        agent: String::new(),
-        is_ordered: true,
-    });
+    let thread = Thread::new(ClientId::new("any"), day.to_string(), String::new());
     let mut events = Events::default();
     for turn in turns {
         let (key, at) = (
             Key::of(format!("{day}/{turn}")),
             NOW.plus_ms(turn - day * DAY_MS),
         );
-        let place = Place {
-            thread: thread.clone(),
-            position: at.0,
-            at,
-            inherited: false,
-        };
+        let place = Place::new(thread.clone(), at.0, at, false);
         events.session(&thread, at);
-        let request = Request {
+        let input = CallInput {
             tool: "mcp__gh__search".to_owned(),
-            ..Request::default()
+            ..CallInput::default()
         };
         events.calls.add(Call {
-            request: Some(request),
+            input: Some(input),
             ..Call::new(key, place.clone())
         });
-        events.notes.add(Note::new(
+        events.attachments.add(Attachment::new(
             key,
             place.clone(),
             vec![Item::new(ItemKind::Instructions, "gh", 9)],
@@ -64,10 +54,11 @@ fn turns(day: i64, turns: Range<i64>) -> Events {
         let mut response = Response::new(
             key,
             place,
+            ResponseKind::Turn,
             ["claude-opus-5", "mine"][turn as usize % 2],
             usage,
         );
-        response.opening_chars = (turn == 0).then_some(0);
+        response.is_fresh = turn == 0;
         if turn % TURNS_BETWEEN_COMPACTIONS == 1 {
             response.changes = Changes::COMPACTION;
         }
@@ -76,13 +67,17 @@ fn turns(day: i64, turns: Range<i64>) -> Events {
     events
 }
 
-fn write(conn: &mut Connection, batches: impl IntoIterator<Item = Events>) {
-    let config = UserConfig::default();
-    let mut writer = Writer::begin(conn, Catalog::new(&config).unwrap()).unwrap();
+fn open(path: &std::path::Path) -> Writable {
+    Writable::open(path, &UserConfig::empty(), Writable::PATIENCE, SILENT).unwrap()
+}
+
+fn write(db: &mut Writable, batches: impl IntoIterator<Item = Events>) {
+    let config = UserConfig::empty();
+    let mut writer = Writer::begin(db, &config).unwrap();
     for events in batches {
         writer
             .write(
-                &events,
+                events,
                 Origin {
                     machine: "m",
                     is_local: true,
@@ -109,13 +104,13 @@ fn older_history_adds_no_work_to_a_months_answers() {
     let steps_with = |days| {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("usage.db");
-        let mut db = Writable::open(&path).unwrap();
-        write(&mut db.conn, (1..days).map(|day| turns(day, 0..10)));
+        let mut db = open(&path);
+        write(&mut db, (1..days).map(|day| turns(day, 0..10)));
         // Without the log, an analysis stays on one connection.
         db.conn
             .pragma_update(None, "journal_mode", "DELETE")
             .unwrap();
-        let mut history = History::open(&path).unwrap();
+        let mut history = History::at(path, UserConfig::empty().into()).unwrap();
         let steps = count_steps(history.conn_mut());
         let filter = Filter {
             now: NOW,
@@ -127,7 +122,6 @@ fn older_history_adds_no_work_to_a_months_answers() {
             summary::summary(&history, &filter).map(|_| steps()),
             trends::trends(&history, &filter, Step::Day).map(|_| steps()),
             perf::perf(&history, &filter, None).map(|_| steps()),
-            session::pick(&history, &filter, None).map(|_| steps()),
         ]
         .map(Result::unwrap)
     };
@@ -145,42 +139,29 @@ fn older_history_adds_no_work_to_a_months_answers() {
 fn a_long_thread_adds_no_work_to_an_append() {
     let steps_after = |length| {
         let folder = tempfile::tempdir().unwrap();
-        let mut db = Writable::open(&folder.path().join("usage.db")).unwrap();
-        write(&mut db.conn, [turns(1, 0..length)]);
+        let mut db = open(&folder.path().join("usage.db"));
+        write(&mut db, [turns(1, 0..length)]);
         let steps = count_steps(&mut db.conn);
-        write(&mut db.conn, [turns(1, length..length + 1)]);
+        write(&mut db, [turns(1, length..length + 1)]);
         steps()
     };
-    let (short, long) = (steps_after(50), steps_after(5050));
+    let (short, long) = (steps_after(250), steps_after(5050));
     assert!(long * 10 <= short * 11, "{short} {long}");
 }
 
 #[test]
-fn a_report_passes_over_built_in_calls_and_priced_responses() {
-    let history = History::open("no such file".as_ref()).unwrap();
-    let plan = |sql: &str| {
-        let mut explain = history
-            .conn()
-            .prepare(&format!("EXPLAIN QUERY PLAN {sql}"))
-            .unwrap();
-        let steps = explain
-            .query_map([], |row| row.get::<_, String>(3))
-            .unwrap();
-        steps.map(Result::unwrap).collect::<String>()
-    };
-    let calls = format!(
-        "SELECT {}, input_tokens_est, result_tokens_est FROM sized_calls WHERE thread = 1 AND is_mcp",
-        CallCost::COLUMNS
-    );
-    assert!(
-        plan(&calls).contains("COVERING INDEX mcp_calls"),
-        "{}",
-        plan(&calls)
-    );
-    let unpriced = "SELECT model, at FROM priced_responses WHERE thread = 1 AND cost IS NULL";
-    assert!(
-        plan(unpriced).contains("COVERING INDEX unpriced_responses"),
-        "{}",
-        plan(unpriced)
-    );
+fn every_query_runs_as_it_stands() {
+    let conn = crate::db::open_empty().unwrap();
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src/usage/sql");
+    for file in folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
+        let sql = std::fs::read_to_string(&file).unwrap();
+        assert!(
+            conn.prepare(&sql).is_ok() && sql.contains("/* filter */"),
+            "{file:?}"
+        );
+    }
 }

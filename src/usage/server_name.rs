@@ -1,7 +1,7 @@
 //! A server's two names: the one in its tools' names and in data, and the one that people see.
 
 use super::History;
-use crate::model::names::normalise_server;
+use crate::clients::server_id;
 use anyhow::Result;
 use foldhash::HashMap;
 use serde::Serialize;
@@ -49,7 +49,7 @@ impl History {
         let names = select.query_map([], |row| row.try_into())?;
         let mut names: Vec<(String, String)> = names.collect::<Result<_, _>>()?;
         // An alias is there to replace a name, so the name replaced is never shown.
-        names.retain(|(server, name)| normalise_server(name) == *server);
+        names.retain(|(server, name)| server_id(name) == *server);
         Ok(ServerNames(names.into_iter().collect()))
     }
 

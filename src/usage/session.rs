@@ -1,43 +1,26 @@
 //! One session: what it has cost so far, and why.
 
 use super::{
-    Bill, Filter, History, ServerName, ToolFigures, ToolName, ToolUse,
-    activity::{self, Glossary, Step},
-    bill,
-    history::IS_ACTIVE,
-    ledger::Calls,
-    stats::six_places,
-    tally::Breakdown,
+    Bill, Filter, History, ToolFigures, ToolName, ToolUse,
+    bill::{self, Pricing},
+    calls::Breakdown,
+    causes::Explanation,
 };
 use crate::{
-    advice::waste::{Finding, optimize},
-    cost::carry::nanodollars,
-    model::Client,
-    project::catalog::Catalog,
+    db::row::row,
+    model::{ClientId, Money},
     settings::Settings,
-    time::{Time, Window},
+    time::Time,
 };
 use anyhow::{Result, bail};
 use serde::Serialize;
-use std::cmp::Reverse;
 
 const COSTLIEST_CALLS: usize = 10;
 
 #[derive(Serialize)]
-pub struct SessionAnswer {
-    /// In which it was looked for. Its figures are those of its whole length.
-    #[serde(skip)]
-    pub window: Window,
-    /// If set, the figures of calls are this server's. The bill stays whole.
-    pub server: Option<ServerName>,
-    /// `None` if the filter picks no session.
-    pub session: Option<SessionStats>,
-}
-
-#[derive(Serialize)]
 pub struct SessionStats {
     pub id: String,
-    pub client: Client,
+    pub client: ClientId,
     pub project: Option<String>,
     pub started_at: Time,
     pub ended_at: Time,
@@ -49,12 +32,13 @@ pub struct SessionStats {
     pub bill: Bill,
     /// The size of the main line's latest prompt.
     pub context_tokens: Option<u64>,
-    pub unpriced_models: Vec<String>,
+    #[serde(flatten)]
+    pub pricing: Pricing,
+    #[serde(flatten)]
+    pub explanation: Explanation,
     pub all_tools: ToolFigures,
     pub tools: Vec<ToolUse>,
     pub costliest_calls: Vec<CostlyCall>,
-    /// What `optimize` finds in this session.
-    pub findings: Vec<Finding>,
 }
 
 #[derive(Serialize)]
@@ -68,18 +52,14 @@ pub struct CostlyCall {
     pub result_tokens: u64,
     pub is_measured: bool,
     pub carried_tokens: Option<u64>,
-    pub cost_usd: Option<f64>,
+    pub cost_usd: Option<Money>,
 }
 
 /// Narrows `filter` to all of one session: the one whose id starts with `id`, or else its newest.
 pub fn pick(history: &History, filter: &Filter, id: Option<&str>) -> Result<Option<Filter>> {
-    // A session in which nothing happened is shown only if asked for.
-    let wanted = if id.is_some() { "1" } else { IS_ACTIVE };
-    let sql = format!(
-        "SELECT id, name FROM session_rows WHERE id IN (SELECT session FROM scope WHERE {wanted})
-         ORDER BY ended_at DESC, name"
-    );
-    let mut sessions: Vec<(i64, String)> = history.select(filter, &sql, |row| row.try_into())?;
+    let sql = "SELECT id, session_id FROM session_rows WHERE id IN (SELECT session FROM thread_facts t WHERE true /* filter */)
+               ORDER BY ended_at DESC, session_id";
+    let mut sessions: Vec<(i64, String)> = history.select(filter, sql, |row| row.try_into())?;
     if let Some(id) = id {
         let is_exact = sessions.iter().any(|(_, name)| name == id);
         sessions.retain(|(_, name)| {
@@ -97,11 +77,20 @@ pub fn pick(history: &History, filter: &Filter, id: Option<&str>) -> Result<Opti
             _ => {}
         }
     }
-    Ok(sessions.first().map(|&(row, _)| Filter {
-        session: Some(row),
-        window: Window::default(),
-        ..filter.clone()
-    }))
+    for (session, _) in sessions {
+        let within_window = Filter {
+            session: Some(session),
+            ..filter.clone()
+        };
+        // A session in which nothing happened is shown only if asked for.
+        if id.is_some() || !history.active_sessions(&within_window)?.is_empty() {
+            return Ok(Some(Filter {
+                window: Default::default(),
+                ..within_window
+            }));
+        }
+    }
+    Ok(None)
 }
 
 /// Narrows `filter` to the session that an agent is most likely asking from: this machine's newest
@@ -112,7 +101,7 @@ pub fn current(history: &History, filter: &Filter, settings: &Settings) -> Resul
         ..filter.clone()
     };
     let here = Filter {
-        project: Some(settings.project_named(&settings.current_dir)?),
+        project: Some(settings.project_named(&settings.env.current_dir)?),
         ..local.clone()
     };
     Ok(match pick(history, &here, None)? {
@@ -121,65 +110,87 @@ pub fn current(history: &History, filter: &Filter, settings: &Settings) -> Resul
     })
 }
 
-pub fn session(
-    history: &History,
-    filter: &Filter,
-    catalog: &Catalog,
-    id: Option<&str>,
-) -> Result<SessionAnswer> {
-    let session = pick(history, filter, id)?
-        .map(|filter| stats(history, &filter, catalog))
-        .transpose()?;
-    Ok(SessionAnswer {
-        window: filter.window,
-        server: history.picked_server(filter)?,
-        session,
-    })
-}
-
-fn stats(history: &History, filter: &Filter, catalog: &Catalog) -> Result<SessionStats> {
-    let sql = "SELECT name, client, project, started_at, ended_at,
+/// `filter` picks one session.
+pub fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
+    let sql = "SELECT session_id, client, project, started_at, ended_at,
+                   (SELECT is_time_approximate FROM clients WHERE id = client) IS 1,
                    (SELECT count(DISTINCT agent) FROM threads WHERE session = :session AND agent <> ''),
-                   (SELECT prompt FROM replies WHERE agent = '' AND NOT is_advisor AND prompt > 0 ORDER BY position DESC)
+                   (SELECT prompt FROM response_facts WHERE kind IS NULL AND prompt > 0
+                        AND thread = (SELECT id FROM threads WHERE session = :session AND agent = '' AND is_ordered)
+                    ORDER BY position DESC)
                FROM session_rows WHERE id = :session";
-    let (id, client, project, started_at, ended_at, subagents, context_tokens) =
+    let (id, client, project, started_at, ended_at, is_time_approximate, subagents, context_tokens) =
         history.select_one(filter, sql, |row| row.try_into())?;
-    let (names, mut steps) = (Glossary::load(history)?, activity::steps(history, filter)?);
-    steps.retain(|step| filter.picks(names.tool(step).server.as_deref()));
-    let uses = Breakdown::load(history, filter, Calls::All)?;
-    steps.sort_by_key(|Step { call, .. }| {
-        Reverse((call.cost_usd.map(nanodollars), call.result_tokens, call.key))
-    });
-    let costliest = steps.iter().take(COSTLIEST_CALLS);
+    let (uses, runs) = (
+        Breakdown::load(history, filter)?,
+        bill::runs(history, filter)?,
+    );
     Ok(SessionStats {
         id,
         client,
         project,
         started_at,
         ended_at,
-        is_time_approximate: Client::is_time_approximate(client),
+        is_time_approximate,
         calls: uses.all.calls,
         subagents,
-        bill: bill::total(&bill::slices(history, filter)?),
+        bill: Bill::of(&runs),
         context_tokens,
-        unpriced_models: bill::unpriced_models(history, filter)?,
+        pricing: Pricing::load(history, filter)?,
+        explanation: Explanation::load(history, filter, &runs)?,
         all_tools: uses.all,
         tools: uses.tools,
-        costliest_calls: costliest.map(|step| costly_call(&names, step)).collect(),
-        findings: optimize(history, filter, catalog)?.findings,
+        costliest_calls: costliest_calls(history, filter)?,
     })
 }
 
-fn costly_call(names: &Glossary, step: &Step) -> CostlyCall {
-    let call = &step.call;
-    CostlyCall {
-        name: names.tool(step).clone(),
-        target: names.target(step).map(str::to_owned),
-        called_at: call.at,
-        input_tokens: call.input_tokens,
-        result_tokens: call.result_tokens,
-        is_measured: call.is_measured,
-        carried_tokens: call.carried_tokens,
-        cost_usd: call.cost_usd.map(six_places),
+fn costliest_calls(history: &History, filter: &Filter) -> Result<Vec<CostlyCall>> {
+    row! {
+    struct Costly {
+    server: Option<String>,
+    tool: String,
+    target: Option<String>,
+    at: Time,
+    input_tokens: u64,
+    result_tokens: u64,
+    is_measured: bool,
+    carried_tokens: Option<u64>,
+    cost: Option<Money>,
     }
+    }
+    let sql = format!(
+"SELECT n.server, n.tool, (SELECT name FROM names WHERE id = c.target) AS target, at, input_tokens,
+             ifnull(result_tokens, 0) AS result_tokens, measured_tokens IS NOT NULL AS is_measured, carried_tokens, cost
+         FROM thread_facts t CROSS JOIN call_facts c USING (thread) CROSS JOIN names n ON n.id = c.tool
+         WHERE (:server IS NULL OR n.server = :server) /* filter */
+         ORDER BY cost DESC, result_tokens DESC, key DESC LIMIT {COSTLIEST_CALLS}"
+);
+    let servers = history.server_names()?;
+    let call = |Costly {
+                    server,
+                    tool,
+                    target,
+                    at,
+                    input_tokens,
+                    result_tokens,
+                    is_measured,
+                    carried_tokens,
+                    cost,
+                }| {
+        let name = ToolName {
+            server: server.map(|server| servers.of(&server)),
+            tool,
+        };
+        CostlyCall {
+            name,
+            target,
+            called_at: at,
+            input_tokens,
+            result_tokens,
+            is_measured,
+            carried_tokens,
+            cost_usd: cost,
+        }
+    };
+    Ok(history.rows(filter, &sql)?.into_iter().map(call).collect())
 }

@@ -4,13 +4,14 @@ use super::{Filter, History};
 use crate::{
     clients,
     db::{self, meta},
-    model::Client,
+    model::ClientId,
     settings::Settings,
+    sync,
     time::Time,
 };
 use anyhow::Result;
 use serde::Serialize;
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -19,7 +20,11 @@ pub struct Status {
     pub config_file: String,
     pub machine: String,
     pub machine_id: Option<String>,
+    /// Those with a folder of transcripts here, or with sessions in the database.
+    pub clients: Vec<ClientStatus>,
     pub roots: Vec<RootStatus>,
+    /// The day as of which the built-in prices hold.
+    pub prices_date: &'static str,
     pub last_sync: Option<Time>,
     pub history_start: Option<Time>,
     pub history_end: Option<Time>,
@@ -33,12 +38,21 @@ pub struct Status {
     /// The files with skipped lines or unread replies, the worst first.
     pub skipped: Vec<Skipped>,
     pub crontab: String,
+    /// False if rows were changed by hand, or lost, since the index of their keys was written.
+    pub is_key_index_complete: bool,
+}
+
+#[derive(Serialize)]
+pub struct ClientStatus {
+    pub client: ClientId,
+    pub label: String,
+    pub sessions: u64,
 }
 
 #[derive(Serialize)]
 pub struct RootStatus {
     /// Absent for a folder that the user named, which may hold any client's files.
-    pub client: Option<Client>,
+    pub client: Option<ClientId>,
     pub path: String,
     pub exists: bool,
 }
@@ -58,14 +72,40 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
     let sql = "SELECT min(started_at), max(ended_at), (SELECT count(*) FROM sync_state) FROM session_rows";
     let (history_start, history_end, files) = conn.query_row(sql, [], |row| row.try_into())?;
     let stored = db::Counts::of(conn)?;
-    let sessions = history.active_sessions(&Filter::default())?;
-    let skipped = skipped(history)?;
-    let root_status = |root: clients::Root| RootStatus {
-        client: root.client,
-        exists: root.path.exists(),
-        path: root.path.display().to_string(),
-    };
-    let claw_projects = clients::claw_projects(settings, db::local_projects(conn)?);
+    let active = history.active_sessions(&Filter::default())?;
+    let (sessions, skipped) = (active.len() as u64, skipped(history)?);
+    let mut roots = Vec::from_iter(
+        sync::roots(settings)
+            .into_iter()
+            .map(|(owner, path)| (owner.map(|client| client.info().id.clone()), path)),
+    );
+    if settings.only_roots.is_empty() {
+        let in_projects =
+            clients::read_config(&settings.env, &db::local_projects(conn)?).project_roots;
+        roots.extend(
+            in_projects
+                .into_iter()
+                .map(|(client, path)| (Some(client), path)),
+        );
+    }
+    let roots = Vec::from_iter(roots.into_iter().map(|(client, path)| RootStatus {
+        client,
+        exists: path.exists(),
+        path: path.display().to_string(),
+    }));
+    let mut found: BTreeMap<_, u64> = roots
+        .iter()
+        .filter(|root| root.exists)
+        .filter_map(|root| Some((root.client.clone()?, 0)))
+        .collect();
+    active
+        .into_iter()
+        .for_each(|session| *found.entry(session.client).or_default() += 1);
+    let found = found.into_iter().map(|(client, sessions)| ClientStatus {
+        label: clients::label(&client).to_owned(),
+        client,
+        sessions,
+    });
     let last_sync = meta::get(conn, meta::LAST_SYNC)?;
     Ok(Status {
         database: settings.db.display().to_string(),
@@ -73,11 +113,9 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
         config_file: settings.config_file().display().to_string(),
         machine: settings.machine_name(),
         machine_id: meta::get(conn, meta::MACHINE_ID)?.filter(|_| last_sync.is_some()),
-        roots: clients::roots(settings)
-            .into_iter()
-            .chain(clients::project_roots(settings, &claw_projects))
-            .map(root_status)
-            .collect(),
+        clients: found.collect(),
+        roots,
+        prices_date: crate::cost::prices::PriceList::date(),
         last_sync,
         history_start,
         history_end,
@@ -89,14 +127,14 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
         lines_skipped: skipped.iter().map(|file| file.lines_skipped).sum(),
         skipped,
         crontab: crontab(settings, program),
+        is_key_index_complete: db::keys::is_complete(conn)?,
     })
 }
 
 fn skipped(history: &History) -> Result<Vec<Skipped>> {
     let mut select = history.conn().prepare(
-        "SELECT path, lines_skipped, first_skipped, unread_replies FROM sync_state
-         WHERE lines_skipped > 0 OR unread_replies > 0 ORDER BY lines_skipped + unread_replies DESC, path",
-    )?;
+        "SELECT path, lines_skipped, first_skipped, unparsed_responses FROM sync_state
+         WHERE lines_skipped > 0 OR unparsed_responses > 0 ORDER BY lines_skipped + unparsed_responses DESC, path",)?;
     let files = select.query_map([], |row| {
         let (path, lines_skipped, first_skipped, unread_replies) = row.try_into()?;
         Ok(Skipped {
@@ -118,12 +156,12 @@ fn crontab(settings: &Settings, program: &Path) -> String {
             .replace('%', "\\%")
     };
     let variables = settings
-        .variables
-        .iter()
-        .map(|(name, path)| format!("{name}={} ", word(path)));
+        .env
+        .variables()
+        .map(|(name, path)| format!("{name}={} ", word(path.as_ref())));
     let flags: String = settings
         .path_flags()
-        .map(|(name, path)| format!(" {name} {}", word(path)))
+        .map(|(name, path)| format!(" --{name} {}", word(path)))
         .collect();
     format!(
         "17 * * * * {}{} sync{flags}",

@@ -2,10 +2,10 @@
 
 use super::{
     Bill, Filter, History, ServerName, ServerUse, ToolFigures, ToolUse,
-    bill::{self, Slice},
-    history::IS_ACTIVE,
-    ledger::Calls,
-    tally::Breakdown,
+    bill::{self, Pricing, Run},
+    calls::{Breakdown, Durations},
+    causes::Explanation,
+    history::ActiveSession,
 };
 use crate::time::Window;
 use anyhow::Result;
@@ -26,7 +26,10 @@ pub struct Summary {
     pub calls: u64,
     #[serde(flatten)]
     pub bill: Bill,
-    pub unpriced_models: Vec<String>,
+    #[serde(flatten)]
+    pub pricing: Pricing,
+    #[serde(flatten)]
+    pub explanation: Explanation,
     /// All the calls together.
     pub all_tools: ToolFigures,
     pub clients: Vec<Part>,
@@ -75,72 +78,78 @@ pub struct SkillUse {
 }
 
 pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
-    // Two halves of about equal work.
-    let ((subagents, slices, skills), (mut uses, top_files)) = history.both(
+    let ((uses, runs, skills), (durations, top_files)) = history.both(
         |history| {
-            let slices = bill::slices(history, filter)?;
-            let subagents = subagents(history, filter, &slices)?;
-            Ok((subagents, slices, skills(history, filter)?))
+            Ok((
+                Breakdown::sums(history, filter)?,
+                bill::runs(history, filter)?,
+                skills(history, filter)?,
+            ))
         },
         |history| {
-            let uses = Breakdown::load(history, filter, Calls::All)?;
-            Ok((uses, top_files(history, filter)?))
+            Ok((
+                Durations::load(history, filter)?,
+                top_files(history, filter)?,
+            ))
         },
     )?;
+    let mut uses = uses.with_percentiles(history, filter, &durations)?;
     uses.tools.truncate(TOP);
-    let clients = by_session_column(history, filter, &slices, "client")?;
+    let sessions = history.active_sessions(filter)?;
     Ok(Summary {
         window: filter.window,
         server: history.picked_server(filter)?,
-        sessions: clients.iter().map(|client| client.sessions).sum(),
+        sessions: sessions.len() as u64,
         calls: uses.all.calls,
-        bill: bill::total(&slices),
-        unpriced_models: bill::unpriced_models(history, filter)?,
+        bill: Bill::of(&runs),
+        pricing: Pricing::load(history, filter)?,
+        explanation: Explanation::load(history, filter, &runs)?,
         all_tools: uses.all,
-        clients,
-        models: by_model(history, &slices)?,
-        projects: by_project(history, filter, &slices)?,
+        clients: by_session(&sessions, &runs, |session| Some(&session.client.0)),
+        models: by_model(history, &runs)?,
+        projects: by_project(&sessions, &runs),
         servers: uses.servers,
         top_tools: uses.tools,
         top_files,
-        subagents,
+        subagents: subagents(history, filter, &runs)?,
         skills,
     })
 }
 
-pub fn by_model(history: &History, slices: &[Slice]) -> Result<Vec<Part>> {
+pub fn by_model(history: &History, runs: &[Run]) -> Result<Vec<Part>> {
     let names = history.names("SELECT id, name FROM models")?;
     let mut parts = Parts::default();
-    for slice in slices {
-        let name = names.get(&slice.model).map(String::as_str);
-        parts.bill_of(name, slice.session).add(slice);
+    for run in runs {
+        let name = names.get(&run.model).map(String::as_str);
+        parts.bill_of(name, run.session).add(run);
     }
     Ok(parts.costliest_first())
 }
 
-pub fn by_project(history: &History, filter: &Filter, slices: &[Slice]) -> Result<Vec<Part>> {
-    by_session_column(history, filter, slices, "project")
+pub fn by_project(sessions: &[ActiveSession], runs: &[Run]) -> Vec<Part> {
+    by_session(sessions, runs, |session| session.project.as_deref())
 }
 
 /// A session counts even where it logged calls but no tokens.
-fn by_session_column(
-    history: &History,
-    filter: &Filter,
-    slices: &[Slice],
-    column: &str,
-) -> Result<Vec<Part>> {
-    let sql = format!("SELECT session, {column} FROM scope WHERE {IS_ACTIVE}");
-    let names: HashMap<i64, Option<String>> =
-        HashMap::from_iter(history.select(filter, &sql, |row| row.try_into())?);
+fn by_session(
+    sessions: &[ActiveSession],
+    runs: &[Run],
+    name: fn(&ActiveSession) -> Option<&str>,
+) -> Vec<Part> {
+    let names: HashMap<_, _> = sessions
+        .iter()
+        .map(|session| (session.session, name(session)))
+        .collect();
     let mut parts = Parts::default();
-    for (&session, name) in &names {
-        parts.bill_of(name.as_deref(), session);
+    for (&session, &name) in &names {
+        parts.bill_of(name, session);
     }
-    for slice in slices {
-        let name = names[&slice.session].as_deref();
-        parts.bill_of(name, slice.session).add(slice);
+    for run in runs {
+        parts
+            .bill_of(names.get(&run.session).copied().flatten(), run.session)
+            .add(run);
     }
-    Ok(parts.costliest_first())
+    parts.costliest_first()
 }
 
 /// By name, the sessions and the bill of each part.
@@ -171,8 +180,9 @@ impl<'a> Parts<'a> {
 fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
     let sql = format!(
         "SELECT n.name, reads, tokens FROM (
-            SELECT target, count(*) AS reads, ifnull(sum(result_tokens), 0) AS tokens FROM calls
-            WHERE action IN ('read', 'shell_read') AND outcome = 'ok'
+            SELECT target, count(*) AS reads, ifnull(sum(result_tokens), 0) AS tokens
+            FROM thread_facts t CROSS JOIN call_rows USING (thread)
+            WHERE action IN ('read', 'shell_read') AND outcome = 'ok' AND at >= :since AND at < :until /* filter */
                 AND (:server IS NULL OR tool IN (SELECT id FROM names WHERE kind = 'tool' AND server = :server))
             GROUP BY target)
          JOIN names n ON n.id = target ORDER BY tokens DESC, n.name LIMIT {TOP}"
@@ -186,8 +196,11 @@ fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
     })
 }
 
-fn subagents(history: &History, filter: &Filter, slices: &[Slice]) -> Result<Vec<SubagentUse>> {
-    let sql = "SELECT session, subagent, (SELECT name FROM names WHERE id = target) FROM calls WHERE action = 'subagent' ORDER BY 3";
+fn subagents(history: &History, filter: &Filter, runs: &[Run]) -> Result<Vec<SubagentUse>> {
+    let sql = "SELECT session, subagent, (SELECT name FROM names WHERE id = target) 
+               FROM thread_facts t CROSS JOIN call_rows INDEXED BY invocations USING (thread)
+               WHERE action IN ('subagent', 'skill', 'resource') AND action = 'subagent'
+                   AND at >= :since AND at < :until /* filter */ ORDER BY 3";
     let calls: Vec<(i64, Option<String>, Option<String>)> =
         history.select(filter, sql, |row| row.try_into())?;
     let mut uses: BTreeMap<Option<&str>, (u64, Bill)> = BTreeMap::new();
@@ -196,16 +209,16 @@ fn subagents(history: &History, filter: &Filter, slices: &[Slice]) -> Result<Vec
         uses.entry(kind.as_deref()).or_default().0 += 1;
         types.insert((*session, agent.as_deref()), kind.as_deref());
     }
-    let sql = "SELECT thread, agent FROM scope WHERE agent <> ''";
+    let sql = "SELECT thread, agent FROM thread_facts t WHERE agent <> '' /* filter */";
     let agents: HashMap<i64, String> =
         HashMap::from_iter(history.select(filter, sql, |row| row.try_into())?);
-    for slice in slices {
-        if let Some(agent) = agents.get(&slice.thread) {
+    for run in runs {
+        if let Some(agent) = agents.get(&run.thread) {
             let kind = types
-                .get(&(slice.session, Some(agent.as_str())))
+                .get(&(run.session, Some(agent.as_str())))
                 .copied()
                 .flatten();
-            uses.entry(kind).or_default().1.add(slice);
+            uses.entry(kind).or_default().1.add(run);
         }
     }
     let mut uses: Vec<_> = (uses.into_iter())
@@ -219,13 +232,8 @@ fn subagents(history: &History, filter: &Filter, slices: &[Slice]) -> Result<Vec
     Ok(uses)
 }
 
-fn skills(history: &History, filter: &Filter) -> Result<Vec<SkillUse>> {
-    let sql = "SELECT n.name, sum(NOT typed), sum(typed) FROM (
-                   SELECT target AS name, 0 AS typed FROM calls WHERE action = 'skill'
-                   UNION ALL SELECT i.name, 1 FROM notes CROSS JOIN listing_items i USING (listing)
-                   WHERE i.kind = 'command' AND NOT inherited) used
-               JOIN names n ON n.id = used.name GROUP BY n.name ORDER BY count(*) DESC, n.name";
-    history.select(filter, sql, |row| {
+pub fn skills(history: &History, filter: &Filter) -> Result<Vec<SkillUse>> {
+    history.select(filter, include_str!("sql/skills.sql"), |row| {
         Ok(SkillUse {
             name: row.get(0)?,
             calls: row.get(1)?,

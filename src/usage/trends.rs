@@ -2,10 +2,14 @@
 
 use super::{
     Bill, Filter, History, ServerName,
-    bill::{self, Slice},
-    stats::Usd,
+    bill::{self, Pricing, Run},
+    stats::{accumulate, percentile},
 };
-use crate::time::{Day, Step, Time, Window};
+use crate::{
+    db::row::row,
+    model::Money,
+    time::{Day, QUARTER_HOUR_MS, Step, Time, Window},
+};
 use anyhow::Result;
 use foldhash::HashSet;
 use serde::Serialize;
@@ -21,7 +25,8 @@ pub struct Trends {
     /// Idle ones too.
     pub periods: Vec<PeriodUse>,
     pub total: Use,
-    pub unpriced_models: Vec<String>,
+    #[serde(flatten)]
+    pub pricing: Pricing,
 }
 
 #[derive(Serialize)]
@@ -40,7 +45,11 @@ pub struct Use {
     pub calls: u64,
     #[serde(flatten)]
     pub tokens: Tokens,
-    pub cost_usd: Option<f64>,
+    pub cost_usd: Option<Money>,
+    /// Whether `cost_usd` leaves out calls or responses whose cost is unknown.
+    pub is_cost_partial: bool,
+    /// Measured: the median startup block of its fresh sessions. Unknown for one server.
+    pub block_tokens: Option<u64>,
 }
 
 /// The two kinds differ by orders of magnitude, so each goes under a name of its own.
@@ -68,7 +77,9 @@ struct Sum {
     latest_session: Option<i64>,
     calls: u64,
     call_tokens: u64,
-    call_cost: Usd,
+    call_cost: Option<Money>,
+    calls_without_cost: u64,
+    blocks: Vec<u64>,
     bill: Bill,
 }
 
@@ -79,15 +90,27 @@ pub struct Sums {
     total: Sum,
 }
 
+row! {
+struct Calls {
+session: i64,
+at: Time,
+tool: i64,
+calls: u64,
+tokens: u64,
+cost: Option<Money>,
+calls_without_cost: u64,
+}
+}
+
 pub fn trends(history: &History, filter: &Filter, by: Step) -> Result<Trends> {
-    let (calls, slices) = history.both(
+    let (calls, runs) = history.both(
         |history| of_calls(history, filter, by),
         |history| match filter.server {
             Some(_) => Ok(Vec::new()),
-            None => bill::slices(history, filter),
+            None => bill::runs(history, filter),
         },
     )?;
-    with_bill(history, filter, calls, &slices)
+    with_bill(history, filter, calls, &runs)
 }
 
 /// Adds up the calls as they pass.
@@ -97,53 +120,55 @@ pub fn of_calls(history: &History, filter: &Filter, by: Step) -> Result<Sums> {
     let mut total = Sum::default();
     // Finding the local day is slow, and most calls share a quarter of an hour with the one before.
     let mut latest: Option<(i64, Day)> = None;
-    let sql =
-        "SELECT session, at, tool, input_tokens + ifnull(result_tokens, 0), cost_usd FROM calls
-               WHERE is_mcp OR :server IS NULL";
-    history.select(filter, sql, |row| {
-        let (session, at): (i64, Time) = (row.get(0)?, row.get(1)?);
-        let server = tools[&row.get::<_, i64>(2)?].server.as_deref();
+    history.for_each(filter, include_str!("sql/trends.sql"), |calls: Calls| {
+        let server = tools
+            .get(&calls.tool)
+            .and_then(|name| name.server.as_deref());
         if !filter.picks(server) {
-            return Ok(());
+            return;
         }
-        let slice = at.0 / bill::SLICE_MS;
-        let known = latest.filter(|&(latest, _)| latest == slice);
+        let quarter = calls.at.0 / QUARTER_HOUR_MS;
+        let known = latest.filter(|&(latest, _)| latest == quarter);
         let (_, period) =
-            *latest.insert(known.unwrap_or_else(|| (slice, at.local_day().floor(by))));
+            *latest.insert(known.unwrap_or_else(|| (quarter, calls.at.local_day().floor(by))));
         let (sum, servers) = periods.entry(period).or_default();
         if let Some(server) = server {
-            let own = servers.entry(server.to_owned()).or_default();
-            own.add_call(session, row.get(3)?, row.get(4)?);
+            servers
+                .entry(server.to_owned())
+                .or_default()
+                .add_calls(&calls);
         }
-        for sum in [sum, &mut total] {
-            match filter.server {
-                Some(_) => sum.add_call(session, row.get(3)?, row.get(4)?),
-                // The bill will give the tokens and the cost.
-                None => sum.add_call(session, 0, None),
-            }
-        }
-        Ok(())
+        sum.add_calls(&calls);
+        total.add_calls(&calls);
     })?;
     Ok(Sums { by, periods, total })
 }
 
 /// Completes the sums of the calls with the responses, unless the filter picks a server.
-pub fn with_bill(
-    history: &History,
-    filter: &Filter,
-    calls: Sums,
-    slices: &[Slice],
-) -> Result<Trends> {
+pub fn with_bill(history: &History, filter: &Filter, calls: Sums, runs: &[Run]) -> Result<Trends> {
     let Sums {
         by,
         periods: mut sums,
         mut total,
     } = calls;
-    for slice in slices.iter().filter(|_| filter.server.is_none()) {
-        let period = slice.at.local_day().floor(by);
+    for run in runs.iter().filter(|_| filter.server.is_none()) {
+        let period = run.at.local_day().floor(by);
         for sum in [&mut sums.entry(period).or_default().0, &mut total] {
-            sum.sessions.insert(slice.session);
-            sum.bill.add(slice);
+            sum.sessions.insert(run.session);
+            sum.bill.add(run);
+        }
+    }
+    let blocks = "SELECT block_at, block_tokens FROM thread_facts t
+                  WHERE agent = '' AND block_tokens > 0 AND block_at >= :since AND block_at < :until /* filter */";
+    for (at, tokens) in history.select(filter, blocks, |row| <(Time, u64)>::try_from(row))? {
+        for sum in [
+            sums.get_mut(&at.local_day().floor(by)).map(|(sum, _)| sum),
+            Some(&mut total),
+        ]
+        .into_iter()
+        .flatten()
+        {
+            sum.blocks.push(tokens);
         }
     }
     for day in days(filter, sums.keys().next().copied()) {
@@ -168,7 +193,7 @@ pub fn with_bill(
         server: history.picked_server(filter)?,
         periods: sums.into_iter().map(period).collect(),
         total: finish(total),
-        unpriced_models: bill::unpriced_models(history, filter)?,
+        pricing: Pricing::load(history, filter)?,
     })
 }
 
@@ -180,30 +205,41 @@ fn days(filter: &Filter, first_used: Option<Day>) -> impl Iterator<Item = Day> {
 }
 
 impl Sum {
-    fn add_call(&mut self, session: i64, tokens: u64, cost_usd: Option<f64>) {
-        if self.latest_session.replace(session) != Some(session) {
-            self.sessions.insert(session);
+    fn add_calls(&mut self, calls: &Calls) {
+        if self.latest_session.replace(calls.session) != Some(calls.session) {
+            self.sessions.insert(calls.session);
         }
-        self.calls += 1;
-        self.call_tokens += tokens;
-        self.call_cost.add(cost_usd);
+        self.calls += calls.calls;
+        self.call_tokens += calls.tokens;
+        self.calls_without_cost += calls.calls_without_cost;
+        accumulate(&mut self.call_cost, calls.cost);
     }
 
     fn server_use(self) -> Use {
-        self.figures(Tokens::OfCalls(self.call_tokens), self.call_cost.get())
+        self.figures(
+            Tokens::OfCalls(self.call_tokens),
+            self.call_cost,
+            self.calls_without_cost,
+        )
     }
 
-    fn whole_use(self) -> Use {
-        let tokens = self.bill.api_tokens().or(self.zero_if_idle());
-        self.figures(Tokens::Billed(tokens), self.bill.cost_usd)
+    fn whole_use(mut self) -> Use {
+        self.blocks.sort_unstable();
+        let tokens = Tokens::Billed(self.bill.api_tokens().or(self.zero_if_idle()));
+        Use {
+            block_tokens: percentile(&self.blocks, 50),
+            ..self.figures(tokens, self.bill.cost_usd, self.bill.responses_without_cost)
+        }
     }
 
-    fn figures(&self, tokens: Tokens, cost_usd: Option<f64>) -> Use {
+    fn figures(&self, tokens: Tokens, cost: Option<Money>, left_out: u64) -> Use {
         Use {
             sessions: self.sessions.len() as u64,
             calls: self.calls,
             tokens,
-            cost_usd: cost_usd.or(self.zero_if_idle()),
+            cost_usd: cost.or(self.zero_if_idle()),
+            is_cost_partial: left_out > 0,
+            block_tokens: None,
         }
     }
 

@@ -1,43 +1,36 @@
 //! The startup audit: what each session pays before the first word, and what of it goes unused.
 
-mod advice;
-mod blocks;
-mod duplicates;
-mod instructions;
-pub mod recommendation;
+mod compression;
 mod sources;
-mod spend;
-mod switches;
-mod uses;
 
-pub use instructions::{InstructionFile, TextCompression};
-pub use recommendation::{Kind, MIN_DAYS, MIN_STARTS, Recommendation};
+pub use compression::TextCompression;
 pub use sources::{Source, SourceKind};
-pub use spend::{Cause, Cost, Rebuilds};
-pub use switches::SwitchOff;
 
+use super::{Advice, Analysis, Shortfall, instructions::InstructionFile};
 use crate::{
-    clients::claude::project_root,
-    model::{Client, size::CHARS_PER_TOKEN},
+    clients::{self, project_root},
+    model::{ClientId, Money},
     settings::Settings,
     time::Window,
-    usage::{Filter, History, Period, ServerName, ServerNames, bill, ledger, stats::percentile},
+    usage::{
+        Filter, History, ServerName,
+        bill::{self, Pricing},
+        blocks::{Block, Blocks},
+        calls::calls_by_server,
+        causes::{self, Rebuilds},
+        stats::{accumulate, percentile},
+    },
 };
-use advice::Adviser;
 use anyhow::Result;
-use blocks::{Blocks, Start};
-use foldhash::{HashMap, HashSet};
 use serde::Serialize;
-use std::{cmp::Reverse, collections::BTreeMap, path::Path};
-use switches::Setup;
-use uses::Uses;
-
-pub const DEFAULT_PERIOD: Period = Period::Month;
+use std::cmp::Reverse;
 
 #[derive(Serialize)]
 pub struct Startup {
     #[serde(flatten)]
     pub window: Window,
+    /// Clients' blocks differ too much to be mixed.
+    pub client: ClientId,
     pub fresh_sessions: u64,
     pub size: Size,
     pub sources: Vec<Source>,
@@ -45,10 +38,12 @@ pub struct Startup {
     pub cache_rebuilds: Vec<Rebuilds>,
     pub servers: Vec<ServerAtStartup>,
     pub instruction_files: Vec<InstructionFile>,
-    pub recommendations: Vec<Recommendation>,
+    pub recommendations: Vec<Advice>,
+    pub too_little_evidence: Vec<Shortfall>,
     pub text_compression: TextCompression,
-    pub unpriced_models: Vec<String>,
-    pub notes: [String; 3],
+    #[serde(flatten)]
+    pub pricing: Pricing,
+    pub notes: [&'static str; 3],
 }
 
 /// In tokens, over fresh sessions.
@@ -68,142 +63,104 @@ pub struct ServerAtStartup {
     pub calls: u64,
     /// Estimated: its instructions, the names of its deferred tools and the schemas of the others.
     pub tokens_per_start: Option<u64>,
-    pub cost_usd: Option<f64>,
+    pub cost_usd: Option<Money>,
 }
 
-/// The figures of `Startup::servers` alone, by server.
-pub fn server_costs(history: &History, filter: &Filter) -> Result<HashMap<String, blocks::Tally>> {
-    let mut blocks = Blocks::load(history, filter)?;
-    blocks.keep_starts_with_servers();
-    spend::price(history, filter.window, &mut blocks.starts)?;
-    let tallies = blocks.tally(&blocks.starts, |part| part.server).into_iter();
-    Ok(tallies
-        .map(|(server, tally)| (server.to_owned(), tally))
-        .collect())
+/// Modelled: each request pays for the block at the rates of the front of its prompt.
+#[derive(Default, Serialize)]
+pub struct Cost {
+    pub startup_usd: Option<Money>,
+    /// All that requests cost but for their output.
+    pub input_side_usd: Option<Money>,
+    pub share: Option<f64>,
 }
 
-/// The window's Claude Code history, whatever else the filter says: all of it, and this machine's.
-fn all_and_own(filter: &Filter) -> (Filter, Filter) {
-    let claude = |local_only| Filter {
-        now: filter.now,
-        window: filter.window,
-        client: Some(Client::ClaudeCode),
-        local_only,
-        ..Filter::default()
-    };
-    (claude(false), claude(true))
-}
+pub const NOTES: [&str; 3] = [
+    "The block is measured: a fresh session's first prompt, less what you typed. Its parts are estimated from their lengths.",
+    "Older clients do not log the system prompt, tool schemas or instruction files, so these fall in the residual.",
+    "Costs are modelled: each request, a subagent's too, pays for the block at the rates of the front of its prompt.",
+];
 
-fn priced_blocks(history: &History, filter: &Filter) -> Result<Blocks> {
-    let mut blocks = Blocks::load(history, filter)?;
-    spend::price(history, filter.window, &mut blocks.starts)?;
-    Ok(blocks)
-}
-
-pub fn recommendations(
-    history: &History,
-    filter: &Filter,
-    settings: &Settings,
-) -> Result<Vec<Recommendation>> {
-    let (_, own) = &all_and_own(filter);
-    let adviser = Adviser {
-        own,
-        blocks: &priced_blocks(history, own)?,
-        uses: &Uses::gather(history, own, settings)?,
-        setups: &Setup::of_all(history, own)?,
-        settings,
-    };
-    Ok(adviser.advise())
-}
-
-/// Instruction files are those of the filter's project, or else of the current directory.
+/// Of the filter's client, or else of the first that has fresh sessions. Instruction files are those
+/// of the filter's project, or else of the current directory.
 pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Result<Startup> {
-    let (all, own) = &all_and_own(filter);
+    let sql = "SELECT DISTINCT client FROM thread_facts t WHERE agent = '' AND block_at >= :since AND block_at < :until /* filter */";
+    let fresh: Vec<ClientId> = history.select(filter, sql, |row| row.get(0))?;
+    let known = || clients::ALL.iter().map(|client| &client.info().id);
+    let client = filter
+        .client
+        .as_ref()
+        .or_else(|| known().chain(&fresh).find(|id| fresh.contains(id)))
+        .or(known().next())
+        .cloned();
     let filter = &Filter {
-        client: filter.client.or(all.client),
+        client: client.clone(),
         ..filter.clone()
     };
-    let ((blocks, (cost, cache_rebuilds)), (uses, setups, calls)) = history.both(
-        |history| {
-            let blocks = priced_blocks(history, all)?;
-            let spent = spend::total(history, filter, &blocks.starts)?;
-            Ok((blocks, spent))
-        },
+    let (analysis, (blocks, runs, calls)) = history.both(
+        |history| Analysis::of_blocks(history, filter, settings, &[]),
         |history| {
             Ok((
-                Uses::gather(history, own, settings)?,
-                Setup::of_all(history, own)?,
-                ledger::calls_by_server(history, filter)?,
+                Blocks::load(history, filter)?,
+                bill::runs(history, filter)?,
+                calls_by_server(history, filter)?,
             ))
         },
     )?;
-    let threads = history.select(filter, "SELECT thread FROM scope", |row| row.get(0))?;
-    let threads = HashSet::<i64>::from_iter(threads);
-    let paying: Vec<&Start> = blocks
-        .starts
-        .iter()
-        .filter(|start| threads.contains(&start.thread))
-        .collect();
-    let fresh: Vec<&Start> = paying
-        .iter()
-        .copied()
-        .filter(|start| start.is_in_window)
-        .collect();
-    let size = Size::of(&fresh);
-    let names = history.server_names()?;
-    let servers = servers(&blocks, &paying, &calls, &names, filter);
-
-    let adviser = &Adviser {
-        own,
-        blocks: &blocks,
-        uses: &uses,
-        setups: &setups,
-        settings,
-    };
-    let mut recommendations = adviser.advise();
-    let project =
-        (filter.project.clone()).map_or_else(|| current_project(&blocks, settings), Ok)?;
-    let compressor = instructions::Compressor {
-        history,
-        adviser,
-        advice: &recommendations,
-    };
-    let (instruction_files, text_compression) = compressor.run(&project)?;
-    let has_own_sessions = fresh.iter().any(|start| start.is_local);
-    recommendations.retain(|one| has_own_sessions && is_picked(one, filter, &servers));
+    let fresh = Vec::from_iter(blocks.all.iter().filter(|block| block.start.is_some()));
+    let (size, names, mut cost) = (Size::of(&fresh), history.server_names()?, Cost::default());
+    for run in &runs {
+        accumulate(&mut cost.startup_usd, run.block_cost());
+        accumulate(&mut cost.input_side_usd, run.input_cost());
+    }
+    cost.share = cost
+        .startup_usd
+        .zip(cost.input_side_usd)
+        .and_then(|(part, whole)| part.share_of(whole));
+    let mut servers = Vec::from_iter(blocks.tally(&blocks.all, |part| {
+        part.server.filter(|&server| filter.picks(Some(server)))
+    }));
+    servers.sort_by_key(|&(server, tally)| (Reverse((tally.cost, tally.tokens as u64)), server));
+    let servers = servers.into_iter().map(|(server, tally)| ServerAtStartup {
+        server: names.of(server),
+        startups: tally.starts,
+        calls: calls.get(server).copied().unwrap_or(0),
+        tokens_per_start: tally.tokens_per_start(),
+        cost_usd: tally.cost,
+    });
+    let project = filter
+        .project
+        .clone()
+        .map_or_else(|| current_project(&analysis.corpus.blocks, settings), Ok)?;
+    let (instruction_files, text_compression) =
+        compression::propose(history, filter, settings, &analysis, &project)?;
     Ok(Startup {
         window: filter.window,
+        client: client.unwrap_or_default(),
         fresh_sessions: fresh.len() as u64,
         sources: size.mean.map_or_else(Vec::new, |mean| {
             sources::decompose(&blocks, &fresh, mean, &names)
         }),
         size,
         cost,
-        cache_rebuilds,
-        servers,
+        cache_rebuilds: causes::by_cause(&causes::rebuilds(history, filter)?),
+        servers: servers.collect(),
         instruction_files,
-        recommendations,
+        recommendations: analysis.advice().cloned().collect(),
+        too_little_evidence: analysis.shortfalls,
         text_compression,
-        unpriced_models: bill::unpriced_models(history, filter)?,
-        notes: notes(),
+        pricing: Pricing::load(history, filter)?,
+        notes: NOTES,
     })
-}
-
-pub fn notes() -> [String; 3] {
-    [
-        format!("The block is measured: a fresh session's first prompt, less what you typed. Its parts are estimated at {CHARS_PER_TOKEN} characters a token."),
-        "Older clients do not log the system prompt, tool schemas or instruction files, so these fall in the residual.".to_owned(),
-        "Costs are modelled: each request of a main thread pays for the block at the rates of the front of its prompt.".to_owned(),
-    ]
 }
 
 /// The current directory if sessions start there, else the root of its repository.
 fn current_project(blocks: &Blocks, settings: &Settings) -> Result<String> {
-    let here = settings.project_named(&settings.current_dir)?;
+    let here = settings.project_named(&settings.env.current_dir)?;
     let has_sessions = blocks
-        .starts
+        .all
         .iter()
-        .any(|start| start.project.as_ref() == Some(&here));
+        .any(|block| block.project.as_ref() == Some(&here));
     Ok(if has_sessions {
         here
     } else {
@@ -211,22 +168,9 @@ fn current_project(blocks: &Blocks, settings: &Settings) -> Result<String> {
     })
 }
 
-/// The filter chooses among the advice; it never narrows the evidence behind it.
-fn is_picked(advice: &Recommendation, filter: &Filter, servers: &[ServerAtStartup]) -> bool {
-    let is_in_project = filter.project.as_ref().zip(advice.project.as_ref());
-    let is_in_project = is_in_project.is_none_or(|(picked, root)| {
-        Path::new(root).starts_with(picked) || project_root(picked) == *root
-    });
-    is_in_project
-        && match advice.kind {
-            Kind::UnusedMcpServer => servers.iter().any(|listed| *listed.server == advice.target),
-            _ => filter.server.is_none(),
-        }
-}
-
 impl Size {
-    fn of(starts: &[&Start]) -> Self {
-        let mut sizes: Vec<u64> = starts.iter().map(|start| start.tokens).collect();
+    fn of(starts: &[&Block]) -> Self {
+        let mut sizes: Vec<u64> = starts.iter().filter_map(|start| start.tokens).collect();
         sizes.sort_unstable();
         let count = sizes.len() as u64;
         Self {
@@ -237,26 +181,4 @@ impl Size {
             mean: (sizes.iter().sum::<u64>() + count / 2).checked_div(count),
         }
     }
-}
-
-fn servers(
-    blocks: &Blocks,
-    starts: &[&Start],
-    calls: &BTreeMap<String, u64>,
-    names: &ServerNames,
-    filter: &Filter,
-) -> Vec<ServerAtStartup> {
-    let tallies = blocks.tally(starts.iter().copied(), |part| {
-        part.server.filter(|&server| filter.picks(Some(server)))
-    });
-    let mut tallies = Vec::from_iter(tallies);
-    tallies.sort_by_key(|&(server, tally)| (Reverse((tally.cost, tally.tokens as u64)), server));
-    let servers = tallies.into_iter().map(|(server, tally)| ServerAtStartup {
-        server: names.of(server),
-        startups: tally.starts,
-        calls: calls.get(server).copied().unwrap_or(0),
-        tokens_per_start: tally.tokens_per_start(),
-        cost_usd: tally.cost.get(),
-    });
-    servers.collect()
 }

@@ -1,9 +1,15 @@
 //! The mean block, split by where its text comes from.
 
-use super::blocks::{Blocks, Part, Start};
-use crate::{model::ItemKind, usage::ServerNames};
+use crate::{
+    model::ItemKind,
+    usage::{
+        ServerNames,
+        blocks::{Block, Blocks, Part, Tally},
+    },
+};
+use foldhash::HashMap;
 use serde::Serialize;
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, hash::Hash};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,7 +34,7 @@ pub struct Source {
     pub mean_tokens: u64,
     /// The sessions that logged it.
     pub sessions: u64,
-    /// Its servers, hooks or files, largest first.
+    /// Largest first. A plugin's skills and agents are one part.
     pub parts: Vec<NamedPart>,
 }
 
@@ -46,30 +52,61 @@ fn classify(part: Part<'_>) -> (SourceKind, Option<&str>) {
     match part.kind {
         _ if part.server.is_some() => (SourceKind::McpServers, part.server),
         ItemKind::SystemPrompt => (SourceKind::SystemPrompt, None),
-        ItemKind::DeferredTool | ItemKind::ToolDefinition => (SourceKind::BuiltInTools, None),
+        ItemKind::DeferredTool | ItemKind::ToolDefinition => {
+            (SourceKind::BuiltInTools, Some(part.name))
+        }
         ItemKind::InstructionFile => (SourceKind::InstructionFiles, Some(part.name)),
-        ItemKind::Skill => (SourceKind::Skills, None),
-        ItemKind::Agent => (SourceKind::Agents, None),
+        ItemKind::Skill => (SourceKind::Skills, Some(family(part.name))),
+        ItemKind::Agent => (SourceKind::Agents, Some(family(part.name))),
         ItemKind::Hook => (SourceKind::Hooks, Some(part.name)),
-        _ => (SourceKind::Other, None),
+        _ => (SourceKind::Other, Some(part.name)),
     }
+}
+
+/// `kit:` for `kit:tips`.
+fn family(name: &str) -> &str {
+    name.split_inclusive(':').next().unwrap_or(name)
+}
+
+/// Leaves out what joined a session later.
+fn first_prompts<'a, K: Hash + Eq + Copy>(
+    blocks: &'a Blocks,
+    starts: &[&Block],
+    key: impl Fn(Part<'a>) -> Option<K>,
+) -> HashMap<K, Tally> {
+    let (mut sizer, mut tallies) = (
+        blocks.sizer(|part| Some((key(part)?, 1.0))),
+        HashMap::<K, Tally>::default(),
+    );
+    for block in starts {
+        for (key, size) in sizer(block)
+            .into_iter()
+            .filter(|(_, size)| size.first_tokens() > 0.0)
+        {
+            tallies.entry(key).or_default().add(block, size);
+        }
+    }
+    tallies
 }
 
 /// `starts` are those in the window, and `mean_block` is their mean.
 pub fn decompose(
     blocks: &Blocks,
-    starts: &[&Start],
+    starts: &[&Block],
     mean_block: u64,
     servers: &ServerNames,
 ) -> Vec<Source> {
     let mean = |tokens: f64| (tokens / starts.len() as f64).round() as u64;
     let mut parts: BTreeMap<SourceKind, Vec<NamedPart>> = BTreeMap::new();
     let named = |part| Some(classify(part)).and_then(|(source, name)| Some((source, name?)));
-    for ((source, name), tally) in blocks.tally(starts.iter().copied(), named) {
+    for ((source, name), tally) in first_prompts(blocks, starts, named) {
         let part = NamedPart {
             name: name.to_owned(),
             label: match source {
                 SourceKind::McpServers => servers.of(name).to_string(),
+                SourceKind::Skills | SourceKind::Agents if name.ends_with(':') => {
+                    format!("plugin {}", name.trim_end_matches(':'))
+                }
                 _ => name.to_owned(),
             },
             mean_tokens: mean(tally.tokens),
@@ -77,8 +114,7 @@ pub fn decompose(
         };
         parts.entry(source).or_default().push(part);
     }
-    let mut tallies =
-        Vec::from_iter(blocks.tally(starts.iter().copied(), |part| Some(classify(part).0)));
+    let mut tallies = Vec::from_iter(first_prompts(blocks, starts, |part| Some(classify(part).0)));
     tallies.sort_by(|a, b| b.1.tokens.total_cmp(&a.1.tokens).then(a.0.cmp(&b.0)));
     let mut left = mean_block;
     let mut sources = Vec::new();

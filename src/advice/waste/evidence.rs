@@ -10,7 +10,7 @@ use crate::{
     project::catalog::{Catalog, Names},
     usage::{
         Filter, History,
-        activity::{Glossary, Session, Step},
+        activity::{NameLookup, Session, Step},
     },
 };
 use anyhow::Result;
@@ -18,7 +18,7 @@ use foldhash::{HashMap, HashSet};
 
 /// What has to be known of the whole window before any session can be judged.
 pub struct Survey {
-    pub names: Glossary,
+    pub names: NameLookup,
     pub navigation: Navigation,
     pub failing_tools: HashSet<i64>,
     outlines: Outlines,
@@ -37,7 +37,7 @@ pub struct Evidence<'a> {
 
 impl Survey {
     pub fn take(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Self> {
-        let names = Glossary::load(history)?;
+        let names = NameLookup::load(history)?;
         let ((navigation, failing_tools), outlines) = history.both(
             |history| {
                 Ok((
@@ -83,30 +83,28 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn is_mcp(&self, step: &Step) -> bool {
-        self.survey.server_tools.contains(&step.call.tool)
+        self.survey.server_tools.contains(&step.tool)
     }
 
     pub fn is_server_read(&self, step: &Step) -> bool {
         (step.is(Action::Read) && self.is_mcp(step))
-            || self.survey.server_readers.contains(&step.call.tool)
+            || self.survey.server_readers.contains(&step.tool)
     }
 
     pub fn is_server_search(&self, step: &Step) -> bool {
-        self.survey.server_searchers.contains(&step.call.tool)
+        self.survey.server_searchers.contains(&step.tool)
     }
 
     /// Whether it is known to change something.
     pub fn acts(&self, step: &Step) -> bool {
-        step.is(Action::Edit) || self.survey.acting_tools.contains(&step.call.tool)
+        step.is(Action::Edit) || self.survey.acting_tools.contains(&step.tool)
     }
 
     /// Whether it does nothing but read or search files.
     pub fn only_looks(&self, step: &Step) -> bool {
         use Action::{Read, Search, ShellRead, ShellSearch};
-        matches!(
-            step.did.action,
-            Some(Read | Search | ShellRead | ShellSearch)
-        ) || self.is_server_read(step)
+        matches!(step.action, Some(Read | Search | ShellRead | ShellSearch))
+            || self.is_server_read(step)
             || self.is_server_search(step)
     }
 }

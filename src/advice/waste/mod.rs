@@ -8,19 +8,21 @@ mod repeats;
 mod rule;
 mod searches;
 mod subagents;
+mod sums;
 mod toolbox;
-mod waste;
 
-pub use rule::Severity;
-pub use waste::{Example, Waste};
+pub use failing::keeps_failing;
+pub use sums::{Example, Waste};
 
+use super::{Advice, Basis, Change, Severity};
 use crate::{
+    model::Money,
     project::catalog::Catalog,
-    time::Window,
     usage::{
         Filter, History,
         activity::{self, Session, Step},
-        stats::{Usd, share},
+        bill::Pricing,
+        stats::{accumulate, share},
     },
 };
 use anyhow::Result;
@@ -29,17 +31,18 @@ use foldhash::HashSet;
 use rule::Rule;
 use serde::Serialize;
 use std::cmp::Reverse;
+use sums::{Found, WasteSum};
 use toolbox::{CallCounts, Toolbox};
-use waste::{Found, WasteSum};
 
 /// A call that fits several rules goes to the first.
-const RULES: [Rule; 10] = [
+const RULES: [Rule; 11] = [
     failing::FAILING_TOOL,
     repeats::REPEATED_READ,
     repeats::REPEATED_CALL,
     subagents::READ_ONLY_SUBAGENT,
     reads::SERVER_READ,
     searches::SERVER_SEARCH,
+    failing::OUTSIZED_RESULT,
     reads::SHELL_READ,
     searches::SHELL_SEARCH,
     reads::LARGE_READ,
@@ -47,25 +50,27 @@ const RULES: [Rule; 10] = [
 ];
 
 #[derive(Serialize)]
-pub struct Optimization {
-    #[serde(flatten)]
-    pub window: Window,
+pub struct Findings {
     pub tool_calls: u64,
     /// The inputs and results of all calls in the window.
     pub tool_tokens: u64,
-    pub tool_cost_usd: Option<f64>,
+    pub tool_cost_usd: Option<Money>,
     /// Calls that it leaves out, their requests being unlogged or unpriced.
     pub calls_without_cost: u64,
     /// How much of the result tokens is measured rather than estimated.
     pub measured_share: Option<f64>,
     pub total: Waste,
-    /// By severity, then by saving.
+    /// The largest saving first.
     pub findings: Vec<Finding>,
+    /// Those that save something, for each client and server.
+    #[serde(skip)]
+    pub advice: Vec<Advice>,
 }
 
 #[derive(Default, Serialize)]
 pub struct Finding {
     pub rule: &'static str,
+    /// By the saving's share of the bill.
     pub severity: Severity,
     #[serde(flatten)]
     pub waste: Waste,
@@ -76,15 +81,6 @@ pub struct Finding {
     pub examples: Vec<Example>,
 }
 
-#[derive(Clone, Copy, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Basis {
-    Measured,
-    Estimated,
-    Modelled,
-}
-
 /// All that is kept of the sessions seen so far.
 #[derive(Default)]
 struct Totals {
@@ -92,13 +88,13 @@ struct Totals {
     tokens: u64,
     result_tokens: u64,
     measured_tokens: u64,
-    cost: Usd,
+    cost: Option<Money>,
     calls_without_cost: u64,
     /// In the order of `RULES`.
     found: [Found; RULES.len()],
 }
 
-pub fn optimize(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Optimization> {
+pub fn find(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Findings> {
     let survey = Survey::take(history, filter, catalog)?;
     let (mut totals, other) =
         activity::fold_sessions(history, filter, "1", |totals: &mut Totals, session| {
@@ -108,19 +104,23 @@ pub fn optimize(history: &History, filter: &Filter, catalog: &Catalog) -> Result
     totals.merge(other);
 
     let toolbox = Toolbox::of(&totals.calls, &survey.names, survey.navigation.available);
-    let (mut findings, mut total) = (Vec::new(), WasteSum::default());
-    for (rule, found) in RULES.iter().zip(totals.found) {
-        if found.sum.finish().occurrences > 0 {
-            total.merge(found.sum);
-            findings.push(finding(history, rule, found, &toolbox)?);
-        }
+    let (mut findings, mut advice, mut total) = (Vec::new(), Vec::new(), WasteSum::default());
+    let bill = Pricing::load(history, filter)?.cost;
+    for (rule, found) in RULES
+        .iter()
+        .zip(totals.found)
+        .filter(|(_, found)| found.sum.finish().occurrences > 0)
+    {
+        total.merge(found.sum);
+        advice.extend(advice_of(rule, &found, &toolbox));
+        findings.push(finding(history, rule, found, &toolbox, bill)?);
     }
-    findings.sort_by_key(|finding| (finding.severity, Reverse(finding.waste.rank())));
-    Ok(Optimization {
-        window: filter.window,
+    findings.sort_by_key(|finding| Reverse((finding.waste.saving_usd, finding.waste.rank())));
+    Ok(Findings {
+        advice,
         tool_calls: totals.calls.total(),
         tool_tokens: totals.tokens,
-        tool_cost_usd: totals.cost.get(),
+        tool_cost_usd: totals.cost,
         calls_without_cost: totals.calls_without_cost,
         measured_share: share(totals.measured_tokens, totals.result_tokens),
         total: total.finish(),
@@ -132,12 +132,12 @@ impl Totals {
     fn count(&mut self, step: &Step) {
         self.calls.count(step);
         self.tokens += step.tokens();
-        self.result_tokens += step.call.result_tokens;
-        if step.call.is_measured {
-            self.measured_tokens += step.call.result_tokens;
+        self.result_tokens += step.result_tokens();
+        if step.is_measured() {
+            self.measured_tokens += step.result_tokens();
         }
-        self.cost.add(step.call.cost_usd);
-        self.calls_without_cost += u64::from(step.call.cost_usd.is_none());
+        accumulate(&mut self.cost, step.cost);
+        self.calls_without_cost += u64::from(step.cost.is_none());
     }
 
     fn apply_rules(&mut self, survey: &Survey, session: &Session, filter: &Filter) {
@@ -146,8 +146,7 @@ impl Totals {
         for (rule, found) in RULES.iter().zip(&mut self.found) {
             let mut hits = (rule.find)(&evidence);
             hits.retain_mut(|hit| {
-                hit.claims
-                    .retain(|claim| credited.insert(claim.step.call.key));
+                hit.claims.retain(|claim| credited.insert(claim.step.key));
                 !hit.claims.is_empty() && filter.picks(hit.server)
             });
             found.add(session, hits);
@@ -159,7 +158,7 @@ impl Totals {
         self.tokens += other.tokens;
         self.result_tokens += other.result_tokens;
         self.measured_tokens += other.measured_tokens;
-        self.cost.merge(other.cost);
+        accumulate(&mut self.cost, other.cost);
         self.calls_without_cost += other.calls_without_cost;
         for (found, other) in self.found.iter_mut().zip(other.found) {
             found.merge(other);
@@ -167,25 +166,70 @@ impl Totals {
     }
 }
 
-fn finding(history: &History, rule: &Rule, found: Found, toolbox: &Toolbox) -> Result<Finding> {
-    let waste = found.sum.finish();
-    let basis = match rule.is_modelled {
+fn basis(rule: &Rule, sum: &WasteSum) -> Basis {
+    match rule.is_modelled {
         true => Basis::Modelled,
-        false if found.sum.has_estimates => Basis::Estimated,
+        false if sum.has_estimates => Basis::Estimated,
         false => Basis::Measured,
-    };
+    }
+}
+
+fn finding(
+    history: &History,
+    rule: &Rule,
+    found: Found,
+    toolbox: &Toolbox,
+    bill: Option<Money>,
+) -> Result<Finding> {
+    let waste = found.sum.finish();
     Ok(Finding {
         rule: rule.name,
-        // A pattern that turns out to have cost nothing extra is no cause for alarm.
-        severity: if waste.saving_tokens == Some(0) {
-            Severity::Low
-        } else {
-            rule.severity
-        },
+        severity: Severity::of(
+            waste
+                .saving_usd
+                .zip(bill)
+                .and_then(|(saving, bill)| saving.share_of(bill)),
+        ),
         waste,
-        basis: waste.saving_tokens.and(Some(basis)),
+        basis: waste.saving_tokens.and(Some(basis(rule, &found.sum))),
         description: (rule.description)(),
         advice: (rule.advice)(toolbox),
         examples: found.examples(history)?,
     })
+}
+
+fn advice_of(rule: &Rule, found: &Found, toolbox: &Toolbox) -> Vec<Advice> {
+    let saving = found
+        .groups
+        .iter()
+        .filter(|(_, (sum, _))| sum.finish().saving_usd > Some(Money::ZERO));
+    let advice = saving.map(|((client, server), (sum, cuts))| {
+        let waste = sum.finish();
+        Advice {
+            kind: rule.name,
+            target: server
+                .clone()
+                .unwrap_or_else(|| "built-in tools".to_owned()),
+            client: client.clone(),
+            title: server.as_ref().map_or(rule.title.to_owned(), |server| {
+                format!("{}: {server}", rule.title)
+            }),
+            saving_usd: waste.saving_usd,
+            basis: basis(rule, sum),
+            evidence: format!(
+                "{} times, {} tokens",
+                waste.occurrences, waste.current_tokens
+            ),
+            assumption: (rule.description)(),
+            trade_off: rule
+                .is_modelled
+                .then(|| "The agent sees less at once, and may need further calls.".to_owned()),
+            switch_off: (rule.advice)(toolbox),
+            cost_usd: waste.cost_usd,
+            server: server.clone(),
+            change: Change::Calls(cuts.clone()),
+            ..Advice::default()
+        }
+    });
+    advice.collect()
 }

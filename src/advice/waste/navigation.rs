@@ -2,13 +2,13 @@
 
 use super::{
     evidence::Evidence,
-    rule::{Claim, Hit, Rule, Severity},
+    rule::{Claim, Hit, Rule},
 };
 use crate::{
     project::catalog::Catalog,
     usage::{
         Filter, History, ServerName,
-        report::{Config, presence},
+        server_config::{ServerConfig, configs},
     },
 };
 use anyhow::Result;
@@ -16,7 +16,7 @@ use foldhash::{HashMap, HashSet};
 
 pub const UNUSED_NAVIGATION: Rule = Rule {
     name: "unused-navigation-server",
-    severity: Severity::Low,
+    title: "Use the navigation server",
     is_modelled: false,
     description: || {
         "Sessions loaded a code-navigation server, never called it, and read and searched files instead.".to_owned()
@@ -43,18 +43,12 @@ pub fn survey(history: &History, filter: &Filter, catalog: &Catalog) -> Result<N
     servers.sort();
 
     // Whether a session had or used a server does not depend on where the window cuts it.
-    let loaded = "SELECT DISTINCT session FROM scope CROSS JOIN note_rows USING (thread)
-                  WHERE listing IN (SELECT listing FROM listed_servers WHERE server = :server AND state = 'loaded')";
-    let called = "SELECT DISTINCT session FROM threads t CROSS JOIN call_rows c ON c.thread = t.id
-                  WHERE c.is_mcp AND t.session IN (SELECT session FROM scope)
-                      AND c.tool IN (SELECT id FROM names WHERE server = :server)";
-    let present = presence(
-        history,
-        &Filter {
-            server: None,
-            ..filter.clone()
-        },
-    )?;
+    let loaded = "SELECT DISTINCT session FROM thread_facts t CROSS JOIN attachment_rows USING (thread)
+                  WHERE listing IN (SELECT listing FROM listed_servers WHERE server = :server AND state = 'loaded') /* filter */";
+    let called = "SELECT DISTINCT session FROM threads CROSS JOIN tool_totals ON thread = id
+                  WHERE is_mcp AND session IN (SELECT session FROM thread_facts t WHERE true /* filter */)
+                      AND tool IN (SELECT id FROM names WHERE server = :server)";
+    let configs = configs(history, filter)?;
     let (mut idle, mut users, mut candidates) =
         (HashMap::default(), HashSet::default(), Vec::new());
     let names = history.server_names()?;
@@ -66,10 +60,14 @@ pub fn survey(history: &History, filter: &Filter, catalog: &Catalog) -> Result<N
         };
         let sessions = |sql| history.select(&filter, sql, |row| row.get::<_, i64>(0));
         let (loaded, called) = (sessions(loaded)?, sessions(called)?);
-        let config = present
+        let is_on = |config: &ServerConfig| {
+            !config.is_disabled(None) && config.disabled_projects().next().is_none()
+        };
+        if configs
             .get(&server)
-            .map_or(Config::None, |presence| presence.config());
-        if config == Config::Enabled || (config == Config::None && loaded.len() + called.len() > 0)
+            .map_or(loaded.len() + called.len() > 0, |configs| {
+                configs.values().any(is_on)
+            })
         {
             candidates.push((called.len(), loaded.len(), name.clone()));
         }

@@ -2,7 +2,7 @@
 
 use super::{
     evidence::Evidence,
-    rule::{Hit, Rule, Severity},
+    rule::{Hit, Rule},
     toolbox::Toolbox,
 };
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     project::walk,
     usage::{
         Filter, History,
-        activity::{Glossary, Session, Step},
+        activity::{NameLookup, Session, Step},
     },
 };
 use anyhow::Result;
@@ -22,7 +22,7 @@ const PROSE_EXTENSIONS: [&str; 6] = ["md", "mdx", "rst", "adoc", "txt", "pdf"];
 
 pub const SERVER_READ: Rule = Rule {
     name: "server-read",
-    severity: Severity::Medium,
+    title: "Read less of each file",
     is_modelled: true,
     description: || {
         "Files were read through an IDE or file server. The saving assumes an outline and the symbols needed would do.".to_owned()
@@ -33,7 +33,7 @@ pub const SERVER_READ: Rule = Rule {
 
 pub const SHELL_READ: Rule = Rule {
     name: "shell-read",
-    severity: Severity::Medium,
+    title: "Print less of each file",
     is_modelled: true,
     description: || {
         "Files were printed with cat, head, tail or sed. The saving assumes an outline and the symbols needed would do.".to_owned()
@@ -44,7 +44,7 @@ pub const SHELL_READ: Rule = Rule {
 
 pub const LARGE_READ: Rule = Rule {
     name: "large-file-read",
-    severity: Severity::Medium,
+    title: "Read only the needed part of large files",
     is_modelled: true,
     description: || {
         format!(
@@ -56,7 +56,7 @@ pub const LARGE_READ: Rule = Rule {
 };
 
 fn is_large(step: &Step) -> bool {
-    step.is(Action::Read) && !step.is_ranged() && step.did.result_chars > LARGE_CHARS
+    step.is(Action::Read) && !step.is_ranged() && step.result_chars() > LARGE_CHARS
 }
 
 /// A document is written to be read whole, and no outline improves on a slice of a log.
@@ -70,7 +70,7 @@ fn is_fair_use(step: &Step, file: &Path) -> bool {
 
 fn hits<'a>(evidence: &'a Evidence<'a>, test: impl Fn(&Step) -> bool) -> Vec<Hit<'a>> {
     let names = &evidence.survey.names;
-    let saving = |step: &Step| evidence.outline_savings.get(&step.call.key).copied();
+    let saving = |step: &Step| evidence.outline_savings.get(&step.key).copied();
     evidence
         .successes(test)
         .filter(|step| {
@@ -88,7 +88,7 @@ pub struct Outlines(crate::project::savings::Files);
 
 #[cfg(feature = "outlines")]
 impl Outlines {
-    pub fn survey(history: &History, filter: &Filter, names: &Glossary) -> Result<Self> {
+    pub fn survey(history: &History, filter: &Filter, names: &NameLookup) -> Result<Self> {
         let may_be_flagged =
             format!("is_mcp OR action = 'shell_read' OR result_chars > {LARGE_CHARS}");
         crate::project::savings::Files::survey(history, filter, names, &may_be_flagged).map(Self)
@@ -100,7 +100,7 @@ impl Outlines {
         reads
             .filter_map(|read| {
                 let saving = read.step.tokens().saturating_sub(read.alternative?.most);
-                Some((read.step.call.key, saving))
+                Some((read.step.key, saving))
             })
             .collect()
     }
@@ -111,7 +111,7 @@ pub struct Outlines;
 
 #[cfg(not(feature = "outlines"))]
 impl Outlines {
-    pub fn survey(_: &History, _: &Filter, _: &Glossary) -> Result<Self> {
+    pub fn survey(_: &History, _: &Filter, _: &NameLookup) -> Result<Self> {
         Ok(Self)
     }
 

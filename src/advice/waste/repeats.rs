@@ -2,7 +2,7 @@
 
 use super::{
     evidence::Evidence,
-    rule::{Hit, Rule, Severity},
+    rule::{Hit, Rule},
 };
 use crate::{
     model::Action,
@@ -16,7 +16,7 @@ const MAY_BE_CUT_CHARS: u64 = 30_000;
 
 pub const REPEATED_READ: Rule = Rule {
     name: "repeated-file-read",
-    severity: Severity::High,
+    title: "Stop reading unchanged files again",
     is_modelled: false,
     description: || {
         "Lines were read again while still in the context, with no edit between. The saving is the repeated part.".to_owned()
@@ -30,7 +30,7 @@ pub const REPEATED_READ: Rule = Rule {
 
 pub const REPEATED_CALL: Rule = Rule {
     name: "repeated-mcp-call",
-    severity: Severity::Medium,
+    title: "Stop repeating calls",
     is_modelled: false,
     description: || {
         "A call was repeated with the same result while the first was still in the context. The saving is the repeats.".to_owned()
@@ -44,9 +44,8 @@ pub const REPEATED_CALL: Rule = Rule {
 
 /// The runs of calls that shared a context, where that is known.
 fn by_context(steps: &[Step]) -> impl Iterator<Item = &[Step]> {
-    let runs = by_thread(steps)
-        .flat_map(|thread| thread.chunk_by(|a, b| a.call.context == b.call.context));
-    runs.filter(|run| run[0].call.context.is_some())
+    let runs = by_thread(steps).flat_map(|thread| thread.chunk_by(|a, b| a.context == b.context));
+    runs.filter(|run| run[0].context.is_some())
 }
 
 fn repeated_reads<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
@@ -57,7 +56,7 @@ fn repeated_reads<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
         let mut held: HashMap<i64, Vec<(&Step, usize)>> = HashMap::default();
         let mut disturbances = 0;
         for step in context {
-            if let Some(file) = step.file_read().filter(|_| !step.call.oversized) {
+            if let Some(file) = step.file_read().filter(|_| !step.is_oversized()) {
                 let earlier = held.entry(file).or_default();
                 if earlier.iter().any(|(first, _)| shows_a_change(first, step)) {
                     earlier.clear();
@@ -88,20 +87,18 @@ fn repeated_reads<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
 
 fn may_change_files(evidence: &Evidence, step: &Step) -> bool {
     matches!(
-        step.did.action,
+        step.action,
         Some(Action::Shell | Action::Subagent | Action::Edit)
     ) || (evidence.is_mcp(step) && !evidence.only_looks(step))
 }
 
 fn has_same_result(first: &Step, second: &Step) -> bool {
-    first.did.result_hash == second.did.result_hash
+    first.result_hash == second.result_hash
 }
 
 /// The same question with another answer: someone changed the file unseen.
 fn shows_a_change(first: &Step, second: &Step) -> bool {
-    first.call.tool == second.call.tool
-        && first.lines() == second.lines()
-        && !has_same_result(first, second)
+    first.tool == second.tool && first.lines() == second.lines() && !has_same_result(first, second)
 }
 
 /// How many tokens of a read another had already given, if no edit came between.
@@ -115,11 +112,10 @@ pub fn repeated_tokens(first: &Step, second: &Step) -> u64 {
     let (Some(had), Some(asked)) = (first.lines(), second.lines()) else {
         return 0;
     };
-    let chars_up_to_the_end = second.did.result_chars as f64
+    let chars_up_to_the_end = second.result_chars() as f64
         / (asked.end - asked.start).max(1) as f64
         * asked.end.saturating_sub(had.start) as f64;
-    if first.did.result_chars >= MAY_BE_CUT_CHARS
-        && chars_up_to_the_end > first.did.result_chars as f64
+    if first.result_chars() >= MAY_BE_CUT_CHARS && chars_up_to_the_end > first.result_chars() as f64
     {
         return 0;
     }
@@ -151,7 +147,7 @@ impl Edits {
         let mut edits: HashMap<i64, Vec<Time>> = HashMap::default();
         for step in session {
             if let Some(file) = step.file_edited() {
-                edits.entry(file).or_default().push(step.call.at);
+                edits.entry(file).or_default().push(step.at);
             }
         }
         edits.values_mut().for_each(|times| times.sort_unstable());
@@ -160,10 +156,9 @@ impl Edits {
 
     /// Whether the file of two reads was edited from the time of one to that of the other.
     pub fn any_between(&self, first: &Step, second: &Step) -> bool {
-        let times = first.did.target.and_then(|file| self.0.get(&file));
-        let next =
-            times.and_then(|times| times.get(times.partition_point(|at| *at < first.call.at)));
-        next.is_some_and(|at| *at < second.call.at)
+        let times = first.target.and_then(|file| self.0.get(&file));
+        let next = times.and_then(|times| times.get(times.partition_point(|at| *at < first.at)));
+        next.is_some_and(|at| *at < second.at)
     }
 }
 
@@ -177,7 +172,7 @@ fn repeated_calls<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
                 answered.clear();
             } else if step.succeeded()
                 && evidence.is_mcp(step)
-                && !answered.insert((step.call.tool, step.did.input_hash, step.did.result_hash))
+                && !answered.insert((step.tool, step.input_hash, step.result_hash))
             {
                 hits.push(Hit::call(evidence, step, Some(step.tokens())));
             }

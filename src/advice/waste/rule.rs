@@ -2,27 +2,17 @@
 
 use super::{evidence::Evidence, toolbox::Toolbox};
 use crate::usage::activity::Step;
-use serde::Serialize;
 use std::borrow::Cow;
 
 pub struct Rule {
     pub name: &'static str,
-    pub severity: Severity,
+    /// What to do, in a few words.
+    pub title: &'static str,
     /// Whether its saving rests on an assumption, which `description` then states.
     pub is_modelled: bool,
     pub description: fn() -> String,
     pub advice: fn(&Toolbox) -> String,
     pub find: for<'a> fn(&'a Evidence<'a>) -> Vec<Hit<'a>>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    High,
-    Medium,
-    #[default]
-    Low,
 }
 
 /// One occurrence of a pattern, within one session.

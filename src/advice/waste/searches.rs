@@ -2,7 +2,7 @@
 
 use super::{
     evidence::Evidence,
-    rule::{Hit, Rule, Severity},
+    rule::{Hit, Rule},
     toolbox::Toolbox,
 };
 use crate::{model::Action, usage::activity::Step};
@@ -12,7 +12,7 @@ const CAP_TOKENS: u64 = 500;
 
 pub const SHELL_SEARCH: Rule = Rule {
     name: "shell-search",
-    severity: Severity::High,
+    title: "Limit the output of searches",
     is_modelled: true,
     description: || {
         format!(
@@ -25,7 +25,7 @@ pub const SHELL_SEARCH: Rule = Rule {
 
 pub const SERVER_SEARCH: Rule = Rule {
     name: "server-search",
-    severity: Severity::Medium,
+    title: "Limit the output of searches",
     is_modelled: true,
     description: || {
         format!(
@@ -37,7 +37,7 @@ pub const SERVER_SEARCH: Rule = Rule {
 };
 
 fn hits<'a>(evidence: &'a Evidence<'a>, test: impl Fn(&Step) -> bool) -> Vec<Hit<'a>> {
-    let excess = |step: &Step| step.call.result_tokens.saturating_sub(CAP_TOKENS);
+    let excess = |step: &Step| step.result_tokens().saturating_sub(CAP_TOKENS);
     evidence
         .successes(test)
         .map(|step| Hit::call(evidence, step, Some(excess(step))))

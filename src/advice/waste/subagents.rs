@@ -3,7 +3,7 @@
 use super::{
     evidence::Evidence,
     repeats::{Edits, repeated_tokens},
-    rule::{Claim, Hit, Rule, Severity},
+    rule::{Claim, Hit, Rule},
 };
 use crate::{
     model::Action,
@@ -13,7 +13,7 @@ use foldhash::HashMap;
 
 pub const READ_ONLY_SUBAGENT: Rule = Rule {
     name: "read-only-subagent",
-    severity: Severity::Medium,
+    title: "Stop rereading what subagents have read",
     is_modelled: false,
     description: || {
         "A subagent made no edit, and mostly read and searched. The saving is only what it read that its parent then read again.".to_owned()
@@ -34,7 +34,7 @@ fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
     // A subagent has two threads if some of its calls were only relayed.
     let mut agents: HashMap<&str, Vec<&Step>> = HashMap::default();
     for thread in by_thread(&session.steps) {
-        let agent = &session.agents[&thread[0].call.thread];
+        let agent = &session.agents[&thread[0].thread];
         agents.entry(agent).or_default().extend(thread);
     }
     let parent = agents.remove("").unwrap_or_default();
@@ -53,7 +53,7 @@ fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
     for (agent, steps) in agents {
         let starter = parent
             .iter()
-            .find(|step| step.did.subagent.as_deref() == Some(agent));
+            .find(|step| step.subagent.as_deref() == Some(agent));
         let claim = |step: &'a Step| {
             let reads = step
                 .file_read()
@@ -62,8 +62,8 @@ fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
                 .flatten();
             let rereads = reads.filter(|reread| {
                 // A parent that was compacted since has lost the subagent's answer.
-                starter.is_none_or(|starter| starter.call.context == reread.call.context)
-                    && reread.call.at > step.call.at
+                starter.is_none_or(|starter| starter.context == reread.context)
+                    && reread.at > step.at
                     && !edits.any_between(step, reread)
             });
             let saving = rereads.map(|reread| repeated_tokens(reread, step)).max();

@@ -4,7 +4,7 @@ use crate::{
     model::Action,
     usage::{
         ServerName,
-        activity::{Glossary, Step},
+        activity::{NameLookup, Step},
     },
 };
 use foldhash::HashMap;
@@ -24,7 +24,7 @@ pub struct CallCounts(HashMap<(i64, Option<Action>), u64>);
 
 impl CallCounts {
     pub fn count(&mut self, step: &Step) {
-        *self.0.entry((step.call.tool, step.did.action)).or_default() += 1;
+        *self.0.entry((step.tool, step.action)).or_default() += 1;
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -39,7 +39,7 @@ impl CallCounts {
 }
 
 impl Toolbox {
-    pub fn of(calls: &CallCounts, names: &Glossary, navigation: Option<ServerName>) -> Self {
+    pub fn of(calls: &CallCounts, names: &NameLookup, navigation: Option<ServerName>) -> Self {
         let most_called = |action, name_part: &str| {
             let named = (calls.0.iter())
                 .filter(|((_, done), _)| *done == Some(action))

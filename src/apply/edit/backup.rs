@@ -61,7 +61,6 @@ pub struct BackupSummary {
     pub files: Vec<PathBuf>,
     /// What `Plan::commit` was given to keep; null in a backup of release 0.1.0.
     #[serde(skip)]
-    #[cfg_attr(not(test), expect(dead_code))]
     pub record: Value,
 }
 

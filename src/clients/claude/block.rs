@@ -1,13 +1,14 @@
 //! The content blocks of a message, reduced to their sizes.
 
 use crate::clients::parse::{
-    content::{Content, Signs},
+    content::{Content, ResultFlags},
     input::Input,
     json::{Json, Parsed, Text, each_field},
 };
 
 /// How results start when a person, a hook or the client itself stopped the call.
-const DENIALS: [&str; 12] = [
+const DENIALS: [&str; 13] = [
+    "Error: No such tool available",
     "The user doesn't want to",
     "Claude requested permissions",
     "Permission for this action",
@@ -15,7 +16,7 @@ const DENIALS: [&str; 12] = [
     "This command requires approval",
     "Hook PreToolUse:",
     "PreToolUse:",
-    "[Request interrupted by user",
+    "[CallInput interrupted by user",
     "Interrupted by user",
     "User rejected",
     "Sibling tool call errored",
@@ -27,6 +28,7 @@ const NOTICE_START_BYTES: usize = 64;
 
 pub enum Block<'a> {
     Text(Text<'a>),
+    Thinking(Text<'a>),
     Image,
     ToolUse(ToolUse<'a>),
     ToolResult(ToolResult<'a>),
@@ -47,8 +49,9 @@ pub struct ToolResult<'a> {
     pub content: Content<'a>,
 }
 
-enum Kind {
+enum BlockKind {
     Text,
+    Thinking,
     Image,
     ToolUse,
     ToolResult,
@@ -56,10 +59,11 @@ enum Kind {
     Other,
 }
 
-impl Kind {
+impl BlockKind {
     fn named(name: Option<&[u8]>) -> Self {
         match name {
             Some(b"text") => Self::Text,
+            Some(b"thinking") => Self::Thinking,
             Some(b"image") => Self::Image,
             Some(b"tool_use") => Self::ToolUse,
             Some(b"tool_result") => Self::ToolResult,
@@ -70,55 +74,65 @@ impl Kind {
 }
 
 impl<'a> Block<'a> {
+    /// Its length, if the model wrote it.
+    pub fn written_chars(&self) -> u64 {
+        match self {
+            Self::Text(text) | Self::Thinking(text) => text.chars(),
+            Self::ToolUse(call) => call.input.chars,
+            _ => 0,
+        }
+    }
+
     pub fn read(json: &mut Json<'a>) -> Parsed<Self> {
         let (mut kind, mut id, mut name, mut call_id, mut text) =
-            (Kind::Other, None, None, None, None);
+            (BlockKind::Other, None, None, None, None);
         let (mut input, mut content, mut is_error) = (None, Content::default(), false);
 
         each_field!(json {
-            "type" => kind = Kind::named(json.word()?.as_deref()),
+            "type" => kind = BlockKind::named(json.word()?.as_deref()),
             "id" => id = json.id()?,
             "name" => name = json.id()?,
             "tool_use_id" => call_id = json.id()?,
-            "text" => text = json.text()?,
+            "text" | "thinking" => text = json.text()?,
             "input" => input = Some(Input::read(json)?),
-            "content" => content = Content::read(json, signs)?,
+            "content" => content = Content::read(json, flags)?,
             "is_error" => is_error = json.is_true()?,
         });
         let block = match kind {
-            Kind::Text => text.map(Self::Text),
-            Kind::Image => Some(Self::Image),
-            Kind::ToolUse => id.zip(name).map(|(id, name)| {
+            BlockKind::Text => text.map(Self::Text),
+            BlockKind::Thinking => text.map(Self::Thinking),
+            BlockKind::Image => Some(Self::Image),
+            BlockKind::ToolUse => id.zip(name).map(|(id, name)| {
                 let input = input.unwrap_or_else(Input::empty);
                 Self::ToolUse(ToolUse { id, name, input })
             }),
-            Kind::ToolResult => call_id.map(|call_id| {
+            BlockKind::ToolResult => call_id.map(|call_id| {
                 Self::ToolResult(ToolResult {
                     call_id,
                     is_error,
                     content,
                 })
             }),
-            Kind::ServerTool => Some(Self::ServerTool),
-            Kind::Other => None,
+            BlockKind::ServerTool => Some(Self::ServerTool),
+            BlockKind::Other => None,
         };
         Ok(block.unwrap_or(Self::Other))
     }
 }
 
-fn signs(text: Text) -> Signs {
+fn flags(text: Text) -> ResultFlags {
     let start = text.opening(NOTICE_START_BYTES);
     let start = start.strip_prefix("<tool_use_error>").unwrap_or(&start);
     let starts_with_any = |starts: &[&str]| starts.iter().any(|words| start.starts_with(words));
     let says_too_large =
         || (text.get().lines().next()).is_some_and(|line| line.contains("exceeds maximum allowed"));
-    Signs {
+    ResultFlags {
         denial: starts_with_any(&DENIALS),
         // The client puts these in place of a result that was too large, or after its stump.
         oversized: start.starts_with("<persisted-output>")
             || start.trim_start().starts_with("[OUTPUT TRUNCATED")
             || (starts_with_any(&["Error: result (", "MCP tool \"", "File content ("])
                 && says_too_large()),
-        ..Signs::default()
+        ..ResultFlags::default()
     }
 }

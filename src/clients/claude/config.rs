@@ -1,37 +1,42 @@
 //! The server names in `.claude.json`, `.mcp.json` and the settings files.
 
+use super::{ID, Places};
 use crate::{
-    clients::config_file::{Config, Source, defined},
-    model::{Client, ConfigScope},
-    settings::Settings,
+    clients::config::{Config, Source, defined},
+    model::{
+        ConfigScope,
+        ConfigState::{Defined, Disabled},
+    },
 };
 use serde_json::Value;
 use std::path::Path;
 
 const DEFAULT_RETENTION_DAYS: i64 = 30;
 
-pub fn read_config(settings: &Settings, config: &mut Config) {
-    let user = read_settings(&settings.claude_settings, "", config);
+pub fn read(places: &Places, config: &mut Config) {
+    let user = read_settings(&places.settings, "", config);
     // Someone who uses only other clients has nothing that expires.
-    if let Some(user) = user.filter(|_| settings.claude_dir.is_dir()) {
+    if let Some(user) = user.filter(|_| places.folder.is_dir()) {
         let days = user["cleanupPeriodDays"].as_i64();
-        config.retention_days = Some(days.unwrap_or(DEFAULT_RETENTION_DAYS).max(1));
+        config
+            .retention_days
+            .push((days.unwrap_or(DEFAULT_RETENTION_DAYS).max(1), ID));
     }
-    let Some(state) = config.load_json(&settings.claude_json) else {
-        config.projects_unread.push(Client::ClaudeCode);
+    let Some(state) = config.load_json(&places.state) else {
+        config.projects_unread.push(ID);
         return;
     };
     let projects = state["projects"].as_object().into_iter().flatten();
     let everywhere = (&String::new(), &state);
     for (project, entry) in projects.clone().chain([everywhere]) {
-        let source = Source::new(Client::ClaudeCode, &settings.claude_json, project);
-        source.add(defined(entry), false, config);
-        source.add(listed(entry, "disabledMcpServers"), true, config);
-        source.add(listed(entry, "disabledMcpjsonServers"), true, config);
+        let source = Source::new(ID, &places.state, project);
+        source.add(defined(entry), Defined, config);
+        source.add(listed(entry, "disabledMcpServers"), Disabled, config);
+        source.add(listed(entry, "disabledMcpjsonServers"), Disabled, config);
     }
     for (project, _) in projects {
-        read_project_files(project, &settings.claude_settings, config);
-        config.projects.push(project.clone());
+        read_project_files(project, &places.settings, config);
+        config.listed_projects.push(project.clone());
     }
 }
 
@@ -41,9 +46,9 @@ fn read_project_files(project: &str, user_settings: &Path, config: &mut Config) 
         let scope = ConfigScope::McpJson;
         let source = Source {
             scope,
-            ..Source::new(Client::ClaudeCode, &file, project)
+            ..Source::new(ID, &file, project)
         };
-        source.add(defined(&shared), false, config);
+        source.add(defined(&shared), Defined, config);
     }
     for name in ["settings.json", "settings.local.json"] {
         let file = Path::new(project).join(".claude").join(name);
@@ -63,7 +68,7 @@ fn read_settings(file: &Path, project: &str, config: &mut Config) -> Option<Valu
         .flatten();
     let denied = rules.filter_map(|rule| rule["serverName"].as_str());
     let names = listed(&settings, "disabledMcpjsonServers").chain(denied);
-    Source::new(Client::ClaudeCode, file, project).add(names, true, config);
+    Source::new(ID, file, project).add(names, Disabled, config);
     Some(settings)
 }
 

@@ -1,8 +1,11 @@
 //! The one-pass parser against a plain reading of the same line through `serde_json::Value`.
 
-use super::Transcript;
+use super::transcript::Transcript;
 use crate::{
-    clients::{ContentHasher, Parser, Unreadable},
+    clients::{
+        ContentHasher, Unreadable,
+        parse::{json, jsonl::LineParser},
+    },
     model::Events,
 };
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
@@ -14,19 +17,23 @@ type Sizes = (Option<(String, u64)>, Option<(u64, u64)>);
 
 fn parsed(line: &[u8]) -> Result<Vec<Sizes>, Unreadable> {
     let mut events = Events::default();
-    let mut parser = Transcript::new(Path::new("s.jsonl"), ContentHasher(0), None).unwrap();
+    let mut parser = Transcript::new(Path::new("s.jsonl"), ContentHasher(0));
     // The second reading meets the envelope that the first has learnt.
-    let first = parser.read_line(line, &mut Events::default());
-    assert_eq!(parser.read_line(line, &mut events), first);
+    let mut read =
+        |events: &mut Events| json::read_mending(line, |line| parser.read_line(line, events));
+    let first = read(&mut Events::default());
+    assert_eq!(read(&mut events), first);
     first?;
     let sizes = events.calls.as_slice().iter().map(|call| {
-        let request = call
-            .request
+        let input = call
+            .input
             .as_ref()
-            .map(|request| (request.id.clone(), request.chars));
+            .map(|input| (input.id.clone(), input.chars));
         (
-            request,
-            call.result.map(|result| (result.chars, result.images)),
+            input,
+            call.result
+                .as_ref()
+                .map(|result| (result.chars, result.images)),
         )
     });
     Ok(sizes.collect())

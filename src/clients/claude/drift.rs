@@ -15,18 +15,18 @@ pub struct Drift {
 }
 
 impl Drift {
-    pub fn unread_replies(&self) -> u64 {
+    pub fn unparsed_responses(&self) -> u64 {
         let without_call = self.without_call.saturating_sub(LINES_BEFORE_A_CALL);
         self.without_usage.max(without_call)
     }
 
-    /// A reply had no time or no message.
-    pub fn missed_reply(&mut self) {
+    /// A response had no time or no message.
+    pub fn missed_response(&mut self) {
         self.without_usage += 1;
     }
 
     /// `has_calls` is about all lines of the response so far.
-    pub fn saw_reply(&mut self, message: &Message, has_calls: bool) {
+    pub fn saw_response(&mut self, message: &Message, has_calls: bool) {
         let billing = message.billing.as_ref();
         if message.id.is_some() && billing.is_some_and(|billing| billing.has_counts) {
             self.without_usage = 0;

@@ -1,16 +1,18 @@
 //! The fields of a transcript line that matter. They come in any order, `type` often last.
 
-use super::{block::Block, repeats::Repeats};
+use super::{billing::Billing, block::Block, repeats::Repeats};
 use crate::{
-    clients::parse::json::{Json, Parsed, Text, each_field},
-    model::{Place, Usage},
+    clients::{
+        Unreadable,
+        parse::json::{Json, Parsed, Text, each_field},
+    },
+    model::Money,
     time::Time,
 };
 use jiter::Peek;
-use std::borrow::Cow;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Kind {
+pub enum LineKind {
     User,
     Assistant,
     Attachment,
@@ -20,6 +22,7 @@ pub enum Kind {
     ApiRequestShape,
     /// Copies of messages that also stand on lines of their own.
     ApiRequestBlob,
+    CostState,
     Unknown,
     #[default]
     Untyped,
@@ -27,7 +30,7 @@ pub enum Kind {
 
 #[derive(Default)]
 pub struct Line<'a> {
-    pub kind: Kind,
+    pub kind: LineKind,
     pub subtype: Option<Text<'a>>,
     pub uuid: Option<Text<'a>>,
     /// Absent on lines outside the conversation; false on the line that starts it.
@@ -40,8 +43,21 @@ pub struct Line<'a> {
     pub is_compact_summary: bool,
     pub is_denial: bool,
     pub has_request_id: bool,
-    pub is_inherited: bool,
-    pub fork_parent: Option<Text<'a>>,
+    pub is_marked_as_copy: bool,
+    /// The session that sent a response's request, where that is another.
+    requested_in: Option<Text<'a>>,
+    has_bad_time: bool,
+    pub entrypoint: Option<Text<'a>>,
+    pub has_hit_limit: bool,
+    pub logged_cost: Option<Money>,
+    /// The server that pushed this message.
+    pub channel: Option<Text<'a>>,
+    /// The JSON of the client's own totals by model, unless it had to guess a price.
+    pub totals: &'a [u8],
+    /// The JSON of an attachment's text as it was sent.
+    pub rendered: &'a [u8],
+    /// Whether the client cut a read short.
+    pub is_cut: bool,
     pub message: Option<Message<'a>>,
     /// A system line's text.
     pub content: Option<Text<'a>>,
@@ -62,71 +78,76 @@ pub struct Message<'a> {
     pub id: Option<Text<'a>>,
     pub model: Option<Text<'a>>,
     pub stop_reason: Option<Text<'a>>,
-    pub billing: Option<Billing<'a>>,
+    pub billing: Option<Billing>,
     pub blocks: Vec<Block<'a>>,
-}
-
-#[derive(Default)]
-pub struct Billing<'a> {
-    pub usage: Usage,
-    pub advisors: Vec<(Option<Text<'a>>, Usage)>,
-    pub ran_server_tool: bool,
-    /// False if the counts no longer stand, as numbers, under the names known here.
-    pub has_counts: bool,
-    is_advisor: bool,
-    model: Option<Text<'a>>,
 }
 
 impl<'a> Line<'a> {
     pub fn read(bytes: &'a [u8], repeats: &mut Repeats) -> Parsed<Self> {
         let mut line = Self::default();
         Json::object(bytes, |json| line.read_fields(json, repeats))?;
-        Ok(line)
+        match line.has_bad_time && line.message.is_some() {
+            true => Err(Unreadable::BadTime),
+            false => Ok(line),
+        }
     }
 
     /// Whether the model wrote it. A line without a type tells by its usage.
-    pub fn is_reply(&self) -> bool {
+    pub fn is_response(&self) -> bool {
         let message = self.message.as_ref();
-        self.kind == Kind::Assistant || message.is_some_and(|message| message.billing.is_some())
+        self.kind == LineKind::Assistant || message.is_some_and(|message| message.billing.is_some())
     }
 
-    /// The session within which a gateway's ids are unique: for a fork's copy, the parent.
-    pub fn id_scope(&self, place: &'a Place) -> Cow<'a, str> {
-        self.fork_parent
-            .map_or(Cow::Borrowed(&place.thread.session), Text::get)
+    /// Whether it is a fork's copy of a line of its parent.
+    pub fn is_inherited(&self) -> bool {
+        self.is_marked_as_copy
+            || self
+                .requested_in
+                .zip(self.session)
+                .is_some_and(|(theirs, ours)| theirs.get() != ours.get())
     }
 
     fn read_fields(&mut self, json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<()> {
         each_field!(json {
-            "type" => self.kind = Kind::named(json.word()?.as_deref()),
-            "subtype" => self.subtype = json.text()?,
-            "uuid" => self.uuid = json.text()?,
-            "parentUuid" => self.has_parent = Some(json.is_present()?),
-            "timestamp" => self.at = json.time()?,
-            "sessionId" => self.session = json.id()?,
-            "cwd" => self.cwd = json.text()?,
-            "userType" => {
-                let [cwd, session] = repeats.envelope.read(json)?;
-                self.cwd = cwd.or(self.cwd);
-                self.session = session.filter(|id| !id.escaped().is_empty()).or(self.session);
-            },
-            "agentId" => self.agent = json.text()?,
-            "isSidechain" => self.is_sidechain = json.is_true()?,
-            "isCompactSummary" => self.is_compact_summary = json.is_true()?,
-            "toolDenialKind" => self.is_denial = json.is_present()?,
-            "requestId" => self.has_request_id = json.id()?.is_some(),
-            "forkedFrom" => {
-                self.is_inherited = json.peek()? == Peek::Object;
-                each_field!(json { "sessionId" => self.fork_parent = json.text()?, });
-            },
-            "message" if self.kind != Kind::ApiRequestBlob => self.message = Message::read(json, repeats)?,
-            "content" => self.content = json.text()?,
-            "attachment" | "shape" => self.payload = json.raw()?,
-            "shapeHash" => self.shape_hash = json.text()?,
-            "data" if !self.is_relayed => self.read_progress(json, repeats)?,
-            "parentToolUseID" => self.parent_call = json.text()?,
-            "toolUseResult" => self.read_client_result(json)?,
-        });
+                    "type" => self.kind = LineKind::named(json.word()?.as_deref()),
+                    "subtype" => self.subtype = json.text()?,
+                    "uuid" => self.uuid = json.text()?,
+                    "parentUuid" => self.has_parent = Some(json.is_present()?),
+                    "timestamp" => {
+        let is_text = json.peek()? == Peek::String;
+        self.at = json.time()?;
+        self.has_bad_time = is_text && self.at.is_none();
+        },
+                    "sessionId" => self.session = json.id()?,
+                    "cwd" => self.cwd = json.text()?,
+                    "userType" => {
+                        let [cwd, session, entrypoint] = repeats.envelope.read(json)?;
+                        self.entrypoint = entrypoint.or(self.entrypoint);
+                        self.cwd = cwd.or(self.cwd);
+                        self.session = session.filter(|id| !id.escaped().is_empty()).or(self.session);
+                    },
+                    "agentId" => self.agent = json.text()?,
+                    "isSidechain" => self.is_sidechain = json.is_true()?,
+                    "isCompactSummary" => self.is_compact_summary = json.is_true()?,
+                    "toolDenialKind" => self.is_denial = json.is_present()?,
+                    "requestId" => self.has_request_id = json.id()?.is_some(),
+                    "forkedFrom" => self.is_marked_as_copy = json.is_present()?,
+                    "requestSessionId" => self.requested_in = json.id()?,
+                    "entrypoint" => self.entrypoint = json.text()?,
+                    "error" => self.has_hit_limit = json.is("rate_limit")?,
+                    "costUSD" => self.logged_cost = json.usd()?,
+                    "origin" => each_field!(json { "server" => self.channel = json.id()?, }),
+                    "modelUsage" => self.totals = json.raw()?,
+                    "hasUnknownModelCost" => self.totals = if json.is_true()? { &[] } else { self.totals },
+                    "rendered" => self.rendered = json.raw()?,
+                    "message" if self.kind != LineKind::ApiRequestBlob => self.message = Message::read(json, repeats)?,
+                    "content" => self.content = json.text()?,
+                    "attachment" | "shape" => self.payload = json.raw()?,
+                    "shapeHash" => self.shape_hash = json.text()?,
+                    "data" if !self.is_relayed => self.read_progress(json, repeats)?,
+                    "parentToolUseID" => self.parent_call = json.text()?,
+                    "toolUseResult" => self.read_client_result(json)?,
+                });
         Ok(())
     }
 
@@ -149,6 +170,7 @@ impl<'a> Line<'a> {
     fn read_client_result(&mut self, json: &mut Json<'a>) -> Parsed<()> {
         each_field!(json {
             "agentId" => self.subagent = json.text()?,
+            "file" => each_field!(json { "truncatedByTokenCap" => self.is_cut = json.is_true()?, }),
             "structuredPatch" => json.each_item(|hunk| {
                 if self.edited_line.is_some() {
                     return hunk.skip();
@@ -173,7 +195,7 @@ fn first_changed_line(hunk: &mut Json) -> Parsed<Option<u64>> {
     Ok(start.map(|start| start + context))
 }
 
-impl Kind {
+impl LineKind {
     fn named(name: Option<&[u8]>) -> Self {
         match name {
             Some(b"user") => Self::User,
@@ -184,6 +206,7 @@ impl Kind {
             Some(b"api-request") => Self::ApiRequest,
             Some(b"api-request-shape") => Self::ApiRequestShape,
             Some(b"api-request-blob") => Self::ApiRequestBlob,
+            Some(b"cost-state") => Self::CostState,
             _ => Self::Unknown,
         }
     }
@@ -204,51 +227,5 @@ impl<'a> Message<'a> {
             },
         });
         Ok(is_object.then_some(message))
-    }
-}
-
-impl<'a> Billing<'a> {
-    pub fn without_advisors(&self) -> Billing<'static> {
-        Billing {
-            usage: self.usage,
-            ran_server_tool: self.ran_server_tool,
-            has_counts: self.has_counts,
-            ..Billing::default()
-        }
-    }
-
-    /// Reads `usage`, or one of its `iterations`, which has the same fields.
-    pub fn read(json: &mut Json<'a>, is_top: bool) -> Parsed<Option<Self>> {
-        let is_object = json.peek()? == Peek::Object;
-        let (mut billing, mut written, mut for_an_hour) = (Self::default(), 0, 0);
-        each_field!(json {
-            "input_tokens" => billing.usage.input = json.count_or_zero()?,
-            "output_tokens" => {
-                let output = json.count()?;
-                (billing.usage.output, billing.has_counts) = (output.unwrap_or(0), output.is_some());
-            },
-            "cache_read_input_tokens" => billing.usage.cache_read = json.count_or_zero()?,
-            "cache_creation_input_tokens" => written = json.count_or_zero()?,
-            "cache_creation" => each_field!(json {
-                "ephemeral_1h_input_tokens" => for_an_hour = json.count_or_zero()?,
-            }),
-            "server_tool_use" => each_field!(json {
-                "web_search_requests" => billing.usage.web_searches = json.count_or_zero()?,
-                "web_fetch_requests" => billing.ran_server_tool |= json.count_or_zero()? > 0,
-            }),
-            "speed" => billing.usage.is_fast = json.is("fast")?,
-            "inference_geo" => billing.usage.is_us_only = json.is("us")?,
-            "type" => billing.is_advisor = json.is("advisor_message")?,
-            "model" => billing.model = json.text()?,
-            "iterations" if is_top => json.each_item(|json| {
-                let advisor = Self::read(json, false)?.filter(|step| step.is_advisor);
-                billing.advisors.extend(advisor.map(|step| (step.model, step.usage)));
-                Ok(())
-            })?,
-        });
-        billing.usage.cache_write_1h = for_an_hour.min(written);
-        billing.usage.cache_write_5m = written - billing.usage.cache_write_1h;
-        billing.ran_server_tool |= billing.usage.web_searches > 0 || !billing.advisors.is_empty();
-        Ok(is_object.then_some(billing))
     }
 }

@@ -1,7 +1,7 @@
 //! What a line repeats from the one before. Comparing those bytes is far quicker than parsing them
 //! again, and as exact.
 
-use super::line::Billing;
+use super::billing::Billing;
 use crate::clients::parse::json::{Json, Parsed, Text};
 use std::ops::Range;
 
@@ -10,21 +10,18 @@ pub struct Repeats {
     pub envelope: Envelope,
     /// Every line of a response has its `usage`.
     usage_json: Vec<u8>,
-    usage: Billing<'static>,
+    usage: Billing,
 }
 
 impl Repeats {
-    pub fn usage<'a>(&mut self, json: &mut Json<'a>) -> Parsed<Option<Billing<'a>>> {
+    pub fn usage(&mut self, json: &mut Json) -> Parsed<Option<Billing>> {
         if json.skip_known(&self.usage_json) {
-            return Ok(Some(self.usage.without_advisors()));
+            return Ok(Some(self.usage.clone()));
         }
-        let (billing, bytes) = json.spanned(|json| Billing::read(json, true))?;
-        if let Some(billing) = billing
-            .as_ref()
-            .filter(|billing| billing.advisors.is_empty())
-        {
+        let (billing, bytes) = json.spanned(Billing::read)?;
+        if let Some(billing) = &billing {
             bytes.clone_into(&mut self.usage_json);
-            self.usage = billing.without_advisors();
+            self.usage.clone_from(billing);
         }
         Ok(billing)
     }
@@ -37,11 +34,12 @@ pub struct Envelope {
     json: Vec<u8>,
     cwd: Option<Range<usize>>,
     session: Option<Range<usize>>,
+    entrypoint: Option<Range<usize>>,
 }
 
 impl Envelope {
-    /// Consumes the value of `userType` and the run after it. Returns its `cwd` and `sessionId`.
-    pub fn read<'a>(&mut self, json: &mut Json<'a>) -> Parsed<[Option<Text<'a>>; 2]> {
+    /// Consumes the value of `userType` and the run after it. Returns its `cwd`, `sessionId` and `entrypoint`.
+    pub fn read<'a>(&mut self, json: &mut Json<'a>) -> Parsed<[Option<Text<'a>>; 3]> {
         let rest = json.rest();
         if !json.skip_known(&self.json) {
             *self = Self::learn(rest)?;
@@ -49,7 +47,8 @@ impl Envelope {
                 json.skip()?;
             }
         }
-        Ok([&self.cwd, &self.session].map(|span| Text::from_value(&rest[span.clone()?])))
+        Ok([&self.cwd, &self.session, &self.entrypoint]
+            .map(|span| Text::from_value(&rest[span.clone()?])))
     }
 
     fn learn(rest: &[u8]) -> Parsed<Self> {
@@ -68,7 +67,8 @@ impl Envelope {
             field = match json.next_key()?.as_deref() {
                 Some(b"cwd") => Some(&mut envelope.cwd),
                 Some(b"sessionId") => Some(&mut envelope.session),
-                Some(b"entrypoint" | b"version" | b"gitBranch" | b"slug") => None,
+                Some(b"entrypoint") => Some(&mut envelope.entrypoint),
+                Some(b"version" | b"gitBranch" | b"slug") => None,
                 _ => break,
             };
         }

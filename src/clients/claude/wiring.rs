@@ -1,8 +1,8 @@
 //! Uses of servers and skills that config declares, and that no transcript shows as a call.
 
+use super::Places;
 use crate::{
     clients::{Config, agent_files},
-    settings::Settings,
     text,
 };
 use serde_json::Value;
@@ -23,11 +23,11 @@ pub struct Wiring {
 
 impl Wiring {
     /// What holds in every project: the user's own files, and those of installed plugins.
-    pub fn of_user(settings: &Settings) -> Self {
+    pub fn of_user(places: &Places) -> Self {
         let mut wiring = Self::default();
-        wiring.read_settings(&settings.claude_settings);
-        wiring.read_definitions(&settings.claude_dir);
-        for plugin in installed_plugins(&settings.claude_dir) {
+        wiring.read_settings(&places.settings);
+        wiring.read_definitions(&places.folder);
+        for plugin in installed_plugins(&places.folder) {
             wiring.read_settings(&plugin.join("hooks/hooks.json"));
             wiring.read_settings(&plugin.join(".claude-plugin/plugin.json"));
             wiring.read_definitions(&plugin);

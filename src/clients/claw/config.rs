@@ -1,46 +1,50 @@
 //! The server names in Claw Code's settings files. It has no way to switch one off.
 
-use super::FOLDER;
+use super::{FOLDER, ID, SESSIONS, home};
 use crate::{
-    clients::config_file::{Config, Source, defined},
-    model::Client,
-    settings::Settings,
+    clients::config::{Config, KnownProjects, Source, defined},
+    environment::Environment,
+    model::ConfigState,
 };
-use std::path::{Path, PathBuf};
+use std::{collections::BTreeSet, path::Path};
 
 const OLD_FILE: &str = ".claw.json";
 const FILE: &str = "settings.json";
 
-pub fn read_config(settings: &Settings, config: &mut Config) {
-    for file in user_files(settings) {
-        read_file(&file, "", config);
-    }
-}
-
-pub fn read_project_config(settings: &Settings, project: &str, config: &mut Config) {
-    let folder = Path::new(project).join(FOLDER);
-    let files = [
-        folder.with_file_name(OLD_FILE),
-        folder.join(FILE),
-        folder.join("settings.local.json"),
-    ];
-    for file in files
+/// Claw Code keeps no list of its projects, so any folder that another client knows may be one.
+pub fn read(env: &Environment, projects: &KnownProjects, config: &mut Config) {
+    let home = home(env);
+    let user_files = [home.with_file_name(OLD_FILE), home.join(FILE)];
+    user_files
         .iter()
-        .filter(|file| !user_files(settings).contains(file))
+        .for_each(|file| read_file(file, "", config));
+    let here = env.current_dir.to_string_lossy();
+    for project in projects
+        .all
+        .iter()
+        .map(String::as_str)
+        .chain([&*here])
+        .collect::<BTreeSet<_>>()
     {
-        read_file(file, project, config);
+        let folder = Path::new(project).join(FOLDER);
+        // A path of another system would be looked up in the current directory.
+        if folder.is_absolute() && folder.is_dir() && folder != home {
+            let files = [
+                folder.with_file_name(OLD_FILE),
+                folder.join(FILE),
+                folder.join("settings.local.json"),
+            ];
+            files
+                .iter()
+                .filter(|file| !user_files.contains(file))
+                .for_each(|file| read_file(file, project, config));
+            config.project_roots.push((ID, folder.join(SESSIONS)));
+        }
     }
-}
-
-fn user_files(settings: &Settings) -> [PathBuf; 2] {
-    [
-        settings.claw_dir.with_file_name(OLD_FILE),
-        settings.claw_dir.join(FILE),
-    ]
 }
 
 fn read_file(file: &Path, project: &str, config: &mut Config) {
     if let Some(settings) = config.load_json(file) {
-        Source::new(Client::Claw, file, project).add(defined(&settings), false, config);
+        Source::new(ID, file, project).add(defined(&settings), ConfigState::Defined, config);
     }
 }

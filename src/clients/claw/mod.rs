@@ -1,29 +1,104 @@
 //! Claw Code: `<project>/.claw/sessions/<fingerprint>/<session>.jsonl`, rewritten at each save.
 
 mod config;
+mod conversation;
+mod file_name;
 mod record;
 mod session;
 mod tools;
 
-pub use config::{read_config, read_project_config};
-pub use session::SessionFile;
+use super::{
+    Client, Config, Controls, Cursor, Head, KnownProjects, ReadError, Sink, Store, Switch, Target,
+    parse::jsonl,
+};
+use crate::{
+    environment::Environment,
+    model::{ClientId, ClientInfo},
+};
+use std::path::{Path, PathBuf};
 
-use crate::time::Time;
-use std::path::Path;
+const ID: ClientId = ClientId::new("claw");
+const HOME_VARIABLE: &str = "CLAW_CONFIG_HOME";
+const FOLDER: &str = ".claw";
+const SESSIONS: &str = "sessions";
 
-pub const FOLDER: &str = ".claw";
-pub const SESSIONS: &str = "sessions";
+pub struct ClawCode;
 
-/// The session that a file is named after. A rotated one is `<session>.rot-<time>.jsonl`.
-fn id_in_name(path: &Path) -> Option<&str> {
-    path.file_stem()?.to_str()?.split(".rot-").next()
+pub fn home(env: &Environment) -> PathBuf {
+    env.path(HOME_VARIABLE)
+        .unwrap_or_else(|| env.home.join(FOLDER))
 }
 
-/// The start of a session named `session-<milliseconds>` or `session-<milliseconds>-<counter>`.
-pub fn time_in_name(path: &Path) -> Option<Time> {
-    let digits = id_in_name(path)?
-        .strip_prefix("session-")?
-        .split('-')
-        .next()?;
-    digits.parse().ok().filter(|_| digits.len() == 13).map(Time)
+impl Client for ClawCode {
+    fn info(&self) -> &'static ClientInfo {
+        static INFO: ClientInfo = ClientInfo {
+            id: ID,
+            label: "Claw Code",
+            aliases: &["claw-code"],
+            parser_version: 2,
+            variables: &[HOME_VARIABLE],
+            is_time_approximate: true,
+        };
+        &INFO
+    }
+
+    fn roots(&self, env: &Environment) -> Vec<PathBuf> {
+        vec![home(env).join(SESSIONS)]
+    }
+
+    fn is_store(&self, path: &Path) -> bool {
+        let is_document = path
+            .extension()
+            .is_some_and(|extension| extension == "json");
+        jsonl::is_named_so(path) || is_document && file_name::start_time(path).is_some()
+    }
+
+    fn recognises(&self, head: &Head) -> bool {
+        let keys = [
+            "created_at_ms",
+            "timestamp_ms",
+            "removed_message_count",
+            "message.blocks",
+        ];
+        keys.iter().any(|key| head.has(key))
+            || head.has("messages") && file_name::start_time(head.path).is_some()
+    }
+
+    fn read(
+        &self,
+        store: &Store,
+        cursor: Option<Cursor>,
+        sink: &mut Sink,
+    ) -> Result<Cursor, ReadError> {
+        jsonl::read(
+            store,
+            cursor,
+            &mut session::SessionFile::new(store.path, store.hasher),
+            sink,
+        )
+    }
+
+    fn read_config(&self, env: &Environment, projects: &KnownProjects, config: &mut Config) {
+        config::read(env, projects, config);
+    }
+
+    fn controls(&self, _: &Environment, _: &[&str]) -> Box<dyn Controls> {
+        Box::new(Self)
+    }
+}
+
+impl Controls for ClawCode {
+    fn switch(&self, target: &Target, _: Option<&str>) -> Result<Switch, String> {
+        let Target::Server(server) = target else {
+            return Switch::none(self.info().label);
+        };
+        let step = format!(
+            "Take {} out of mcpServers in Claw Code's settings.",
+            server.name.unwrap_or(server.id)
+        );
+        Ok(Switch::by_hand(
+            "Claw Code cannot switch a server off without removing it.",
+            step,
+        ))
+    }
 }

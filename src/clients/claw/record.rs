@@ -12,12 +12,9 @@ use crate::{
             json::{Json, Parsed, Text, each_field},
         },
     },
-    model::{CallResult, Key, Request, Usage, size},
+    model::{CallInput, CallResult, Key, Usage, size},
     time::Time,
 };
-
-/// Milliseconds of up to 13 digits. Anything else is no time that a session can have.
-const TIMES: std::ops::Range<i64> = 1..10_000_000_000_000;
 
 #[derive(Default)]
 pub struct Record {
@@ -50,7 +47,7 @@ pub struct Message {
     pub usage: Option<Usage>,
     /// The hash and length of what the user wrote.
     pub text: Option<(Key, u64)>,
-    pub calls: Vec<Request>,
+    pub calls: Vec<CallInput>,
     /// Each with its call's id.
     pub results: Vec<(String, CallResult)>,
     /// Whether the counts no longer stand under the names known here.
@@ -131,7 +128,7 @@ impl Reader<'_> {
             "name" | "tool_name" => name = json.id()?,
             "input" => input = json.text()?.map(Text::owned),
             "text" => text = json.str()?.as_deref().map(|text| (prompt_key(text), size::chars(text))),
-            "output" => output = Content::read(json, |text| tools::signs(&text.get()))?,
+            "output" => output = Content::read(json, |text| tools::flags(&text.get()))?,
             "is_error" => is_error = json.is_true()?,
         });
         let name = name.map(Text::get);
@@ -141,16 +138,17 @@ impl Reader<'_> {
                 let input = input.unwrap_or_default();
                 message
                     .calls
-                    .push(tools::request(id.owned(), name, &input, self));
+                    .push(tools::call(id.owned(), name, &input, self));
             }
             (Some("tool_result"), Some(id), name) => {
-                output.signs.denial &= is_error;
+                output.flags.denial &= is_error;
                 // Any other tool's output may be about some other failure.
-                output.signs.failure =
-                    is_error || (output.signs.failure && name.is_some_and(tools::is_wrapper));
-                message
-                    .results
-                    .push((id.owned(), output.result(self.hasher, None)));
+                output.flags.failure =
+                    is_error || (output.flags.failure && name.is_some_and(tools::is_wrapper));
+                message.results.push((
+                    id.owned(),
+                    output.result(output.flags.outcome(), self.hasher, None),
+                ));
             }
             _ => {}
         }
@@ -173,7 +171,7 @@ fn prompt_key(text: &str) -> Key {
 
 fn time(json: &mut Json) -> Parsed<Option<Time>> {
     let millis = serde_json::from_slice(json.raw()?).ok();
-    Ok(millis.filter(|millis| TIMES.contains(millis)).map(Time))
+    Ok(millis.and_then(Time::from_millis))
 }
 
 fn read_usage(json: &mut Json, message: &mut Message) -> Parsed<()> {

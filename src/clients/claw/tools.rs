@@ -3,11 +3,11 @@
 use super::record::Reader;
 use crate::{
     clients::parse::{
-        content::Signs,
+        content::ResultFlags,
         input::Input,
         json::{Json, Text, each_field},
     },
-    model::{Action, Request, names},
+    model::{Action, CallInput, names},
 };
 
 /// Models spell these in other ways too (`GlobSearch`), and the client lets them.
@@ -27,7 +27,7 @@ const TOOLS: [(&str, Action); 11] = [
 /// Ends a field that was cut for the file. The model saw all of it.
 const CUT_MARK: &str = "[truncated for session JSONL]";
 
-pub fn request(id: String, name: &str, input: &str, reader: &Reader) -> Request {
+pub fn call(id: String, name: &str, input: &str, reader: &Reader) -> CallInput {
     // Early releases put the stream's empty first input before the real one.
     let input = input
         .strip_prefix("{}")
@@ -41,21 +41,17 @@ pub fn request(id: String, name: &str, input: &str, reader: &Reader) -> Request 
             Input::of_text(input),
         ),
     };
-    let mut request = Request {
+    let mut call = CallInput {
         id,
         tool,
         chars: input.chars,
         hash: reader.hasher.hash(input.json),
-        ..Request::default()
+        ..CallInput::default()
     };
     // `read_file` counts lines from 0.
     let offset = input.offset.map(|offset| offset + u64::from(own.is_some()));
-    Input { offset, ..input }.describe(
-        own.map(|(_, action)| *action),
-        reader.directory,
-        &mut request,
-    );
-    request
+    Input { offset, ..input }.describe(own.map(|(_, action)| *action), reader.directory, &mut call);
+    call
 }
 
 pub fn is_wrapper(name: &str) -> bool {
@@ -97,9 +93,9 @@ fn unwrapped(wrapper: &str) -> Option<(String, Input<'_>)> {
     Some((name, input))
 }
 
-pub fn signs(output: &str) -> Signs {
+pub fn flags(output: &str) -> ResultFlags {
     let refusals = ["denied by", "requires approval", "permission"];
-    Signs {
+    ResultFlags {
         denial: (output.starts_with("tool '")
             && refusals.iter().any(|words| output.contains(words)))
             || output.starts_with("PreToolUse hook"),

@@ -1,9 +1,9 @@
 //! The server names in Codex's `config.toml`, and in those of the projects that it trusts.
 
+use super::ID;
 use crate::{
-    clients::config_file::{Config, Source},
-    model::Client,
-    settings::Settings,
+    clients::config::{Config, Source},
+    model::ConfigState,
     text,
 };
 use std::path::Path;
@@ -11,10 +11,10 @@ use toml::{Table, Value};
 
 const FILE: &str = "config.toml";
 
-pub fn read_config(settings: &Settings, config: &mut Config) {
-    let user_file = settings.codex_dir.join(FILE);
+pub fn read(home: &Path, config: &mut Config) {
+    let user_file = home.join(FILE);
     let Some(user) = read_file(&user_file, "", config) else {
-        return config.projects_unread.push(Client::Codex);
+        return config.projects_unread.push(ID);
     };
     for (project, entry) in entries(&user, "projects") {
         let file = Path::new(project).join(".codex").join(FILE);
@@ -23,7 +23,7 @@ pub fn read_config(settings: &Settings, config: &mut Config) {
         if is_trusted && file != user_file {
             read_file(&file, project, config);
         }
-        config.projects.push(project.clone());
+        config.listed_projects.push(project.clone());
     }
 }
 
@@ -37,12 +37,20 @@ fn read_file(file: &Path, project: &str, config: &mut Config) -> Option<Table> {
             )
         })
     })?;
-    let source = Source::new(Client::Codex, file, project);
+    let source = Source::new(ID, file, project);
     let servers = || entries(&table, "mcp_servers");
     let disabled = servers()
         .filter(|(_, server)| server.get("enabled").and_then(Value::as_bool) == Some(false));
-    source.add(servers().map(|(name, _)| name.as_str()), false, config);
-    source.add(disabled.map(|(name, _)| name.as_str()), true, config);
+    source.add(
+        servers().map(|(name, _)| name.as_str()),
+        ConfigState::Defined,
+        config,
+    );
+    source.add(
+        disabled.map(|(name, _)| name.as_str()),
+        ConfigState::Disabled,
+        config,
+    );
     Some(table)
 }
 

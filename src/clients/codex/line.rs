@@ -3,13 +3,13 @@
 //! A line is `{timestamp, type, payload}`, and the payload has a type of its own. The oldest files
 //! have the payload's fields on the line itself.
 
-use super::tools;
+use super::outcome;
 use crate::{
     clients::parse::{
-        content::{Content, Signs},
+        content::{Content, ResultFlags},
         json::{Json, Parsed, Text, Unreadable, each_field},
     },
-    model::{Key, Usage},
+    model::{Key, Tier, Usage},
     time::Time,
 };
 use jiter::Peek;
@@ -38,6 +38,9 @@ pub struct Line<'a> {
     pub last: Option<Counts>,
     pub has_info: bool,
     pub response: Option<Text<'a>>,
+    pub tier: Option<Tier>,
+    /// The JSON of a `world_state`'s state, or of a count's rate limits.
+    pub state: &'a [u8],
 }
 
 /// What a `session_meta` says of its thread's descent.
@@ -51,6 +54,9 @@ pub struct Meta<'a> {
     /// Whether its history starts in another file.
     pub has_base: bool,
     pub first_own_ordinal: Option<u64>,
+    /// Unknown for a subagent.
+    pub is_automated: Option<bool>,
+    pub instruction_chars: u64,
 }
 
 #[derive(Default)]
@@ -63,7 +69,16 @@ pub struct CallFields<'a> {
     pub input: &'a [u8],
     pub output: Content<'a>,
     pub has_failed: bool,
-    pub duration_ms: u64,
+    pub duration_ms: Option<u64>,
+    /// The length of an MCP answer's `structuredContent`.
+    pub structured_chars: u64,
+    /// The JSON of the definitions that a search has found.
+    pub definitions: &'a [u8],
+    /// At the end of a command: the JSON of its words, and what it printed.
+    pub command: &'a [u8],
+    pub printed: Option<Text<'a>>,
+    /// At the end of a patch: the JSON of its changes, by file.
+    pub changes: &'a [u8],
 }
 
 /// `input` includes the tokens read from and written to the cache, and `output` the reasoning.
@@ -106,6 +121,10 @@ impl<'a> Line<'a> {
 
             "session_id" => self.meta.root = json.id()?,
             "parent_thread_id" => self.meta.parent = json.id()?.or(self.meta.parent),
+            "base_instructions" => each_field!(json {
+                "text" => self.meta.instruction_chars = json.sized_text()?.map_or(0, |(_, chars)| chars),
+            }),
+            "source" if json.peek()? == Peek::String => self.meta.is_automated = Some(json.is("exec")?),
             "source" => each_field!(json { "subagent" => each_field!(json { "thread_spawn" => each_field!(json {
                 "parent_thread_id" => self.meta.parent = json.id()?.or(self.meta.parent),
             }), }), }),
@@ -118,12 +137,17 @@ impl<'a> Line<'a> {
             "server" => self.call.server = json.id()?,
             "name" | "tool" => self.call.name = json.id()?,
             "arguments" | "input" | "action" => self.call.input = json.raw()?,
-            "output" | "tools" => self.call.output = Content::read(json, |text| tools::signs(&text.get()))?,
+            "tools" => self.call.definitions = json.raw()?,
+            "command" => self.call.command = json.raw()?,
+            "aggregated_output" => self.call.printed = json.text()?,
+            "changes" => self.call.changes = json.raw()?,
+            "exit_code" => self.call.has_failed |= !matches!(json.raw()?, b"0" | b"null"),
+            "output" => self.call.output = Content::read(json, outcome::flags)?,
             "result" | "error" => self.call.read_result(json, true)?,
             "status" => self.call.has_failed |= json.is("failed")?,
             "duration" => each_field!(json {
-                "secs" => self.call.duration_ms += json.count_or_zero()? * 1000,
-                "nanos" => self.call.duration_ms += json.count_or_zero()? / 1_000_000,
+                "secs" => *self.call.duration_ms.get_or_insert(0) += json.count_or_zero()? * 1000,
+                "nanos" => *self.call.duration_ms.get_or_insert(0) += json.count_or_zero()? / 1_000_000,
             }),
 
             "info" => {
@@ -132,6 +156,12 @@ impl<'a> Line<'a> {
                     "total_token_usage" => self.total = Counts::read(json)?,
                     "last_token_usage" => self.last = Counts::read(json)?,
                 });
+            },
+            "state" | "rate_limits" => self.state = json.raw()?,
+            "service_tier" => self.tier = Some(tier(json)?),
+            "thread_settings" => {
+                self.tier = Some(Tier::Standard);
+                each_field!(json { "service_tier" => self.tier = Some(tier(json)?), });
             },
             "usage" => self.last = Counts::read(json)?,
             "response_id" | "compaction_response_id" => self.response = json.id()?,
@@ -142,13 +172,22 @@ impl<'a> Line<'a> {
     }
 }
 
+fn tier(json: &mut Json) -> Parsed<Tier> {
+    Ok(match json.word()?.as_deref() {
+        Some(b"fast" | b"priority") => Tier::Priority,
+        Some(b"flex") => Tier::Flex,
+        _ => Tier::Standard,
+    })
+}
+
 impl<'a> CallFields<'a> {
     /// Reads an MCP server's answer or an error, bare or inside `Ok` or `Err`.
     fn read_result(&mut self, json: &mut Json<'a>, is_outer: bool) -> Parsed<()> {
         each_field!(json {
             "Ok" if is_outer => self.read_result(json, false)?,
-            "Err" | "message" => (self.output, self.has_failed) = (Content::read(json, |text| tools::signs(&text.get()))?, true),
-            "content" => self.output = Content::read(json, |_| Signs::default())?,
+            "Err" | "message" => (self.output, self.has_failed) = (Content::read(json, outcome::flags)?, true),
+            "content" => self.output = Content::read(json, |_| ResultFlags::default())?,
+            "structuredContent" | "structured_content" if json.peek()? != Peek::Null => self.structured_chars = json.written_chars()?,
             "isError" | "is_error" => self.has_failed |= json.is_true()?,
         });
         Ok(())
@@ -186,15 +225,13 @@ impl Counts {
     /// `None` for zeros, which the client writes when it only estimates the context's size.
     pub fn usage(self) -> Option<Usage> {
         let capped = |count: u64| count.min(u32::MAX.into());
-        let input = capped(self.input);
-        let cache_read = self.cache_read.min(input);
-        let cache_write_5m = self.cache_write.min(input - cache_read);
-        (self != Self::default()).then_some(Usage {
-            input: input - cache_read - cache_write_5m,
-            cache_read,
-            cache_write_5m,
-            output: capped(self.output),
-            ..Usage::default()
+        (self != Self::default()).then(|| {
+            Usage::of_prompt(
+                capped(self.input),
+                self.cache_read,
+                self.cache_write,
+                capped(self.output),
+            )
         })
     }
 }

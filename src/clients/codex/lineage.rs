@@ -4,10 +4,10 @@
 //! A copy gets the same key as its original, so that it counts once without the parent's file being
 //! at hand. Marking it as inherited only decides whose it is.
 
-use super::line::Line;
+use super::{ID, line::Line};
 use crate::{
     clients::parse::json::Text,
-    model::{Client, Key, Thread},
+    model::{Key, Thread},
     time::Time,
 };
 use serde::{Deserialize, Serialize};
@@ -61,12 +61,7 @@ impl Lineage {
             None => (id.clone(), String::new()),
         };
         Self {
-            thread: Arc::new(Thread {
-                client: Client::Codex,
-                session,
-                agent,
-                is_ordered: true,
-            }),
+            thread: Thread::new(ID, session, agent),
             started_at: time_in_id(&id).or(meta.started_at).unwrap_or(at).0,
             origin: meta.forked_from.map_or_else(|| id.clone(), Text::owned),
             id,

@@ -1,29 +1,23 @@
 //! Turns the lines of one rollout into events.
 
 use super::{
-    line::{Counts, Line},
-    lineage::Lineage,
-    replies::Replies,
-    tools,
+    calls::Calls, context, counting::Counter, line::Line, lineage::Lineage, responses::Responses,
 };
 use crate::{
     clients::{
-        ContentHasher, Parser, UNKNOWN_MODEL,
+        ContentHasher,
         parse::{
-            content::{Content, Signs},
-            first_directory::FirstDirectory,
-            json::{self, Json, Parsed, Text, each_field},
+            content::{Content, ResultFlags},
+            json::{Json, Parsed, Text, each_field},
+            jsonl::LineParser,
         },
-        saved_state,
+        project,
     },
-    model::{Call, CallResult, Changes, Events, Key, Outcome, Place, Request, Thread},
+    model::{Attachment, Changes, Events, Item, ItemKind, Key, Place, Project},
     time::Time,
 };
 use serde::{Deserialize, Serialize};
-use std::{path::Path, sync::Arc};
-
-/// More calls than this without an output have lost theirs.
-const MAX_AWAITED_CALLS: usize = 256;
+use std::path::Path;
 
 pub struct Rollout {
     file_stem: String,
@@ -36,65 +30,51 @@ pub struct Rollout {
 #[derive(Serialize, Deserialize)]
 struct State {
     lineage: Lineage,
-    replies: Replies,
-    latest_at: i64,
-    first_directory: Option<FirstDirectory>,
-    directory: Option<String>,
-    model: Option<String>,
-    total: Option<Counts>,
-    /// A response that was recorded, but that the running total does not hold so far.
-    uncounted: Option<(Key, Counts)>,
-    awaited: Vec<Awaited>,
-    counts_not_understood: u64,
+    responses: Responses,
+    counter: Counter,
+    calls: Calls,
+    latest_at: Time,
+    project: Option<Project>,
+    is_automated: Option<bool>,
 }
 
-/// A call whose output has not come yet.
-#[derive(Serialize, Deserialize)]
-struct Awaited {
-    key: Key,
-    /// What the event at the end of an MCP call said. Unlike the output, it has a flag.
-    outcome: Option<Outcome>,
-}
-
-impl Parser for Rollout {
+impl LineParser for Rollout {
     fn read_line(&mut self, line: &[u8], events: &mut Events) -> Parsed<()> {
-        json::read_mending(line, |bytes| {
-            Line::read(bytes).map(|line| self.record(&line, events))
-        })
+        Line::read(line).map(|line| self.record(&line, events))
     }
 
-    fn state(&self) -> String {
-        serde_json::to_string(&self.state).unwrap_or_default()
+    fn save(&self) -> Option<Vec<u8>> {
+        postcard::to_stdvec(&self.state).ok()
     }
 
-    fn unread_replies(&self) -> u64 {
+    fn restore(&mut self, state: &[u8]) -> Option<()> {
+        postcard::from_bytes(state)
+            .ok()
+            .map(|state| self.state = state)
+    }
+
+    fn unparsed_responses(&self) -> u64 {
         self.state
             .as_ref()
-            .map_or(self.undated_lines, |state| state.counts_not_understood)
+            .map_or(self.undated_lines, |state| state.counter.not_understood)
     }
 }
 
 impl Rollout {
-    pub fn new(
-        path: &Path,
-        hasher: ContentHasher,
-        state: Option<&str>,
-    ) -> serde_json::Result<Self> {
+    pub fn new(path: &Path, hasher: ContentHasher) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        Ok(Self {
-            file_stem: name.split(".jsonl").next().unwrap_or_default().to_owned(),
+        let file_stem = name.split(".jsonl").next().unwrap_or_default().to_owned();
+        Self {
+            file_stem,
             hasher,
-            state: saved_state(state)?,
+            state: None,
             undated_lines: 0,
-        })
+        }
     }
 
     fn record(&mut self, line: &Line, events: &mut Events) {
         // In the oldest files only the header has a time.
-        let Some(at) = line
-            .at
-            .or(self.state.as_ref().map(|state| Time(state.latest_at)))
-        else {
+        let Some(at) = line.at.or(self.state.as_ref().map(|state| state.latest_at)) else {
             return self.undated_lines += 1;
         };
         let header =
@@ -106,36 +86,32 @@ impl Rollout {
             .get_or_insert_with(|| State::new(Lineage::new(header, &self.file_stem, at), at));
         match header {
             Some(header) => state.lineage.header(header),
-            None => state.lineage.follow(line, at - Time(state.latest_at)),
+            None => state.lineage.follow(line, at - state.latest_at),
         }
-        state.latest_at = at.0;
-        let place = Place {
-            thread: state.lineage.thread.clone(),
-            position: state.replies.position(),
+        state.latest_at = at;
+        let place = Place::new(
+            state.lineage.thread.clone(),
+            state.responses.position(),
             at,
-            inherited: state.lineage.is_replaying,
-        };
-        let session = events.session(&place.thread, at);
-        if let Some(directory) = &state.first_directory {
-            directory.claim(&place.thread, session);
-        }
+            state.lineage.is_replaying,
+        );
         state.record(line, place, self.hasher, events);
+        let session = events.session(&state.lineage.thread, at);
+        project::claim(state.project.as_ref(), &state.lineage.thread, session);
+        session.is_automated = state.is_automated;
     }
 }
 
 impl State {
     fn new(lineage: Lineage, at: Time) -> Self {
         Self {
-            replies: Replies::new(lineage.lacks_start),
+            responses: Responses::new(lineage.lacks_start),
             lineage,
-            latest_at: at.0,
-            first_directory: None,
-            directory: None,
-            model: None,
-            total: None,
-            uncounted: None,
-            awaited: Vec::new(),
-            counts_not_understood: 0,
+            counter: Counter::default(),
+            calls: Calls::default(),
+            latest_at: at,
+            project: None,
+            is_automated: None,
         }
     }
 
@@ -147,173 +123,111 @@ impl State {
         events: &mut Events,
     ) {
         let is_assistant = line.role.is_some_and(|role| role.is("assistant"));
+        let responses = &mut self.responses;
         match &*line.kind.map(Text::get).unwrap_or_default() {
-            "session_meta" if self.directory.is_none() => self.context(line, &place, events),
-            "turn_context" => self.context(line, &place, events),
-            "task_started" | "turn_started" => _ = self.replies.between(&place, events),
-            "user_message" | "UserMessage" => self
-                .replies
-                .between(&place, events)
-                .user_content(|| typed_chars(line)),
-            "compacted" => self.compaction(line, &place, events),
-            "token_count" => self.count(line, &place, events),
-            "token_usage_record" => {
-                self.uncounted = line.response.map(|id| Key::of(&*id.get())).zip(line.last)
+            "session_meta" if self.project.is_none() => {
+                self.is_automated = line.meta.is_automated;
+                self.context(line, &place, events);
+                let chars = Some(line.meta.instruction_chars).filter(|&chars| chars > 0);
+                let items = chars
+                    .map(|chars| Item::new(ItemKind::SystemPrompt, "base instructions", chars));
+                add_attachment(Vec::from_iter(items), place, events);
             }
-            "mcp_tool_call_end" | "McpToolCall" => self.mcp_end(line, place, hasher, events),
+            "turn_context" => self.context(line, &place, events),
+            "thread_settings_applied" => self.counter.settings(line),
+            "world_state" if !line.state.is_empty() => add_attachment(
+                context::world_state(line.state).unwrap_or_default(),
+                place,
+                events,
+            ),
+            "task_started" | "turn_started" => {
+                responses.between(&place, events);
+                self.calls.start_turn();
+            }
+            "user_message" | "UserMessage" => responses
+                .between(&place, events)
+                .user_content(typed_chars(line)),
+            "compacted" => {
+                self.counter.compaction(line, &place, events);
+                responses
+                    .between(&place, events)
+                    .change(Changes::COMPACTION);
+            }
+            "token_usage_record" => self.counter.record(line, responses, &place, events),
+            "token_count" => {
+                self.counter
+                    .count(line, &self.lineage, responses, &place, events);
+                for (key, item) in context::limit_hits(line.state, place.at).unwrap_or_default() {
+                    events
+                        .attachments
+                        .add(Attachment::new(key, place.clone(), vec![item]));
+                }
+            }
+            "mcp_tool_call_end" | "McpToolCall" => self.calls.mcp_end(line, place, hasher, events),
+            "exec_command_end" | "CommandExecution" | "patch_apply_end" | "FileChange" => {
+                self.calls.built_in_end(line, place, hasher, events)
+            }
             _ if line.is_event => {}
-            "reasoning" => self.replies.item(&mut place, events),
-            "message" if is_assistant => self.replies.item(&mut place, events),
-            "message" | "agent_message" => self.replies.other_content(),
+            "reasoning" => responses.item(&mut place, events),
+            "message" if is_assistant => responses.item(&mut place, events),
+            "message" | "agent_message" => responses.other_content(),
             "web_search_call" | "image_generation_call" => {
-                self.replies.item(&mut place, events);
-                self.replies.server_tool(is_search(line));
+                responses.item(&mut place, events);
+                responses.server_tool(is_search(line));
             }
             "function_call" | "custom_tool_call" | "local_shell_call" | "tool_search_call" => {
-                self.call(line, place, hasher, events)
+                responses.item(&mut place, events);
+                let scope = self.counter.next_key(&self.lineage);
+                if let Some(key) = self.calls.call(line, scope, place, hasher, events) {
+                    responses.call(key);
+                }
             }
-            "function_call_output" | "custom_tool_call_output" | "tool_search_output" => {
-                self.output(line, place, hasher, events)
+            "function_call_output" | "custom_tool_call_output" => {
+                self.calls.output(line, 0, responses, place, hasher, events)
+            }
+            "tool_search_output" => {
+                let items = context::loaded_tools(line.call.definitions).unwrap_or_default();
+                let all = Json::new(line.call.definitions)
+                    .written_chars()
+                    .unwrap_or(0);
+                let rest = all.saturating_sub(items.iter().map(|item| item.chars).sum());
+                self.calls
+                    .output(line, rest, responses, place.clone(), hasher, events);
+                if !items.is_empty() {
+                    responses.other_content();
+                }
+                add_attachment(items, place, events);
             }
             _ => {}
         }
     }
 
     fn context(&mut self, line: &Line, place: &Place, events: &mut Events) {
-        self.replies.between(place, events);
-        self.model = line.model.map(Text::owned).or(self.model.take());
-        let Some(cwd) = line.cwd.map(Text::owned) else {
-            return;
-        };
-        (self.first_directory)
-            .get_or_insert_with(|| FirstDirectory::new(&cwd, place.at))
-            .claim(&place.thread, events.session(&place.thread, place.at));
-        self.directory = Some(cwd);
-    }
-
-    /// The same total is written again and again. Only a new one is a response.
-    fn count(&mut self, line: &Line, place: &Place, events: &mut Events) {
-        let Some((total, last)) = line.total.zip(line.last) else {
-            return self.counts_not_understood += u64::from(line.has_info);
-        };
-        self.counts_not_understood = 0;
-        let is_new = match self.total.replace(total) {
-            Some(previous) => previous != total,
-            // A file that goes on from another starts by repeating that one's total.
-            None => !self.lineage.lacks_start || self.replies.is_open(),
-        };
-        if let (true, Some(usage), Some(scope)) = (is_new, last.usage(), self.lineage.scope()) {
-            self.uncounted = None;
-            let model = self.model.as_deref().unwrap_or(UNKNOWN_MODEL);
-            self.replies
-                .count(total.key_within(scope), model, usage, place, events);
+        self.responses.between(place, events);
+        self.counter.settings(line);
+        self.calls.context(line);
+        if let (None, Some(cwd)) = (&self.project, line.cwd) {
+            self.project = Some(project::candidate(&cwd.get(), place.at));
         }
-    }
-
-    /// The request that wrote the summary is left out of the running total.
-    fn compaction(&mut self, line: &Line, place: &Place, events: &mut Events) {
-        let summary = line.response.map(|id| Key::of(&*id.get()));
-        if let Some((key, counts)) = self.uncounted.take_if(|(key, _)| Some(*key) == summary)
-            && let Some(usage) = counts.usage()
-        {
-            let model = self.model.as_deref().unwrap_or(UNKNOWN_MODEL);
-            self.replies.count(key, model, usage, place, events);
-        }
-        self.replies
-            .between(place, events)
-            .change(Changes::COMPACTION);
-    }
-
-    fn call(&mut self, line: &Line, mut place: Place, hasher: ContentHasher, events: &mut Events) {
-        self.replies.item(&mut place, events);
-        let Some((key, request)) = self.request(line, hasher) else {
-            return;
-        };
-        self.replies.call(key);
-        if self.awaited.len() == MAX_AWAITED_CALLS {
-            self.awaited.remove(0);
-        }
-        self.awaited.push(Awaited { key, outcome: None });
-        events.calls.add(Call {
-            request: Some(request),
-            ..Call::new(key, place)
-        });
-    }
-
-    /// Has the server's name as configured, and is all there is of a call made from a script.
-    fn mcp_end(&mut self, line: &Line, place: Place, hasher: ContentHasher, events: &mut Events) {
-        let Some((key, request)) = self.request(line, hasher) else {
-            return;
-        };
-        let outcome = Signs {
-            failure: line.call.has_failed,
-            ..line.call.output.signs
-        }
-        .outcome();
-        let mut call = Call {
-            request: Some(request),
-            ..Call::new(key, place)
-        };
-        if let Some(awaited) = self.awaited.iter_mut().find(|awaited| awaited.key == key) {
-            awaited.outcome = Some(outcome);
-        } else {
-            call.result = Some(CallResult {
-                outcome,
-                ..result(line, &call.place, hasher)
-            });
-            // The script got this result, not the model, so it has no share in the thread's cost.
-            call.place.thread = Arc::new(Thread {
-                is_ordered: false,
-                ..Thread::clone(&call.place.thread)
-            });
-            if !call.place.inherited {
-                call.place.at = call.place.at.plus_ms(-(line.call.duration_ms as i64));
-                events.session(&call.place.thread, call.place.at);
-            }
-        }
-        events.calls.add(call);
-    }
-
-    fn output(&mut self, line: &Line, place: Place, hasher: ContentHasher, events: &mut Events) {
-        let Some(id) = line.call.id else {
-            return self.replies.other_content();
-        };
-        let key = Key::of_call(&id.get(), &self.lineage.origin);
-        let mut result = result(line, &place, hasher);
-        result.at.take_if(|_| self.replies.is_counted_ahead());
-        if let Some(index) = self.awaited.iter().position(|awaited| awaited.key == key) {
-            result.outcome = self.awaited.remove(index).outcome.unwrap_or(result.outcome);
-        }
-        self.replies.result(key, result.weight());
-        events.calls.add(Call {
-            result: Some(result),
-            ..Call::new(key, place)
-        });
-    }
-
-    fn request(&self, line: &Line, hasher: ContentHasher) -> Option<(Key, Request)> {
-        let id = line.call.id.or(line.id)?.owned();
-        let key = Key::of_call(&id, &self.lineage.origin);
-        let request = tools::request(line, id, self.directory.as_deref(), hasher);
-        Some((
-            key,
-            Request {
-                model: self.model.clone(),
-                ..request
-            },
-        ))
     }
 }
 
-fn result(line: &Line, place: &Place, hasher: ContentHasher) -> CallResult {
-    // A copy's time is when it was copied, which says nothing of how long the call took.
-    line.call
-        .output
-        .result(hasher, line.at.filter(|_| !place.inherited))
+/// Each thread that holds the line has the items in its context.
+fn add_attachment(items: Vec<Item>, place: Place, events: &mut Events) {
+    if !items.is_empty() {
+        let key = Key::of(&place.thread.session)
+            .with(&place.thread.agent)
+            .with(place.position.to_le_bytes());
+        let attachment = Attachment::new(key, place, items);
+        events.attachments.add(Attachment {
+            key: key.with(attachment.listing.0.to_le_bytes()),
+            ..attachment
+        });
+    }
 }
 
 fn typed_chars(line: &Line) -> u64 {
-    let blocks = || Content::read(&mut Json::new(line.content), |_| Signs::default());
+    let blocks = || Content::read(&mut Json::new(line.content), |_| ResultFlags::default());
     line.message
         .map_or_else(|| blocks().map_or(0, |content| content.chars), Text::chars)
 }

@@ -1,21 +1,22 @@
-//! Codex's names for tools, what its own tools do, and how it words their failures.
+//! Codex's names for tools, and what its own tools do.
 
 use super::line::Line;
 use crate::{
     clients::{
         ContentHasher,
         parse::{
-            content::Signs,
             input::Input,
             json::{Json, Text, each_field},
             shell,
         },
     },
     model::{
-        Action, Request,
+        Action, CallInput,
         names::{self, MCP_PREFIX},
+        paths,
     },
 };
+use std::{borrow::Cow, collections::BTreeSet};
 
 /// The first releases' separator between server and tool.
 const OLDEST_SEPARATOR: &str = "__OAI_CODEX_MCP__";
@@ -24,53 +25,38 @@ const RESOURCE_TOOLS: [&str; 3] = [
     "list_mcp_resource_templates",
     "read_mcp_resource",
 ];
-const DENIALS: [&str; 6] = [
-    "user rejected MCP tool call",
-    "user cancelled MCP tool call",
-    "exec command rejected by user",
-    "patch rejected by user",
-    "rejected by user",
-    "aborted by user",
-];
-const FAILURES: [&str; 9] = [
-    "err: ",
-    "tool call error",
-    "tool call failed",
-    "unsupported call",
-    "failed to parse function arguments",
-    "execution error",
-    "apply_patch verification failed",
-    "exec_command failed",
-    "write_stdin failed",
-];
+/// Every ChatGPT app comes from one server. Each counts as a server of its own, named as its namespace is.
+pub const CONNECTOR_PREFIX: &str = "codex_apps__";
 
 /// The call that `line` makes, or that it reports the end of, in `directory`.
-pub fn request(line: &Line, id: String, directory: Option<&str>, hasher: ContentHasher) -> Request {
+pub fn input(line: &Line, id: String, directory: Option<&str>, hasher: ContentHasher) -> CallInput {
     let text = Text::from_value(line.call.input).map(Text::get);
     let input = match &text {
         Some(text) => Input::of_text(text),
         None => Json::object(line.call.input, Input::read).unwrap_or_else(|_| Input::empty()),
     };
-    let mut request = Request {
+    let mut call = CallInput {
         id,
         tool: tool_name(line),
-        is_name_provisional: line.call.server.is_none(),
+        is_name_provisional: line.call.server.is_none_or(|server| {
+            server.is("codex_apps") && line.call.name.is_some_and(|name| !name.get().contains('.'))
+        }),
         chars: input.chars,
         hash: hasher.hash(input.json),
-        ..Request::default()
+        ..CallInput::default()
     };
-    let action = match request.tool.as_str() {
+    let action = match call.tool.as_str() {
         "shell" | "shell_command" | "exec_command" | "local_shell" | "container.exec" => {
-            classify_command(&input, directory, &mut request);
-            return request;
+            classify_command(&input, directory, &mut call);
+            return call;
         }
         "apply_patch" => {
-            request.action = Some(Action::Edit);
-            request.target = text
+            call.action = Some(Action::Edit);
+            call.target = text
                 .as_deref()
                 .and_then(only_patched_file)
-                .map(|file| names::full_path(file, directory));
-            return request;
+                .and_then(|file| paths::resolve(file, directory));
+            return call;
         }
         // Both can run any command.
         "write_stdin" | "exec" => Some(Action::Shell),
@@ -80,8 +66,62 @@ pub fn request(line: &Line, id: String, directory: Option<&str>, hasher: Content
         tool if tool.rsplit('.').next() == Some("spawn_agent") => Some(Action::Subagent),
         _ => None,
     };
-    input.describe(action, directory, &mut request);
-    request
+    input.describe(action, directory, &mut call);
+    call
+}
+
+/// A command or a patch that a script has run, from the event at its end.
+pub fn scripted_input(
+    line: &Line,
+    id: String,
+    directory: Option<&str>,
+    hasher: ContentHasher,
+) -> CallInput {
+    let mut call = CallInput {
+        id,
+        ..CallInput::default()
+    };
+    if line.call.changes.is_empty() {
+        (call.tool, call.hash) = ("exec_command".to_owned(), hasher.hash(line.call.command));
+        let cwd = line.cwd.map(Text::get);
+        let cwd = cwd.as_deref().map(|cwd| cwd.trim_start_matches("file://"));
+        shell::classify(
+            &command_line(line.call.command),
+            cwd.or(directory),
+            &mut call,
+        );
+    } else {
+        (call.tool, call.hash) = ("apply_patch".to_owned(), hasher.hash(line.call.changes));
+        let mut files = Vec::new();
+        _ = Json::new(line.call.changes).each_member(|file, json| {
+            json.skip()
+                .map(|()| files.push(paths::resolve(file, directory)))
+        });
+        (call.action, call.target) = (
+            Some(Action::Edit),
+            files.pop().flatten().filter(|_| files.is_empty()),
+        );
+    }
+    call
+}
+
+/// Namespaces have `_` for a server's `-`, and a connector's tools are `app.tool` or `app_tool`.
+pub fn split<'a>(name: &'a str, known: &'a BTreeSet<String>) -> Option<(&'a str, &'a str)> {
+    let rest = name.strip_prefix(MCP_PREFIX)?;
+    let cut = |app: &str| app.find('.').or(app.find("__")).or(app.find('_'));
+    if let Some(cut) = rest.strip_prefix(CONNECTOR_PREFIX).and_then(cut) {
+        let (server, tool) = rest.split_at(CONNECTOR_PREFIX.len() + cut);
+        return Some((server, tool.trim_start_matches(['.', '_'])));
+    }
+    let (server, tool) = names::split_tool(name, known)?;
+    Some((names::known_spelling(server, known), tool))
+}
+
+pub fn in_namespace(namespace: &str, tool: &str) -> String {
+    format!(
+        "{}__{tool}",
+        namespace.strip_suffix("__").unwrap_or(namespace)
+    )
 }
 
 /// One spelling for every generation of names: `mcp__<server>__<tool>` for an MCP tool.
@@ -97,9 +137,7 @@ fn tool_name(line: &Line) -> String {
         // The client's own resource tools are reported as calls to the server that they ask.
         (Some(_), _) if RESOURCE_TOOLS.contains(&&*name) => name.into_owned(),
         (Some(server), _) => names::mcp_tool(&server, &name),
-        (None, Some(space)) if space.starts_with(MCP_PREFIX) => {
-            format!("{}__{name}", space.strip_suffix("__").unwrap_or(&space))
-        }
+        (None, Some(space)) if space.starts_with(MCP_PREFIX) => in_namespace(&space, &name),
         (None, Some(space)) if space != "functions" => format!("{space}.{name}"),
         _ if name.contains("__") && !name.starts_with(MCP_PREFIX) => {
             format!("{MCP_PREFIX}{}", name.replace(OLDEST_SEPARATOR, "__"))
@@ -108,26 +146,34 @@ fn tool_name(line: &Line) -> String {
     }
 }
 
-fn classify_command(input: &Input, directory: Option<&str>, request: &mut Request) {
-    let (mut words, mut workdir) = (Vec::new(), None);
+fn classify_command(input: &Input, directory: Option<&str>, call: &mut CallInput) {
+    let (mut words, mut workdir) = (&b"[]"[..], None);
     // An input that is no object names no command.
     _ = Json::object(input.json, |json| {
         each_field!(json {
-            "command" => words = json.texts()?,
+            "command" => words = json.raw()?,
             "workdir" | "working_directory" => workdir = json.id()?,
         });
         Ok(())
     });
-    let words: Vec<_> = words.into_iter().map(Text::get).collect();
-    let command = match (input.command, words.as_slice()) {
-        (Some(command), _) => command.get(),
-        (None, [_, flag, script]) if matches!(&**flag, "-c" | "-lc") => script.clone(),
-        (None, words) => shlex::try_join(words.iter().map(|word| &**word))
+    let command = input.command.map_or_else(|| command_line(words), Text::get);
+    let workdir = workdir.and_then(|workdir| paths::resolve(&workdir.get(), directory));
+    shell::classify(&command, workdir.as_deref().or(directory), call);
+}
+
+fn command_line(words: &[u8]) -> Cow<'_, str> {
+    let words: Vec<_> = Json::new(words)
+        .texts()
+        .unwrap_or_default()
+        .into_iter()
+        .map(Text::get)
+        .collect();
+    match words.as_slice() {
+        [_, flag, script] if matches!(&**flag, "-c" | "-lc") => script.clone(),
+        words => shlex::try_join(words.iter().map(|word| &**word))
             .unwrap_or_default()
             .into(),
-    };
-    let workdir = workdir.map(|workdir| names::full_path(&workdir.get(), directory));
-    shell::classify(&command, workdir.as_deref().or(directory), request);
+    }
 }
 
 /// A patch of several files has no one target.
@@ -137,36 +183,4 @@ fn only_patched_file(patch: &str) -> Option<&str> {
         .filter_map(|line| line.strip_prefix("*** ")?.split_once(" File: "));
     let (_, file) = files.next()?;
     files.next().is_none().then_some(file.trim())
-}
-
-/// An output has no error flag, only the client's words before the tool's own.
-pub fn signs(output: &str) -> Signs {
-    let header = || output.lines().take(5).take_while(|line| *line != "Output:");
-    let in_header = header().find_map(|line| {
-        line.strip_prefix("Process exited with code ")
-            .or(line.strip_prefix("Exit code: "))
-    });
-    let in_json = || {
-        let metadata = output
-            .strip_prefix("{\"output\":")?
-            .rsplit_once("\"metadata\":{\"exit_code\":")?;
-        Some(metadata.1)
-    };
-    // An MCP tool's answer follows a header, as a list of blocks.
-    let body = output
-        .strip_prefix("Wall time: ")
-        .and_then(|rest| rest.split_once('\n'));
-    let body = body.map_or(output, |(_, rest)| {
-        rest.trim_start_matches("Output:\n")
-            .trim_start_matches("[{\"type\":\"text\",\"text\":\"")
-    });
-    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| body.starts_with(start));
-    Signs {
-        denial: output == "aborted" || starts_with_any(&DENIALS),
-        failure: in_header
-            .or_else(in_json)
-            .is_some_and(|code| !code.starts_with('0'))
-            || starts_with_any(&FAILURES),
-        oversized: output.contains(" truncated…"),
-    }
 }

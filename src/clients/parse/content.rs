@@ -1,6 +1,9 @@
 //! A tool's result, reduced to its size and to what its wording gives away.
 
-use super::json::{Json, Parsed, Text, each_field};
+use super::{
+    error_kind,
+    json::{Json, Parsed, Text, each_field},
+};
 use crate::{
     clients::ContentHasher,
     model::{CallResult, Outcome},
@@ -13,18 +16,20 @@ pub struct Content<'a> {
     pub chars: u64,
     pub images: u64,
     pub json: &'a [u8],
-    pub signs: Signs,
+    pub flags: ResultFlags,
+    /// Its first text, which says what kind an error is.
+    pub first_text: Option<Text<'a>>,
 }
 
 /// What a client's own words in a result say about it.
 #[derive(Clone, Copy, Default)]
-pub struct Signs {
+pub struct ResultFlags {
     pub denial: bool,
     pub failure: bool,
     pub oversized: bool,
 }
 
-impl Signs {
+impl ResultFlags {
     pub fn outcome(self) -> Outcome {
         match (self.denial, self.failure) {
             (true, _) => Outcome::Denied,
@@ -35,21 +40,22 @@ impl Signs {
 }
 
 impl<'a> Content<'a> {
-    /// Reads a string, a block or a list of blocks. `signs` is shown each text.
-    pub fn read(json: &mut Json<'a>, signs: impl Fn(Text) -> Signs + Copy) -> Parsed<Self> {
+    /// Reads a string, a block or a list of blocks. `flags` is shown each text.
+    pub fn read(json: &mut Json<'a>, flags: impl Fn(Text) -> ResultFlags + Copy) -> Parsed<Self> {
         let mut content = Self::default();
         let ((), json) = json.spanned(|json| match json.peek()? {
-            Peek::Null | Peek::String => Self::read_text(json, signs).map(|text| content = text),
-            Peek::Array => json.each_item(|json| content.add_block(json, signs)),
-            _ => content.add_block(json, signs),
+            Peek::Null | Peek::String => Self::read_text(json, flags).map(|text| content = text),
+            Peek::Array => json.each_item(|json| content.add_block(json, flags)),
+            _ => content.add_block(json, flags),
         })?;
         Ok(Self { json, ..content })
     }
 
-    fn read_text(json: &mut Json, signs: impl Fn(Text) -> Signs) -> Parsed<Self> {
+    fn read_text(json: &mut Json<'a>, flags: impl Fn(Text) -> ResultFlags) -> Parsed<Self> {
         let of_text = |(text, chars)| Self {
             chars,
-            signs: signs(text),
+            flags: flags(text),
+            first_text: Some(text),
             ..Self::default()
         };
         Ok(json.sized_text()?.map(of_text).unwrap_or_default())
@@ -58,23 +64,24 @@ impl<'a> Content<'a> {
     fn add_block(
         &mut self,
         json: &mut Json<'a>,
-        signs: impl Fn(Text) -> Signs + Copy,
+        flags: impl Fn(Text) -> ResultFlags + Copy,
     ) -> Parsed<()> {
         let mut as_text = Self::default();
         let (kind, block) = json.spanned(|json| {
             let mut kind = None;
             each_field!(json {
                 "type" => kind = json.text()?,
-                "text" => as_text = Self::read_text(json, signs)?,
+                "text" => as_text = Self::read_text(json, flags)?,
             });
             Ok(kind)
         })?;
         match kind.map(Text::get).as_deref() {
             Some("text" | "input_text") => {
                 self.chars += as_text.chars;
-                self.signs.denial |= as_text.signs.denial;
-                self.signs.failure |= as_text.signs.failure;
-                self.signs.oversized |= as_text.signs.oversized;
+                self.first_text = self.first_text.or(as_text.first_text);
+                self.flags.denial |= as_text.flags.denial;
+                self.flags.failure |= as_text.flags.failure;
+                self.flags.oversized |= as_text.flags.oversized;
             }
             Some("image" | "input_image") => self.images += 1,
             _ => self.chars += Json::new(block).written_chars()?,
@@ -82,15 +89,18 @@ impl<'a> Content<'a> {
         Ok(())
     }
 
-    /// The result, with the outcome that its wording suggests.
-    pub fn result(&self, hasher: ContentHasher, at: Option<Time>) -> CallResult {
+    pub fn result(&self, outcome: Outcome, hasher: ContentHasher, at: Option<Time>) -> CallResult {
+        let error = self.first_text.filter(|_| outcome == Outcome::Error);
         CallResult {
             chars: self.chars,
             images: self.images,
             hash: hasher.hash(self.json),
-            outcome: self.signs.outcome(),
-            oversized: self.signs.oversized,
+            outcome,
+            error_kind: error
+                .and_then(|text| error_kind::of(&text.opening(error_kind::OPENING_BYTES))),
+            oversized: self.flags.oversized,
             at,
+            duration_ms: None,
         }
     }
 }

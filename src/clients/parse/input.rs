@@ -4,7 +4,7 @@ use super::{
     json::{Json, Parsed, Text},
     shell,
 };
-use crate::model::{Action, Request, names, size};
+use crate::model::{Action, CallInput, names, paths, size};
 
 /// MCP tools known to print a file. The `path` of any other may be anything, so it is not kept.
 const MCP_READERS: [&str; 3] = ["__read_file", "__read_text_file", "__get_file_text_by_path"];
@@ -86,24 +86,28 @@ impl<'a> Input<'a> {
 
     /// Fills in the action and target of a call made in `directory`. `action` is what its tool
     /// does, if that is one of the client's own.
-    pub fn describe(&self, action: Option<Action>, directory: Option<&str>, request: &mut Request) {
-        request.action = action.or_else(|| mcp_action(&request.tool));
-        request.target = match request.action {
+    pub fn describe(&self, action: Option<Action>, directory: Option<&str>, call: &mut CallInput) {
+        call.action = action.or_else(|| mcp_action(&call.tool));
+        call.target = match call.action {
             Some(Action::Shell) => {
                 let command = self.command.map(Text::get).unwrap_or_default();
-                return shell::classify(&command, directory, request);
+                return shell::classify(&command, directory, call);
             }
             Some(Action::Read | Action::Edit) => self
                 .path
-                .map(|path| names::full_path(&path.get(), directory)),
-            Some(Action::Subagent | Action::Skill | Action::Resource) => {
-                self.subject.map(Text::owned)
-            }
+                .and_then(|path| paths::resolve(&path.get(), directory)),
+            Some(Action::Skill) => self
+                .subject
+                .and_then(|skill| Some(names::leading_name(&skill.get())?.to_owned())),
+            Some(Action::Subagent | Action::Resource) => self
+                .subject
+                .map(Text::owned)
+                .filter(|name| names::is_name(name)),
             _ => None,
         };
-        if request.action == Some(Action::Read) && (self.offset.is_some() || self.limit.is_some()) {
-            request.first_line = Some(self.offset.unwrap_or(1).max(1));
-            request.line_count = self.limit;
+        if call.action == Some(Action::Read) && (self.offset.is_some() || self.limit.is_some()) {
+            call.first_line = Some(self.offset.unwrap_or(1).max(1));
+            call.line_count = self.limit;
         }
     }
 }

@@ -1,8 +1,10 @@
 //! What the parsers of all clients share.
 
 pub mod content;
-pub mod first_directory;
+pub mod counters;
+pub mod error_kind;
 pub mod input;
 pub mod json;
+pub mod jsonl;
 pub mod shell;
 pub mod timeline;

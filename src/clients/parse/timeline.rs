@@ -1,30 +1,33 @@
-//! Follows one thread through its file: the order of its responses, and what came between them.
+//! Follows one thread through its store: the order of its responses, and what came between them.
 //!
-//! Everything here depends only on the lines so far and is saved with the file's offset, so it
-//! makes no difference where one sync stops and the next begins.
+//! Everything here depends only on the lines so far and is saved with the cursor, so it makes no
+//! difference where one sync stops and the next begins.
 
-use crate::model::{Call, Changes, Events, Key, Place, Response, Usage};
+use crate::model::{Call, Changes, Events, Key, Money, Place, Response, ResponseKind, Usage, size};
 use crate::time::Time;
 use serde::{Deserialize, Serialize};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Timeline {
     position: i64,
-    current: Option<Turn>,
+    current: Option<Latest>,
     gap: Gap,
-    /// Whether history came before this file's first response.
+    /// Whether history came before this store's first response.
     is_continued: bool,
 }
 
 /// The latest response.
-#[derive(Serialize, Deserialize)]
-struct Turn {
+#[derive(Default, Serialize, Deserialize)]
+struct Latest {
     key: Key,
     changes: Changes,
-    opening_chars: Option<u64>,
+    is_first: bool,
+    is_fresh: bool,
+    user_chars: u64,
     billed: Option<Billed>,
     /// Until it has stopped, a response's output count is a placeholder.
     has_stopped: bool,
+    written_chars: u64,
     ran_server_tool: bool,
     calls: Vec<Key>,
 }
@@ -32,8 +35,9 @@ struct Turn {
 #[derive(Default, Serialize, Deserialize)]
 struct Billed {
     /// The time of the response's earliest line.
-    at: i64,
+    at: Time,
     model: Key,
+    statement: i64,
     prompt: u64,
     output: u64,
 }
@@ -49,11 +53,18 @@ struct Gap {
 }
 
 /// One line of a response.
-pub struct Reply<'a> {
+#[derive(Default)]
+pub struct ResponseLine<'a> {
     pub key: Key,
+    /// As in `Response`.
+    pub statement: i64,
     pub model: &'a str,
     pub usage: Option<Usage>,
-    pub has_stopped: bool,
+    pub logged_cost: Option<Money>,
+    /// Whether its output count may still be a placeholder.
+    pub is_unfinished: bool,
+    /// The length of what this line adds to an unfinished response.
+    pub written_chars: u64,
     pub ran_server_tool: bool,
 }
 
@@ -64,68 +75,85 @@ impl Timeline {
 
     /// The position that the next response will get, if it starts at `at`.
     pub fn next_position(&self, at: Time) -> i64 {
-        next_position(self.position, at)
+        // Timestamps can run backwards. Unlike a line number, a time stays the same when a store
+        // loses its beginning.
+        at.0.max(self.position + 1)
     }
 
-    /// Leaves the positions up to `position` to responses that the file no longer holds.
+    /// Leaves the positions up to `position` to responses that the store no longer holds.
     pub fn skip_to(&mut self, position: i64) {
         self.position = self.position.max(position);
     }
 
+    /// Whether the client is putting a startup block together: at first, or after a compaction.
     pub fn is_at_startup(&self) -> bool {
-        self.position == 0
+        self.position == 0 || self.gap.changes.compaction
+    }
+
+    pub fn has_one_response(&self) -> bool {
+        self.current.as_ref().is_some_and(|latest| latest.is_first)
     }
 
     /// Whether the latest response has made a call so far.
     pub fn has_calls(&self) -> bool {
-        let current = self.current.as_ref();
-        current.is_some_and(|turn| !turn.calls.is_empty())
+        self.current
+            .as_ref()
+            .is_some_and(|latest| !latest.calls.is_empty())
     }
 
     /// Records a line of a response, and moves `place` to that response's position.
-    pub fn reply(&mut self, reply: &Reply, place: &mut Place, events: &mut Events) {
-        let previous = self.current.take_if(|turn| turn.key != reply.key);
+    pub fn response(&mut self, line: &ResponseLine, place: &mut Place, events: &mut Events) {
+        let previous = self.current.take_if(|latest| latest.key != line.key);
         if self.current.is_none() {
-            self.start_turn(previous, reply, place, events);
+            self.start_response(previous, line, place, events);
         }
         place.position = self.position;
-        let Some(turn) = &mut self.current else {
+        let Some(latest) = &mut self.current else {
             return;
         };
-        turn.has_stopped |= reply.has_stopped;
-        turn.ran_server_tool |= reply.ran_server_tool;
-        let Some(usage) = reply.usage else { return };
-        let billed = turn.billed.get_or_insert(Billed {
-            at: place.at.0,
+        latest.has_stopped |= !line.is_unfinished;
+        latest.written_chars += line.written_chars;
+        latest.ran_server_tool |= line.ran_server_tool;
+        let Some(usage) = line.usage else { return };
+        let billed = latest.billed.get_or_insert(Billed {
+            at: place.at,
             ..Billed::default()
         });
-        billed.at = billed.at.min(place.at.0);
-        if usage.output >= billed.output {
-            billed.model = Key::of(reply.model);
+        billed.at = billed.at.min(place.at);
+        if (line.statement, usage.output) >= (billed.statement, billed.output) {
+            (billed.model, billed.statement) = (Key::of(line.model), line.statement);
             (billed.prompt, billed.output) = (usage.prompt(), usage.output);
         }
         // Merging would date it so too, but not once a prune has removed its earlier lines' row.
         let place = Place {
-            at: Time(billed.at),
+            at: billed.at,
             ..place.clone()
         };
         events.session(&place.thread, place.at);
         events.responses.add(Response {
-            changes: turn.changes,
-            opening_chars: turn.opening_chars,
-            ..Response::new(reply.key, place, reply.model, usage)
+            statement: line.statement,
+            logged_cost: line.logged_cost,
+            changes: latest.changes,
+            is_fresh: latest.is_fresh,
+            user_chars: latest.user_chars,
+            unfinished_chars: if latest.has_stopped {
+                0
+            } else {
+                latest.written_chars
+            },
+            ..Response::new(line.key, place, ResponseKind::Turn, line.model, usage)
         });
     }
 
     pub fn call(&mut self, key: Key) {
-        if let Some(turn) = &mut self.current {
-            turn.calls.push(key);
+        if let Some(latest) = &mut self.current {
+            latest.calls.push(key);
         }
     }
 
     pub fn result(&mut self, key: Key, weight: u64) {
         // A gap that can no longer be measured need not grow.
-        let calls = self.current.as_ref().map_or(0, |turn| turn.calls.len());
+        let calls = self.current.as_ref().map_or(0, |latest| latest.calls.len());
         if self.gap.results.len() > 2 * calls + 64 {
             return self.other_content();
         }
@@ -137,12 +165,10 @@ impl Timeline {
         self.gap.has_other_content = true;
     }
 
-    /// The user sent something. Its length matters only before the first response.
-    pub fn user_content(&mut self, chars: impl FnOnce() -> u64) {
+    /// The user sent something of this length.
+    pub fn user_content(&mut self, chars: u64) {
         self.other_content();
-        if self.is_at_startup() {
-            self.gap.user_chars += chars();
-        }
+        self.gap.user_chars += chars;
     }
 
     pub fn change(&mut self, change: Changes) {
@@ -152,74 +178,65 @@ impl Timeline {
 
     /// A call's result will add tool definitions, which count as that result.
     pub fn loads_tools(&mut self) {
-        self.gap.changes.add(Changes::TOOLS);
+        self.gap.changes.tools = true;
     }
 
-    /// The file goes on from earlier history, so its first response is no fresh start.
+    /// The store goes on from earlier history, so its first response is no fresh start.
     pub fn mark_continued(&mut self) {
         self.is_continued = true;
     }
 
-    fn start_turn(&mut self, previous: Option<Turn>, reply: &Reply, at: &Place, out: &mut Events) {
+    fn start_response(
+        &mut self,
+        previous: Option<Latest>,
+        line: &ResponseLine,
+        at: &Place,
+        out: &mut Events,
+    ) {
         let gap = std::mem::take(&mut self.gap);
-        let is_fresh = self.is_at_startup()
-            && !self.is_continued
-            && !at.inherited
-            && at.thread.agent.is_empty()
-            && !gap.changes.has(Changes::COMPACTION);
-        self.current = Some(Turn {
-            key: reply.key,
+        let is_first = self.position == 0;
+        self.current = Some(Latest {
+            key: line.key,
             changes: gap.changes,
-            opening_chars: is_fresh.then_some(gap.user_chars),
-            billed: None,
-            has_stopped: false,
-            ran_server_tool: false,
-            calls: Vec::new(),
+            is_first,
+            is_fresh: is_first && !self.is_continued && !at.inherited && !gap.changes.compaction,
+            user_chars: gap.user_chars,
+            ..Latest::default()
         });
-        for (key, tokens) in previous.map_or_else(Vec::new, |turn| measure(turn, gap, reply)) {
+        for (key, tokens) in previous.map_or_else(Vec::new, |previous| measure(previous, gap, line))
+        {
             out.calls.add(Call {
                 measured_tokens: Some(tokens),
                 ..Call::new(key, at.clone())
             });
         }
-        self.position = next_position(self.position, at.at);
+        self.position = self.next_position(at.at);
     }
 }
 
-/// The response's time, unless that is not after the response before: timestamps can run
-/// backwards. Unlike a line number, this stays the same when a file loses its beginning.
-fn next_position(previous: i64, at: Time) -> i64 {
-    at.0.max(previous + 1)
-}
-
-/// Shares the prompt's growth among the results of `turn`, if nothing else can have caused it.
-fn measure(mut turn: Turn, mut gap: Gap, next: &Reply) -> Vec<(Key, u64)> {
-    let (Some(before), Some(after)) = (&turn.billed, next.usage) else {
+/// Shares the prompt's growth among the results of `previous`, if nothing else can have caused it.
+fn measure(mut previous: Latest, mut gap: Gap, next: &ResponseLine) -> Vec<(Key, u64)> {
+    let (Some(before), Some(after)) = (&previous.billed, next.usage) else {
         return Vec::new();
     };
-    turn.calls.sort_unstable();
-    turn.calls.dedup();
+    previous.calls.sort_unstable();
+    previous.calls.dedup();
     gap.results.sort_unstable();
     gap.results.dedup_by_key(|(key, _)| *key);
     let growth = after.prompt().saturating_sub(before.prompt + before.output);
-    let is_measurable = turn.has_stopped
-        && !turn.ran_server_tool
+    let is_measurable = previous.has_stopped
+        && !previous.ran_server_tool
         && !next.ran_server_tool
         && !gap.has_other_content
         && before.model == Key::of(next.model)
         && growth > 0
-        && gap.results.iter().map(|(key, _)| key).eq(&turn.calls);
+        && gap.results.iter().map(|(key, _)| key).eq(&previous.calls);
     if !is_measurable {
         return Vec::new();
     }
-    // Each share comes out of what is left, so that they add up exactly.
-    let mut size_left: u64 = gap.results.iter().map(|(_, size)| size).sum();
-    let mut tokens_left = growth;
-    for (_, size) in &mut gap.results {
-        let share = (u128::from(tokens_left) * u128::from(*size) / u128::from(size_left)) as u64;
-        size_left -= *size;
-        tokens_left -= share;
-        *size = share;
-    }
+    size::share_out(
+        growth,
+        &mut Vec::from_iter(gap.results.iter_mut().map(|(_, size)| size)),
+    );
     gap.results
 }

@@ -39,8 +39,12 @@ const RECORD: &[Column] = &[
     ("record_key", Integer, "r.key"),
     ("inherited", Flag, "r.inherited"),
     ("client", Text, "s.client"),
-    ("is_time_approximate", Flag, "s.client = 'claw'"),
-    ("session_id", Text, "s.name"),
+    (
+        "is_time_approximate",
+        Flag,
+        "(SELECT is_time_approximate FROM clients WHERE id = s.client)",
+    ),
+    ("session_id", Text, "s.session_id"),
     ("agent_id", Text, "nullif(t.agent, '')"),
     ("project", Private, "s.project"),
 ];
@@ -61,7 +65,7 @@ pub const TABLES: [Table; 4] = [
         time: ("called_at", Time, "r.at"),
         shared: RECORD,
         own: &[
-            ("id", Text, "r.id"),
+            ("id", Text, "r.call_id"),
             ("server", Text, "n.server"),
             ("tool", Text, "n.tool"),
             ("input_tokens_est", Integer, "r.input_tokens_est"),
@@ -70,7 +74,7 @@ pub const TABLES: [Table; 4] = [
             ("result_tokens", Integer, "r.result_tokens"),
             ("is_measured", Flag, "r.measured_tokens IS NOT NULL"),
             ("carried_tokens", Integer, "r.carried_tokens"),
-            ("cost_usd", Real, "r.cost_usd"),
+            ("cost_usd", Real, "r.cost / 1e9"),
             ("is_error", Flag, "r.is_error"),
             ("outcome", Text, "r.outcome"),
             ("oversized", Flag, "r.oversized"),
@@ -82,7 +86,7 @@ pub const TABLES: [Table; 4] = [
                 "(SELECT name FROM names WHERE id = r.target)",
             ),
         ],
-        from: with_session!("sized_calls r CROSS JOIN names n ON n.id = r.tool"),
+        from: with_session!("call_facts r CROSS JOIN names n ON n.id = r.tool"),
         order: "r.key",
     },
     Table {
@@ -95,8 +99,8 @@ pub const TABLES: [Table; 4] = [
                 Text,
                 "(SELECT name FROM models WHERE id = r.model)",
             ),
-            ("is_advisor", Flag, "r.is_advisor"),
-            ("is_fast", Flag, "r.is_fast"),
+            ("is_advisor", Flag, "r.kind IS 'advisor'"),
+            ("is_fast", Flag, "r.tier IS 'fast'"),
             ("input_tokens", Integer, "r.input"),
             ("output_tokens", Integer, "r.output"),
             ("cache_read_input_tokens", Integer, "r.cache_read"),
@@ -111,9 +115,9 @@ pub const TABLES: [Table; 4] = [
                 "r.cache_write_1h",
             ),
             ("web_searches", Integer, "r.web_searches"),
-            ("cost_usd", Real, "r.cost_usd"),
+            ("cost_usd", Real, "r.cost / 1e9"),
         ],
-        from: with_session!("priced_responses r"),
+        from: with_session!("response_facts r"),
         order: "r.key",
     },
     Table {
@@ -122,7 +126,7 @@ pub const TABLES: [Table; 4] = [
         shared: RECORD,
         own: &[("server", Text, "l.server"), ("state", Text, "l.state")],
         from: with_session!(
-            "note_rows r JOIN (SELECT DISTINCT listing, server, state FROM listed_servers) l ON l.listing = r.listing"
+            "attachment_rows r JOIN (SELECT DISTINCT listing, server, state FROM listed_servers) l ON l.listing = r.listing"
         ),
         order: "r.key, l.server, l.state",
     },
@@ -136,12 +140,12 @@ pub const TABLES: [Table; 4] = [
             ("name", Text, "n.name"),
             ("scope", Text, "c.scope"),
             ("project", Private, "nullif(c.project, '')"),
-            ("disabled", Flag, "c.disabled"),
+            ("disabled", Flag, "c.state = 'disabled'"),
             ("file", Private, "c.file"),
         ],
         // A machine with no servers gets a row too, to outdate the ones that it once had.
         from: "machines m LEFT JOIN config_rows c ON c.machine = m.id LEFT JOIN names n ON n.id = c.server",
-        order: "n.name, c.client, c.file, c.project, c.scope, c.disabled",
+        order: "n.name, c.client, c.file, c.project, c.scope, c.state",
     },
 ];
 

@@ -2,85 +2,85 @@
 
 use crate::{
     db::{
-        Origin, Progress, Writer, prune,
-        records::Stored,
-        sessions::{SESSION_COLUMNS, session_from_row},
+        Origin, Progress, Task, Writer, readings,
+        records::{Lookups, Stored},
+        row::{self, Row},
+        sessions::SessionRow,
     },
-    model::{Events, Unique},
+    model::{Events, Session, Unique},
+    settings::UserConfig,
     time::Time,
 };
 use anyhow::Result;
 use rusqlite::Connection;
 
-/// Records held at once. A note can list hundreds of tools.
-const BATCH_ROWS: usize = 512;
+/// Records held at once. An attachment can list hundreds of tools.
+const BATCH_ROWS: usize = 2048;
 
 /// Returns how many sessions lost something to this database's prune markers.
 pub fn copy(
     other: &Connection,
     writer: &mut Writer,
+    config: &UserConfig,
     is_own_copy: bool,
     progress: Progress,
 ) -> Result<u64> {
-    let total = other.query_row("SELECT count(*) FROM session_rows", [], |row| row.get(0))?;
-    let mut select = other.prepare(&format!(
-        "SELECT {SESSION_COLUMNS}, id, machine, is_local FROM session_rows ORDER BY id"
-    ))?;
-    let mut rows = select.query([])?;
-    let (mut done, mut pruned) = (0, 0);
-    while let Some(row) = rows.next()? {
-        progress(done, total);
-        done += 1;
-        let mut session = session_from_row(row)?;
-        // The commit would remove pruned rows too, but only after they had touched the disk.
-        let project = session.project.as_ref().map(|project| &*project.path);
-        let since = prune::kept_since(writer.conn(), project)?;
-        pruned += u64::from(session.started_at < since);
-        if session.ended_at < since {
-            continue;
-        }
-        session.started_at = session.started_at.max(since);
-
-        let machine: String = row.get("machine")?;
+    let sessions = SessionRow::all(other, Time::MAX)?;
+    let (mut lookups, mut pruned) = (Lookups::new(&config.prices), 0);
+    for (done, row) in (0..).zip(&sessions) {
+        progress(Task::Merge, done, sessions.len() as u64);
+        let session = Session {
+            client_totals: row.client_totals(other)?,
+            ..row.to_session()
+        };
+        pruned +=
+            u64::from(session.started_at < writer.markers().kept_since(writer.conn(), &session)?);
         let mut feed = Feed {
             other,
+            lookups: &mut lookups,
             writer,
             origin: Origin {
-                machine: &machine,
-                is_local: is_own_copy && row.get("is_local")?,
+                machine: &row.machine,
+                is_local: is_own_copy && row.is_local,
             },
-            session: row.get("id")?,
-            since,
+            row: row.id.unwrap_or_default(),
+            session,
             events: Events::default(),
         };
-        feed.events.sessions.push(session);
         feed.read(|events| &mut events.calls)?;
         feed.read(|events| &mut events.responses)?;
-        feed.read(|events| &mut events.notes)?;
+        feed.read(|events| &mut events.attachments)?;
+        feed.events.readings = readings::load(other, feed.row)?;
         feed.flush()?;
     }
     Ok(pruned)
 }
 
 /// One session on its way to the writer.
-struct Feed<'a, 'db> {
+struct Feed<'a, 'prices, 'db> {
     other: &'a Connection,
+    lookups: &'a mut Lookups<'prices>,
     writer: &'a mut Writer<'db>,
     origin: Origin<'a>,
     /// Its row number in `other`.
-    session: i64,
-    since: Time,
+    row: i64,
+    session: Session,
     events: Events,
 }
 
-impl Feed<'_, '_> {
+impl Feed<'_, '_, '_> {
     fn read<R: Stored>(&mut self, list: fn(&mut Events) -> &mut Unique<R>) -> Result<()> {
-        let mut select = self
-            .other
-            .prepare_cached(&R::select("t.session = ?1 AND r.at >= ?2"))?;
-        let mut rows = select.query((self.session, self.since))?;
+        let mut select = self.other.prepare_cached(&R::select(
+            "thread IN (SELECT id FROM threads WHERE session = ?1)",
+        ))?;
+        let indexes = row::indexes(&select, R::Row::COLUMNS)?;
+        let mut rows = select.query([self.row])?;
         while let Some(row) = rows.next()? {
-            list(&mut self.events).add(R::read(self.other, row)?);
+            list(&mut self.events).add(R::from_row(
+                self.other,
+                self.lookups,
+                R::Row::read(row, &indexes)?,
+            )?);
             if self.events.rows() >= BATCH_ROWS {
                 self.flush()?;
             }
@@ -89,7 +89,9 @@ impl Feed<'_, '_> {
     }
 
     fn flush(&mut self) -> Result<()> {
+        self.events.sessions.push(self.session.clone());
         self.writer
-            .write(&std::mem::take(&mut self.events), self.origin)
+            .write(std::mem::take(&mut self.events), self.origin)
+            .map(drop)
     }
 }

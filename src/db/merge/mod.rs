@@ -3,15 +3,25 @@
 mod history;
 mod snapshot;
 
+pub(super) use snapshot::scratch_folder;
+
 use super::{
-    Catalog, Progress, Writable, Writer,
+    Progress, Writable, Writer,
     counts::Counts,
-    ids::Ids,
+    keys,
     machines::{self, State},
     meta,
+    names::{self, Names},
+    prune,
+    sessions::SessionRow,
 };
-use crate::{model::names::NameKind, settings::Settings};
+use crate::{
+    model::{ClientId, Key, names::NameKind},
+    settings::Settings,
+    time::Time,
+};
 use anyhow::{Result, anyhow, bail};
+use foldhash::HashMap;
 use rusqlite::Connection;
 use serde::Serialize;
 use snapshot::Snapshot;
@@ -37,7 +47,7 @@ pub struct MergedDatabase {
 }
 
 /// Each database is merged whole or not at all. One that is refused does not hold up the others.
-/// `progress` counts sessions, of one database after another.
+
 pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Result<Merged> {
     // Found out before the database is open: closing a second handle on it would drop SQLite's locks.
     let is_itself = |other: &PathBuf| {
@@ -49,7 +59,7 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
         .iter()
         .map(|other| (other, is_itself(other)))
         .collect();
-    let mut db = Writable::open(&settings.db)?;
+    let mut db = Writable::open(&settings.db, &settings.config, Writable::PATIENCE, progress)?;
 
     let (mut databases, mut refusals) = (Vec::new(), Vec::new());
     for (path, is_itself) in others {
@@ -64,7 +74,7 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
                 continue;
             }
         };
-        match merge_one(&mut db.conn, &other.conn, path, settings, progress) {
+        match merge_one(&mut db, &other.conn, path, settings, progress) {
             Ok(merged) => databases.push(merged),
             Err(error) if is_unreadable_row(&error) => refusals.push(format!(
                 "{} holds rows that this release cannot read, and was left out; upgrade mcp-usage",
@@ -80,7 +90,7 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
     }
 }
 
-/// A later release may know a client or a kind of item that this one does not, in the same schema.
+/// A later release may know a kind of item that this one does not, in the same schema.
 fn is_unreadable_row(error: &anyhow::Error) -> bool {
     use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
     matches!(
@@ -90,21 +100,35 @@ fn is_unreadable_row(error: &anyhow::Error) -> bool {
 }
 
 fn merge_one(
-    conn: &mut Connection,
+    db: &mut Writable,
     other: &Connection,
     path: &Path,
     settings: &Settings,
     progress: Progress,
 ) -> Result<MergedDatabase> {
-    let described = describe(conn, other, path)?;
-    let mut writer = Writer::begin(conn, Catalog::new(&settings.config)?)?;
+    let described = describe(&db.conn, other, path)?;
+    let mut writer = Writer::begin(db, &settings.config)?;
     let had = Counts::of(writer.conn())?;
+    merge_clients(writer.conn(), other)?;
     merge_machines(writer.conn(), other)?;
+    merge_prunes(writer.conn(), other)?;
+    writer.reload_markers()?;
+    let pruned_sessions = history::copy(
+        other,
+        &mut writer,
+        &settings.config,
+        described.is_own,
+        progress,
+    )?;
     merge_server_names(writer.conn(), other)?;
-    let pruned_sessions = history::copy(other, &mut writer, described.is_own, progress)?;
+    if writer.markers().is_any() {
+        prune::forget_config(&writer)?;
+        writer.flush(super::SILENT)?;
+        names::remove_unused(writer.conn())?;
+    }
     writer.commit()?;
     // A count can fall, where the merge shows a session to be of a pruned project.
-    let has = Counts::of(conn)?;
+    let has = Counts::of(&db.conn)?;
     Ok(MergedDatabase {
         new_sessions: has.sessions.saturating_sub(had.sessions),
         new_calls: has.calls.saturating_sub(had.calls),
@@ -140,10 +164,51 @@ fn merge_machines(conn: &Connection, other: &Connection) -> Result<()> {
 
 /// A server's name decides where its tools' names split, even when nothing else mentions it now.
 fn merge_server_names(conn: &Connection, other: &Connection) -> Result<()> {
-    let mut ids = Ids::default();
-    let mut select = other.prepare("SELECT name FROM names WHERE kind = ?1")?;
-    for name in select.query_map([NameKind::Server], |row| row.get::<_, String>(0))? {
-        ids.name(conn, NameKind::Server, &name?)?;
+    let mut names = Names::default();
+    let mut select = other.prepare("SELECT client, name FROM names WHERE kind = 'server'")?;
+    for row in select.query_map([], |row| <(ClientId, String)>::try_from(row))? {
+        let (client, name) = row?;
+        names.id(conn, NameKind::Server, &client, &name)?;
     }
     Ok(())
+}
+
+/// Those that only a later release can read are kept and shown too.
+fn merge_clients(conn: &Connection, other: &Connection) -> Result<()> {
+    let mut select = other.prepare("SELECT id, label, is_time_approximate FROM clients")?;
+    for client in select.query_map([], |row| <(String, String, bool)>::try_from(row))? {
+        conn.execute(
+            "INSERT OR IGNORE INTO clients (id, label, is_time_approximate) VALUES (?1, ?2, ?3)",
+            client?,
+        )?;
+    }
+    Ok(())
+}
+
+/// What the other has pruned may not arrive here later. What is here already stays.
+fn merge_prunes(conn: &Connection, other: &Connection) -> Result<()> {
+    let mut select = other.prepare("SELECT key, before FROM pruned_sessions")?;
+    let mut sessions: HashMap<Key, Time> = select
+        .query_map([], |row| row.try_into())?
+        .collect::<Result<_, _>>()?;
+    if sessions.is_empty() {
+        return Ok(());
+    }
+    for session in SessionRow::all(conn, Time::MAX)? {
+        let key = prune::session_key(&session.client, &session.session_id);
+        if sessions
+            .get(&key)
+            .is_some_and(|before| session.started_at < *before)
+        {
+            sessions.remove(&key);
+        }
+    }
+    for (key, before) in sessions {
+        prune::mark_session(conn, key, before)?;
+    }
+    let mut select = other.prepare("SELECT key FROM pruned_keys ORDER BY key")?;
+    let pruned = select
+        .query_map([], |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
+    Ok(prune::mark_keys(conn, &keys::absent(conn, pruned)?)?)
 }

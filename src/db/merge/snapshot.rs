@@ -30,8 +30,13 @@ pub struct Snapshot {
 
 struct Scratch(PathBuf);
 
+/// Always the same name, so that a merge clears away what a killed one left.
+pub fn scratch_folder(own: &Path) -> PathBuf {
+    with_suffix(own, ".merging")
+}
+
 impl Snapshot {
-    /// The caller must have the turn to write to `own`, beside which the copy is kept.
+    /// The caller must hold the write lock of `own`, beside which the copy is kept.
     pub fn take(other: &Path, own: &Path) -> Result<Self> {
         ensure_not_a_folder(other)?;
         let cannot_read = || {
@@ -43,8 +48,7 @@ impl Snapshot {
         let source = other.canonicalize().with_context(cannot_read)?;
         File::open(&source).with_context(cannot_read)?;
 
-        // Always the same name, so that a merge clears away what a killed one left.
-        let folder = Scratch(with_suffix(own, ".merging"));
+        let folder = Scratch(scratch_folder(own));
         let copy = folder.0.join("copy.db");
         for _ in 0..ATTEMPTS {
             let is_whole = folder.empty().and_then(|()| copy_at_rest(&source, &copy));

@@ -1,107 +1,209 @@
 //! Turns events into rows.
 
-mod copies;
+mod dedupe;
 #[cfg(test)]
 mod tests;
 
 use super::{
-    Catalog, Origin, Tariffs,
-    costs::Costs,
-    ids::Ids,
-    keys::Slot,
-    records::{Lookups, Stored},
-    sessions::{Threads, store_session},
+    Origin, Progress, Task,
+    costs::{self, Dirty},
+    keys::RowId,
+    names,
+    prune::Markers,
+    readings,
+    records::{Lookups, Stored, for_each_kind},
+    row::Row,
+    sessions,
+    threads::{self, Threads},
 };
-use crate::{cost::carry::Cost, model::Events};
-use copies::Backlog;
+use crate::{model::Events, settings::UserConfig};
+use dedupe::PendingKeys;
 use foldhash::HashMap;
-use rusqlite::{Connection, Result, Statement, ToSql, params};
+use rusqlite::{Connection, Result, Statement};
 
 /// Starting a statement costs about as much as a row does.
 const ROWS_PER_INSERT: usize = 8;
 
 pub struct Store<'a> {
-    catalog: Catalog<'a>,
-    ids: Ids,
+    config: &'a UserConfig,
+    markers: Markers,
+    lookups: Lookups<'a>,
     threads: Threads,
-    costs: Costs,
+    dirty: Dirty,
     /// By table of keys.
-    backlogs: HashMap<&'static str, Backlog>,
+    pending_keys: HashMap<&'static str, PendingKeys>,
+    /// By table, and the number of rows that it inserts.
+    inserts: HashMap<(&'static str, usize), String>,
+    /// By table: the statement that reads one row.
+    selects: HashMap<&'static str, String>,
+    has_added: bool,
+}
+
+/// What became of a batch.
+pub struct Added {
+    /// Whether a prune kept all of it out.
+    pub is_pruned: bool,
+    /// The row number of its first conversation.
+    pub thread: Option<i64>,
 }
 
 impl<'a> Store<'a> {
-    pub fn new(conn: &Connection, catalog: Catalog<'a>) -> Result<Self> {
+    pub fn new(conn: &Connection, config: &'a UserConfig) -> Result<Self> {
         let mut store = Self {
-            catalog,
-            ids: Ids::default(),
+            config,
+            markers: Markers::load(conn)?,
+            lookups: Lookups::new(&config.prices),
             threads: Threads::default(),
-            costs: Costs::default(),
-            backlogs: HashMap::default(),
+            dirty: Dirty::default(),
+            pending_keys: HashMap::default(),
+            inserts: HashMap::default(),
+            selects: HashMap::default(),
+            has_added: false,
         };
-        store.update_prices(conn)?;
+        for model in store.lookups.models.reprice(conn)? {
+            store.dirty.mark_model(conn, model)?;
+        }
         Ok(store)
     }
 
-    pub fn add(&mut self, conn: &Connection, events: &Events, origin: Origin) -> Result<()> {
+    pub fn markers(&self) -> &Markers {
+        &self.markers
+    }
+
+    /// Takes in new markers, and removes at the next flush what they cover.
+    pub fn reload_markers(&mut self, conn: &Connection) -> Result<()> {
+        (self.markers, self.has_added) = (Markers::load(conn)?, true);
+        Ok(())
+    }
+
+    pub fn add(&mut self, conn: &Connection, events: &mut Events, origin: Origin) -> Result<Added> {
+        let had_sessions = !events.sessions.is_empty();
+        self.markers.filter(conn, events)?;
+        self.has_added = true;
+        let mut session_ids = Vec::new();
         for session in &events.sessions {
-            store_session(conn, session, origin)?;
+            session_ids.push(sessions::store(
+                conn,
+                &mut self.lookups.models,
+                session,
+                origin,
+            )?);
         }
-        self.price_new_models(conn, events)?;
-        let costs = self
-            .costs
-            .of_batch(conn, events, &mut self.ids, &mut self.threads)?;
-        self.add_records(conn, events.calls.as_slice(), &costs, origin)?;
+        if self.has_unpriced_model(conn, events)? {
+            session_ids
+                .into_iter()
+                .for_each(|session| self.dirty.mark_unpriced(session));
+        }
+        let (call_costs, attachment_costs) =
+            costs::of_new_threads(conn, events, &mut self.lookups, &mut self.threads)?;
+        self.add_records(conn, events.calls.as_slice(), &call_costs, origin)?;
         self.add_records(conn, events.responses.as_slice(), &[], origin)?;
-        self.add_records(conn, events.notes.as_slice(), &[], origin)?;
+        self.add_records(
+            conn,
+            events.attachments.as_slice(),
+            &attachment_costs,
+            origin,
+        )?;
+        for reading in &events.readings {
+            let touched = self
+                .threads
+                .touched()
+                .iter()
+                .find(|touched| touched.thread == reading.thread);
+            let thread = match touched.map(|touched| (touched.id, touched.is_new)) {
+                None => threads::find(conn, &reading.thread)?.map(|thread| (thread, false)),
+                found => found,
+            };
+            if let Some((thread, is_new)) = thread {
+                readings::store(conn, thread, reading)?;
+                if !is_new {
+                    self.dirty.mark(thread, i64::MAX);
+                }
+            }
+        }
+        let ordered = self
+            .threads
+            .touched()
+            .iter()
+            .find(|touched| touched.thread.is_ordered);
+        let added = Added {
+            is_pruned: had_sessions && events.sessions.is_empty(),
+            thread: ordered.map(|touched| touched.id),
+        };
         std::mem::take(&mut self.threads).store(conn)?;
-        self.file_keys_if_many(conn)
+        if self.pending_keys.values().any(PendingKeys::is_due) {
+            self.flush_keys(conn)?;
+        }
+        Ok(added)
     }
 
     /// Brings everything that is derived from the rows up to date.
-    pub fn settle(&mut self, conn: &Connection) -> Result<()> {
-        self.file_keys(conn)?;
-        // Pruning may remove names next, and the cache must not grow without end.
-        self.ids = Ids::default();
-        self.costs.settle(conn)?;
-        self.catalog.resolve_names(conn)
+    pub fn flush(&mut self, conn: &Connection, progress: Progress) -> Result<()> {
+        self.flush_keys(conn)?;
+        for thread in self.dirty.threads() {
+            if readings::remove_void(conn, thread)? {
+                self.dirty.mark_whole(thread);
+            }
+        }
+        // A session's project may have become known only after some of its rows were written.
+        let has_pruned =
+            std::mem::take(&mut self.has_added) && self.markers.enforce(conn, &mut self.dirty)?;
+        self.dirty
+            .flush(conn, &mut self.lookups.models, |done, total| {
+                progress(Task::Upgrade, done, total)
+            })?;
+        names::resolve(conn, &self.config.aliases)?;
+        if has_pruned {
+            names::remove_unused(conn)?;
+            self.lookups.clear();
+        }
+        Ok(())
     }
 
-    /// Copies the price list's entries for the database's models, where they have changed.
-    fn update_prices(&mut self, conn: &Connection) -> Result<()> {
-        let repriced = self.catalog.copy_prices(conn)?;
-        self.costs.tariffs = Tariffs::load(conn)?;
-        repriced
-            .into_iter()
-            .try_for_each(|model| self.costs.reprice(conn, model))
+    /// Has the next flush work out the key index, the costs and the totals again from the rows.
+    pub fn rebuild(&mut self, conn: &Connection) -> Result<()> {
+        // What a `DELETE` by hand has left without a session or a thread.
+        conn.execute_batch(
+            "DELETE FROM threads WHERE session NOT IN (SELECT id FROM session_rows);
+             DELETE FROM client_totals WHERE session NOT IN (SELECT id FROM session_rows);",
+        )?;
+        for_each_kind!(R => { self.rebuild_keys::<R>(conn)? });
+        let mut select = conn.prepare("SELECT id FROM threads")?;
+        for thread in select.query_map([], |row| row.get(0))? {
+            self.dirty.mark_whole(thread?);
+        }
+        Ok(())
     }
 
-    fn price_new_models(&mut self, conn: &Connection, events: &Events) -> Result<()> {
-        let of_calls = events
-            .calls
-            .as_slice()
+    fn has_unpriced_model(&mut self, conn: &Connection, events: &Events) -> Result<bool> {
+        let totals = events
+            .sessions
             .iter()
-            .filter_map(|call| call.request.as_ref()?.model.as_ref());
+            .flat_map(|session| &session.client_totals);
         let of_responses = events
             .responses
             .as_slice()
             .iter()
             .map(|response| &response.model);
-        let mut models: Vec<_> = of_calls.chain(of_responses).collect();
-        models.dedup();
-        for model in models {
-            if !self.costs.tariffs.knows(self.ids.model(conn, model)?) {
-                self.update_prices(conn)?;
+        let mut names: Vec<_> = of_responses
+            .chain(totals.map(|total| &total.model))
+            .collect();
+        names.dedup();
+        for name in names {
+            let model = self.lookups.models.id(conn, name)?;
+            if self.lookups.models.get(conn, model)?.price.is_none() {
+                return Ok(true);
             }
         }
-        Ok(())
+        Ok(false)
     }
 
-    /// For calls, `costs` has one each. They hold if the call's thread is new and nothing is a copy.
+    /// `costs` has one for each record, or none. They hold if the record's thread is new.
     fn add_records<R: Stored>(
         &mut self,
         conn: &Connection,
         records: &[R],
-        costs: &[Cost],
+        costs: &[R::Cost],
         origin: Origin,
     ) -> Result<()> {
         let grouped = records.len() - records.len() % ROWS_PER_INSERT;
@@ -109,37 +211,52 @@ impl<'a> Store<'a> {
             if span.is_empty() {
                 continue;
             }
-            let mut insert = conn.prepare_cached(&R::insert(size))?;
+            let mut insert = conn.prepare_cached(self.insert_sql::<R>(size))?;
             for start in span.step_by(size) {
-                let (group, costs) = (
-                    &records[start..start + size],
+                let group = &records[start..start + size];
+                let inserted = self.insert(
+                    conn,
+                    &mut insert,
+                    group,
                     costs.get(start..).unwrap_or_default(),
-                );
-                let inserted = self.insert(conn, &mut insert, group, costs)?;
+                )?;
                 for record in group {
-                    let is_new = self.threads.is_new(conn, record.place())?;
-                    let is_as_costed = inserted == if is_new { size } else { 0 };
-                    if !is_as_costed {
-                        self.unsettle(conn, record)?;
+                    let (id, is_new_thread) = self.row_id(conn, record)?;
+                    if !is_new_thread && inserted > 0 {
+                        self.dirty.mark(id.thread, id.position);
                     }
                     // SQLite does not say which of a group were copies. The others merge with themselves.
                     if inserted < size {
-                        self.merge_in_place(conn, record, origin)?;
+                        self.merge_in_place(conn, record, id, origin)?;
                     }
-                    self.file_key_later(conn, record, origin)?;
+                    self.pending_keys
+                        .entry(R::KEYS)
+                        .or_default()
+                        .add(id, origin);
                 }
             }
         }
         Ok(())
     }
 
-    fn slot(&mut self, conn: &Connection, record: &impl Stored) -> Result<Slot> {
+    fn insert_sql<R: Stored>(&mut self, rows: usize) -> &str {
+        self.inserts
+            .entry((R::TABLE, rows))
+            .or_insert_with(|| R::Row::insert("INSERT OR IGNORE", R::TABLE, rows))
+    }
+
+    /// Also says whether the record's thread is new.
+    fn row_id(&mut self, conn: &Connection, record: &impl Stored) -> Result<(RowId, bool)> {
         let place = record.place();
-        Ok(Slot {
-            thread: self.threads.id(conn, place)?,
-            position: place.position,
-            key: record.key(),
-        })
+        let touched = self.threads.touch(conn, place)?;
+        Ok((
+            RowId {
+                thread: touched.id,
+                position: place.position,
+                key: record.key(),
+            },
+            touched.is_new,
+        ))
     }
 
     /// Returns how many of the records had no row yet.
@@ -148,46 +265,18 @@ impl<'a> Store<'a> {
         conn: &Connection,
         insert: &mut Statement,
         records: &[R],
-        costs: &[Cost],
+        costs: &[R::Cost],
     ) -> Result<usize> {
-        let mut bound = 0;
-        let mut bind = |values: &[&dyn ToSql]| {
-            values.iter().try_for_each(|value| {
-                bound += 1;
-                insert.raw_bind_parameter(bound, value)
-            })
-        };
         for (index, record) in records.iter().enumerate() {
-            let place = record.place();
-            let slot = self.slot(conn, record)?;
-            bind(params![
-                slot.thread,
-                slot.position,
-                slot.key,
-                place.at,
-                place.inherited
-            ])?;
-            let lookups = Lookups {
+            let thread = self.threads.touch(conn, record.place())?.id;
+            let row = record.to_row(
                 conn,
-                ids: &mut self.ids,
-                tariffs: &self.costs.tariffs,
-            };
-            record.with_values(lookups, &mut bind)?;
-            if R::HAS_COST {
-                bind(&super::costs::columns(
-                    costs.get(index).unwrap_or(&Cost::default()),
-                ))?;
-            }
+                &mut self.lookups,
+                thread,
+                costs.get(index).copied().unwrap_or_default(),
+            )?;
+            row.bind(insert, index * R::Row::COLUMNS.len())?;
         }
         insert.raw_execute()
-    }
-
-    fn unsettle<R: Stored>(&mut self, conn: &Connection, record: &R) -> Result<()> {
-        if R::BEARS_ON_COST {
-            let place = record.place();
-            self.costs
-                .unsettle(self.threads.id(conn, place)?, place.position);
-        }
-        Ok(())
     }
 }

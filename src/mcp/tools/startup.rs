@@ -1,8 +1,8 @@
 //! Tools about what every session starts with, and for switching it off.
 
 use crate::{
-    advice::startup::{DEFAULT_PERIOD, startup},
-    apply::{Options, Request, apply, edit::Backups},
+    advice::{DEFAULT_PERIOD, Request, startup::startup},
+    apply::{Options, apply, edit::Backups},
     mcp::{
         arguments::Within,
         tool::{Answer, Call, Tool},
@@ -28,11 +28,13 @@ impl Tool for StartupAudit {
     }
 }
 
-/// Edit the user's config as the startup audit recommends, after a backup. Ask the user before
+/// Edit the user's config as the optimization report advises, after a backup. Ask the user before
 /// dry_run=false.
 #[derive(Deserialize, JsonSchema)]
 pub struct Apply {
-    requests: Vec<Request>,
+    requests: Option<Vec<Request>>,
+    /// All without a trade-off.
+    all: Option<bool>,
     #[schemars(extend("default" = true))]
     dry_run: Option<bool>,
     project: Option<PathBuf>,
@@ -43,19 +45,21 @@ impl Tool for Apply {
     const EDITS_FILES: bool = true;
 
     fn run(self, call: Call) -> Result<Answer> {
+        let requests = self.requests.unwrap_or_default();
         ensure!(
-            !self.requests.is_empty(),
+            !requests.is_empty() || self.all == Some(true),
             "requests is empty; give the kind and target of each recommendation to act on"
         );
         let (mut filter, settings) = (call.period(DEFAULT_PERIOD), call.settings);
         filter.project = call.project(self.project)?;
         let options = Options {
             write: self.dry_run == Some(false),
-            allow_tracked: false,
+            all: self.all == Some(true),
             cancellation: call.cancellation.clone(),
+            ..Options::default()
         };
         let index = call.index()?;
-        let applied = apply(&index.history, &filter, settings, &self.requests, options)?;
+        let applied = apply(&index.history, &filter, settings, &requests, options)?;
         Ok(Answer {
             edit: applied
                 .backup_id

@@ -1,6 +1,7 @@
 //! Tools that tell what was used, and what it cost.
 
 use crate::{
+    answers,
     mcp::{
         arguments::{Scope, Within},
         tool::{Answer, Call, Tool},
@@ -40,8 +41,9 @@ impl Tool for McpUsage {
             server: call.server(self.server),
             ..call.scope(self.scope)?
         };
+        let settings = call.settings;
         call.answer_about(&filter, |history, filter| {
-            let mut report = report::report(history, filter)?;
+            let mut report = answers::report::report(history, filter, settings, None)?;
             (report.records).retain(|record| self.kind.is_none_or(|kind| kind == record.kind));
             // A long list loses its end, so the least telling records go there.
             report.records.sort_by_key(|record| {
@@ -106,13 +108,13 @@ impl Tool for SessionStats {
 
     fn run(self, call: Call) -> Result<Answer> {
         let (anywhere, settings) = (call.period(Period::All), call.settings);
-        let catalog = Catalog::load(&settings.config_dir)?;
+        let catalog = Catalog::load(&settings.env.config_dir)?;
         call.answer(|history| {
             let filter = match self.id {
                 Some(_) => anywhere,
                 None => session::current(history, &anywhere, settings)?,
             };
-            session::session(history, &filter, &catalog, self.id.as_deref())
+            answers::session::session(history, &filter, &catalog, self.id.as_deref())
         })
     }
 }

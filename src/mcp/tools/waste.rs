@@ -1,11 +1,9 @@
 //! Tools about waste, and about tooling that the project lacks.
 
 use crate::{
-    advice::waste::optimize,
-    mcp::{
-        arguments::Scope,
-        tool::{Answer, Call, Tool},
-    },
+    advice::DEFAULT_PERIOD,
+    answers::optimize::optimize,
+    mcp::tool::{Answer, Call, Tool},
     project::{catalog::Catalog, coverage::coverage},
     usage::Period,
 };
@@ -14,21 +12,25 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::path::PathBuf;
 
-/// Wasteful patterns of tool use, with savings and advice.
+/// What to change, by dollars saved, and whether earlier changes helped.
 #[derive(Deserialize, JsonSchema)]
 pub struct OptimizationReport {
-    #[serde(flatten)]
-    scope: Scope,
+    #[schemars(extend("default" = "month"))]
+    period: Option<Period>,
+    project: Option<PathBuf>,
 }
 
 impl Tool for OptimizationReport {
     const NAME: &str = "get_optimization_report";
 
     fn run(self, call: Call) -> Result<Answer> {
-        let filter = call.scope(self.scope)?;
-        let catalog = Catalog::load(&call.settings.config_dir)?;
+        let (mut filter, settings) = (
+            call.period(self.period.unwrap_or(DEFAULT_PERIOD)),
+            call.settings,
+        );
+        filter.project = call.project(self.project)?;
         call.answer_about(&filter, |history, filter| {
-            optimize(history, filter, &catalog)
+            optimize(history, filter, settings)
         })
     }
 }
@@ -45,7 +47,7 @@ impl Tool for CoverageReport {
     fn run(self, call: Call) -> Result<Answer> {
         let (tree, mut filter) = (call.folder(self.project)?, call.period(Period::Week));
         filter.project = call.project(Some(tree.clone()))?;
-        let catalog = Catalog::load(&call.settings.config_dir)?;
+        let catalog = Catalog::load(&call.settings.env.config_dir)?;
         call.answer(|history| coverage(history, &filter, &catalog, &tree))
     }
 }

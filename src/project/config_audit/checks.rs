@@ -77,10 +77,8 @@ impl Checks<'_> {
         let is_path = has_extension && (top == "~" || !context::is_data(path))
             || top == "skills"
             || self.project.root.join(top).is_dir();
-        let beside_skills = [
-            self.project.root.join(".claude"),
-            self.places.claude_dir.to_owned(),
-        ];
+        let beside_skills =
+            crate::clients::agent_files::skill_homes(self.places.env, self.project.root);
         if !is_path
             || beside_skills.iter().any(|base| base.join(path).exists())
             || self.project.has_path_ending(path)

@@ -10,7 +10,8 @@ mod tests;
 mod tools;
 
 use crate::{
-    clients::agent_files::{self, AgentFile, Places, Reach},
+    clients::agent_files::{self, AgentFile, Reach},
+    environment::Environment,
     project::compression::{self, Evidence},
     settings::Settings,
     usage::History,
@@ -86,10 +87,7 @@ struct Loaded {
 pub fn audit_config(history: &History, project: &Path, settings: &Settings) -> Result<ConfigAudit> {
     let places = Places {
         project,
-        home: &settings.home,
-        claude_dir: &settings.claude_dir,
-        claw_dir: &settings.claw_dir,
-        codex_dir: &settings.codex_dir,
+        env: &settings.env,
     };
     Ok(audit(&places, KnownTools::load(history)?))
 }
@@ -129,7 +127,7 @@ fn load(
     findings: &mut BTreeSet<Finding>,
     warnings: &mut Vec<String>,
 ) -> Vec<Loaded> {
-    let mut agents = agent_files::find(places);
+    let mut agents = agent_files::find(places.env, places.project);
     let mut files = Vec::new();
     let mut next = 0;
     while let Some(agent) = agents.get(next).cloned() {
@@ -150,8 +148,7 @@ fn load(
         if !file.agent.is_config() {
             file.references = references::in_markdown(&file.text);
         } else if file.name.ends_with(".json") {
-            // Claude Code discards a file with a comment or a trailing comma. Other clients allow them.
-            let is_strict = file.agent.clients.contains(&agent_files::CLAUDE);
+            let is_strict = file.agent.is_strict_json();
             file.references = references::in_json(&file.text, is_strict).unwrap_or_else(|line| {
                 let (message, fix) = (
                     "the file is not valid JSON",
@@ -227,18 +224,30 @@ fn redundancy(files: &[Loaded]) -> Vec<Finding> {
     findings
 }
 
+/// The folders that paths in agent files start from.
+struct Places<'a> {
+    project: &'a Path,
+    env: &'a Environment,
+}
+
 impl Places<'_> {
     /// Where `path`, written in a file of `folder`, leads.
     fn resolve(&self, folder: &Path, path: &str) -> PathBuf {
         match path.strip_prefix("~/") {
-            Some(below_home) => self.home.join(below_home),
+            Some(below_home) => self.env.home.join(below_home),
             None => folder.join(path.strip_prefix("./").unwrap_or(path)),
         }
     }
 
     fn name(&self, path: &Path) -> String {
-        match (path.starts_with(self.project), path.starts_with(self.home)) {
-            (false, true) => format!("~/{}", crate::project::walk::relative_name(self.home, path)),
+        match (
+            path.starts_with(self.project),
+            path.starts_with(&self.env.home),
+        ) {
+            (false, true) => format!(
+                "~/{}",
+                crate::project::walk::relative_name(&self.env.home, path)
+            ),
             _ => crate::project::walk::relative_name(self.project, path),
         }
     }

@@ -6,13 +6,10 @@ const RULE: &str = "Write a failing test before you fix a bug.\n";
 /// Audits `app` in a home made of `files`; one line for each finding.
 fn findings(files: &[(&str, &str)]) -> Vec<String> {
     let home = sample_project(files);
-    let (project, claude_dir) = (home.path().join("app"), home.path().join(".claude"));
+    let project = home.path().join("app");
     let places = Places {
         project: &project,
-        home: home.path(),
-        claude_dir: &claude_dir,
-        claw_dir: &home.path().join(".claw"),
-        codex_dir: &home.path().join(".codex"),
+        env: &Environment::at(home.path().to_owned()),
     };
     let tools = KnownTools(
         [

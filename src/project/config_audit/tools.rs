@@ -21,7 +21,7 @@ impl KnownTools {
                     .strip_suffix("__")
                     .unwrap_or_default()
                     .to_owned(),
-                None => names::normalise_server(&name),
+                None => crate::clients::server_id(&name),
             };
             listed.extend((is_listed && tool.is_some()).then(|| server.clone()));
             known.0.entry(server).or_default().extend(tool);
@@ -37,7 +37,7 @@ impl KnownTools {
 
     /// Adds a server that a config file defines, whether or not a client has loaded it.
     pub fn add_configured(&mut self, name: &str) {
-        self.0.entry(names::normalise_server(name)).or_default();
+        self.0.entry(crate::clients::server_id(name)).or_default();
     }
 
     pub fn servers(&self) -> impl Iterator<Item = &str> {
@@ -52,13 +52,13 @@ impl KnownTools {
 
     /// Splits `server__tool`, or a bare `server`, after the longest known server.
     pub fn split<'n>(&self, name: &'n str) -> Option<(&'n str, &'n str)> {
-        let splits = name
-            .rmatch_indices("__")
-            .map(|(at, _)| (&name[..at], &name[at + 2..]));
-        [(name, "")]
+        let cuts = (0..name.len())
+            .rev()
+            .filter(|&at| name.as_bytes()[at..].starts_with(b"__"));
+        let mut splits = [(name, "")]
             .into_iter()
-            .chain(splits)
-            .find(|(server, _)| self.0.contains_key(*server))
+            .chain(cuts.map(|at| (&name[..at], &name[at + 2..])));
+        splits.find(|(server, _)| self.0.contains_key(*server))
     }
 
     pub fn listed(&self, server: &str) -> Option<&BTreeSet<String>> {

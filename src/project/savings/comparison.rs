@@ -2,7 +2,7 @@
 
 use crate::usage::{
     Filter, History, ServerName,
-    activity::{Glossary, Session, Step},
+    activity::{NameLookup, Session, Step},
     stats::six_places,
 };
 use anyhow::Result;
@@ -56,7 +56,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn of(session: &Session, names: &Glossary, server: &str) -> Self {
+    pub fn of(session: &Session, names: &NameLookup, server: &str) -> Self {
         let is_to_server = |step| names.tool(step).server.as_deref() == Some(server);
         Self {
             session: session.id,
@@ -79,7 +79,9 @@ pub fn compare(
     samples: impl Iterator<Item = Sample>,
     server: &str,
 ) -> Result<Comparison> {
-    let sql = "SELECT session, count(*), iif(count(cost_usd) = count(*), sum(cost_usd), NULL) FROM replies GROUP BY session";
+    let sql = "SELECT session, count(*), iif(count(cost) = count(*), sum(cost) / 1e9, NULL)
+               FROM thread_facts t CROSS JOIN response_rows USING (thread)
+               WHERE at >= :since AND at < :until /* filter */ GROUP BY session";
     let bills = history.select(filter, sql, |row| {
         Ok((row.get(0)?, (row.get(1)?, row.get(2)?)))
     })?;

@@ -9,11 +9,12 @@ pub use replay::Files;
 pub use replay::Status;
 
 use crate::{
+    model::Money,
     time::Window,
     usage::{
         Filter, History, ToolName,
-        activity::{self, Glossary},
-        stats::{add_known, six_places},
+        activity::{self, NameLookup},
+        stats::add_known,
     },
 };
 use anyhow::Result;
@@ -44,8 +45,8 @@ pub struct ReadFigures {
     pub outlined_tokens: u64,
     pub saving_tokens_low: Option<i64>,
     pub saving_tokens_high: Option<i64>,
-    pub saving_usd_low: Option<f64>,
-    pub saving_usd_high: Option<f64>,
+    pub saving_usd_low: Option<Money>,
+    pub saving_usd_high: Option<Money>,
     /// Reads of outlined files that the dollars leave out, their requests being unlogged or unpriced.
     pub reads_without_cost: u64,
 }
@@ -77,7 +78,12 @@ impl ReadFigures {
         let saving = |instead: u64| step.tokens() as i64 - instead as i64;
         let low = alternative.map(|instead| saving(instead.most));
         let high = alternative.map(|instead| saving(instead.least));
-        let worth = |tokens: Option<i64>| Some(tokens? as f64 * step.call.usd_per_carried_token?);
+        let worth = |tokens: Option<i64>| {
+            Some(
+                step.cost_of_carrying(step.tokens())?
+                    .times(tokens? as f64 / step.tokens().max(1) as f64),
+            )
+        };
         Self {
             reads: 1,
             current_tokens: step.tokens(),
@@ -100,14 +106,6 @@ impl ReadFigures {
         self.saving_usd_high = add_known(self.saving_usd_high, more.saving_usd_high);
         self.reads_without_cost += more.reads_without_cost;
     }
-
-    fn rounded(self) -> Self {
-        Self {
-            saving_usd_low: self.saving_usd_low.map(six_places),
-            saving_usd_high: self.saving_usd_high.map(six_places),
-            ..self
-        }
-    }
 }
 
 /// All that is kept of the sessions seen so far.
@@ -120,7 +118,7 @@ struct Totals {
 
 /// The filter's server, if any, is the one to compare sessions by. It does not narrow the files.
 pub fn savings(history: &History, filter: &Filter) -> Result<Savings> {
-    let names = Glossary::load(history)?;
+    let names = NameLookup::load(history)?;
     let (known, server) = (
         Files::survey(history, filter, &names, "1")?,
         filter.server.as_deref(),
@@ -135,7 +133,7 @@ pub fn savings(history: &History, filter: &Filter) -> Result<Savings> {
         which_calls,
         |totals: &mut Totals, session| {
             for read in known.replay(session) {
-                let figures = totals.reads.entry((read.file, read.step.call.tool));
+                let figures = totals.reads.entry((read.file, read.step.tool));
                 figures.or_default().add(&ReadFigures::of(&read));
             }
             let sample = server.map(|server| Sample::of(session, &names, server));
@@ -160,7 +158,7 @@ pub fn savings(history: &History, filter: &Filter) -> Result<Savings> {
     let mut tools: Vec<_> = (by_tool.into_iter())
         .map(|(name, figures)| ToolSavings {
             name: name.clone(),
-            figures: figures.rounded(),
+            figures,
         })
         .collect();
     tools.sort_by_key(|tool| Reverse(tool.figures.current_tokens));
@@ -169,7 +167,7 @@ pub fn savings(history: &History, filter: &Filter) -> Result<Savings> {
             path: path.to_owned(),
             status: known.0[&file].status,
             changed_since: known.0[&file].changed_since,
-            figures: figures.rounded(),
+            figures,
         })
         .collect();
     files
@@ -179,7 +177,7 @@ pub fn savings(history: &History, filter: &Filter) -> Result<Savings> {
     let compare = |server| comparison::compare(history, filter, samples, server);
     Ok(Savings {
         window: filter.window,
-        total: total.rounded(),
+        total,
         tools,
         files,
         comparison: server.map(compare).transpose()?,

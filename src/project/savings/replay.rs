@@ -6,7 +6,7 @@ use crate::{
     time::Time,
     usage::{
         Filter, History,
-        activity::{Glossary, Session, Step, by_thread},
+        activity::{NameLookup, Session, Step, by_thread},
     },
 };
 use anyhow::Result;
@@ -62,12 +62,14 @@ impl Files {
     pub fn survey(
         history: &History,
         filter: &Filter,
-        names: &Glossary,
+        names: &NameLookup,
         wanted: &str,
     ) -> Result<Self> {
         let sql = format!(
-            "SELECT target, ({wanted}) IS 1, ifnull(result_tokens, 0), ifnull(result_chars, 0), at FROM calls
-             WHERE action IN ('read', 'shell_read') AND outcome = 'ok' AND target IS NOT NULL"
+            "SELECT target, ({wanted}) IS 1, ifnull(result_tokens, 0), ifnull(result_chars, 0), at
+             FROM thread_facts t CROSS JOIN call_rows USING (thread)
+             WHERE action IN ('read', 'shell_read') AND outcome = 'ok' AND target IS NOT NULL
+                 AND at >= :since AND at < :until /* filter */"
         );
         let mut readings: HashMap<i64, Reading> = HashMap::default();
         history.select(filter, &sql, |row| {
@@ -134,14 +136,14 @@ impl Files {
                     });
                 } else if let Some(&at) = step.file_edited().and_then(|file| latest_read.get(&file))
                 {
-                    reads[at].edited_lines.extend(step.did.edited_line);
+                    reads[at].edited_lines.extend(step.edited_line);
                 }
             }
         }
         let mut outlined = HashSet::default();
         for read in &mut reads {
             if let Some(sizes) = &self.0[&read.file].sizes {
-                let call = &read.step.call;
+                let call = read.step;
                 let needs_outline = outlined.insert((read.file, call.thread, call.context));
                 read.alternative =
                     Some(sizes.instead_of(read.step, &read.edited_lines, needs_outline));

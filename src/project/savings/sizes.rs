@@ -66,7 +66,7 @@ impl Sizes {
         edited_lines: &[u64],
         needs_outline: bool,
     ) -> Alternative {
-        let ask = |span: &Span| read.call.input_tokens + self.span_tokens(*span);
+        let ask = |span: &Span| read.input_tokens + self.span_tokens(*span);
         let edited: BTreeSet<Span> = (edited_lines.iter())
             .map(|&line| self.span_at(line as usize))
             .collect();
@@ -80,7 +80,7 @@ impl Sizes {
             .collect();
         let mut certain: u64 = edited.iter().map(ask).sum();
         if needs_outline {
-            certain += read.call.input_tokens + self.tokens(self.outline_chars);
+            certain += read.input_tokens + self.tokens(self.outline_chars);
         }
         // A read of lines outside every symbol would have been made all the same.
         let unavoidable = if edited.is_empty() { read.tokens() } else { 0 };

@@ -2,16 +2,13 @@
 
 use super::Paths;
 use crate::{
-    advice::{
-        startup::{Kind, Startup, SwitchOff},
-        waste,
-    },
+    advice::{Advice, Kind, waste},
     render::{
         page::Cell,
         units,
         views::{
-            optimize::{cost, subject, worth},
             report::{loaded_in, never_called},
+            waste::{cost, subject, worth},
         },
     },
     usage::report::{Record, Report},
@@ -28,9 +25,9 @@ pub struct Idle {
     pub command: Option<String>,
 }
 
-pub fn idle(report: &Report, startup: &Startup, paths: &Paths) -> Vec<Idle> {
+pub fn idle(report: &Report, advice: &[Advice], paths: &Paths) -> Vec<Idle> {
     let idle = |record: &Record| {
-        let (step, command) = way_off(record, startup, paths);
+        let (step, command) = way_off(record, advice, paths);
         Idle {
             name: record.label(),
             origin: record.origin.map(|origin| origin.to_string()),
@@ -44,25 +41,31 @@ pub fn idle(report: &Report, startup: &Startup, paths: &Paths) -> Vec<Idle> {
     never_called(report).into_iter().map(idle).collect()
 }
 
-fn way_off(record: &Record, startup: &Startup, paths: &Paths) -> (Option<String>, Option<String>) {
+fn way_off(record: &Record, advice: &[Advice], paths: &Paths) -> (Option<String>, Option<String>) {
     if record.disabled_everywhere == Some(true) {
         return (Some("Already off.".to_owned()), None);
     }
-    // `apply` can be undone, so it is the better way wherever the evidence allows it.
-    let mut advice = startup.recommendations.iter();
-    let advice =
-        advice.find(|one| one.kind == Kind::UnusedMcpServer && one.target == *record.server);
-    if let Some(apply) = advice.and_then(|one| paths.text(one.apply_command.clone()?)) {
-        return (None, Some(apply));
+    let advice = advice
+        .iter()
+        .find(|one| one.is(Kind::UnusedMcpServer) && one.target == *record.server);
+    match advice.map(|one| {
+        (
+            one.apply_command
+                .clone()
+                .and_then(|command| paths.text(command)),
+            one,
+        )
+    }) {
+        Some((Some(command), _)) => (None, Some(command)),
+        Some((None, one)) => (paths.text(one.switch_off.clone()), None),
+        None => (
+            record
+                .verdict_reason
+                .clone()
+                .and_then(|reason| paths.text(reason)),
+            None,
+        ),
     }
-    let ways = SwitchOff::of(record);
-    if ways.is_empty() {
-        return (Some("Part of the client.".to_owned()), None);
-    }
-    let command = ways.iter().find_map(|way| way.command.clone());
-    let or = command.as_ref().map(|_| "Or remove it for good:");
-    let steps: Vec<_> = ways.iter().map(|way| &*way.step).chain(or).collect();
-    (Some(steps.join(" ")), command)
 }
 
 pub struct Finding {

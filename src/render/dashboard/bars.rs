@@ -45,7 +45,7 @@ pub fn width(value: f64, whole: f64) -> f64 {
 
 pub fn parts(parts: &[Part], show: impl Fn(&str) -> String) -> Vec<Bar> {
     let costs = parts.iter().filter_map(|part| part.bill.cost_usd);
-    let largest = costs.fold(0.0, f64::max);
+    let largest = costs.max().unwrap_or_default().usd();
     let bar = |part: &Part| Bar {
         name: part
             .name
@@ -53,7 +53,7 @@ pub fn parts(parts: &[Part], show: impl Fn(&str) -> String) -> Vec<Bar> {
             .map_or_else(|| "(unknown)".to_owned(), &show),
         detail: units::counted(part.sessions, "session"),
         figure: units::usd(part.bill.cost_usd),
-        width: width(part.bill.cost_usd.unwrap_or(0.0), largest),
+        width: width(part.bill.cost_usd.unwrap_or_default().usd(), largest),
     };
     parts.iter().map(bar).collect()
 }

@@ -95,8 +95,8 @@ pub fn render(
         step: trends.by,
         trends: serde_json::to_string(trends)?,
         servers: servers::servers(report, filter.now),
-        idle: advice::idle(report, startup, &paths),
-        findings: (optimization.findings.iter())
+        idle: advice::idle(report, &optimization.advice, &paths),
+        findings: (optimization.waste.findings.iter())
             .map(|one| advice::finding(one, &paths))
             .collect(),
         startup: bars::block(startup, &paths),
@@ -121,7 +121,10 @@ fn filters(filter: &Filter, paths: &Paths) -> Vec<String> {
             filter.project.as_ref().map(|path| paths.project(path)),
         ),
         ("server", filter.server.clone()),
-        ("client", filter.client.map(|client| client.to_string())),
+        (
+            "client",
+            filter.client.as_ref().map(|client| client.to_string()),
+        ),
         (
             "machine",
             filter.machine.as_ref().map(|name| paths.machine(name)),
@@ -134,13 +137,13 @@ fn filters(filter: &Filter, paths: &Paths) -> Vec<String> {
 /// The same small print as under the commands' tables.
 fn notes(overview: &Overview) -> Vec<String> {
     let mut page = Page::new("");
-    price_notes(&mut page, &overview.report.unpriced_models);
+    price_notes(&mut page, &overview.report.pricing);
     tool_notes(&mut page, &overview.report.mcp);
     let texts = page.blocks.into_iter().filter_map(|block| match block {
         Block::Note(text) | Block::Paragraph(text) => Some(text),
         _ => None,
     });
-    texts.chain(startup::notes()).collect()
+    texts.chain(startup::NOTES.map(str::to_owned)).collect()
 }
 
 /// Escapes every value in the templates: markup, and characters that hide or reorder text.

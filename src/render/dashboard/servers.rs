@@ -83,7 +83,9 @@ fn row(record: &Record, largest_share: f64, now: Time) -> Row {
         figures: [
             Figure {
                 cell: units::cost_of_calls(figures),
-                ..Figure::of("cost_usd", figures.cost_usd, units::usd)
+                ..Figure::of("cost_usd", figures.cost_usd.map(|cost| cost.usd()), |_| {
+                    Cell::default()
+                })
             },
             Figure::of("calls", Some(figures.calls), units::count),
             Figure::of("errors", Some(figures.errors), units::count),

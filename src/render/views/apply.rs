@@ -5,6 +5,7 @@ use crate::{
         Applied, Status,
         edit::{BackupList, BackupSummary, FileRollback, FileStatus, Rollback},
     },
+    model::Money,
     render::{
         Rows, View,
         page::{Column, Page, Table},
@@ -31,14 +32,23 @@ impl View for Applied {
                 page.paragraph(outcome.reason.clone().unwrap_or_default());
                 continue;
             };
-            page.paragraph(format!(
-                "Saves about {} tokens a start. {effect}",
-                units::tokens(edit.tokens_per_start)
-            ));
+            let saving = saving(edit.tokens_per_start, edit.saving_usd)
+                .map(|saving| format!("Saves about {saving}."));
+            let sentences = saving.iter().chain([effect]).chain(&edit.trade_off);
+            page.paragraph(Vec::from_iter(sentences.map(String::as_str)).join(" "));
             page.code(edit.diff.clone().unwrap_or_else(|| {
                 let entries = edit.adds.iter().map(|entry| format!("\n+ {entry}"));
                 format!("{}{}", file.display(), entries.collect::<String>())
             }));
+        }
+        if self.outcomes.is_empty() {
+            page.paragraph(
+                "No advice is without a trade-off; `mcp-usage optimize` lists the rest.",
+            );
+        } else if let Some(saving) = saving(self.saving_tokens_per_start, self.saving_usd)
+            .filter(|_| self.outcomes.len() > 1)
+        {
+            page.paragraph(format!("Together that is about {saving}."));
         }
         let would_apply = self
             .outcomes
@@ -46,7 +56,7 @@ impl View for Applied {
             .any(|outcome| outcome.status == Status::WouldApply);
         page.paragraph(match self.backup_id {
             Some(id) => {
-                format!("New sessions will show the change. To undo it: mcp-usage rollback {id}")
+                format!("New sessions will have the change, and `mcp-usage optimize` will measure it. To undo it: mcp-usage rollback {id}")
             }
             None if would_apply => {
                 "Nothing has changed: add --write to make these edits.".to_owned()
@@ -59,6 +69,19 @@ impl View for Applied {
     fn rows(&self) -> Result<Rows> {
         Rows::of(&self.outcomes)
     }
+}
+
+fn saving(tokens: Option<u64>, usd: Option<Money>) -> Option<String> {
+    let tokens = tokens
+        .filter(|&tokens| tokens > 0)
+        .map(|tokens| format!("{} tokens a start", units::tokens(tokens)));
+    let usd = usd
+        .filter(|&usd| usd > Money::ZERO)
+        .map(|usd| format!("{} in this window", units::usd(usd)));
+    tokens
+        .into_iter()
+        .chain(usd)
+        .reduce(|tokens, usd| format!("{tokens}, or {usd}"))
 }
 
 impl View for Rollback {

@@ -64,12 +64,19 @@ impl View for Pruned {
                 "Nothing has changed: add --write to remove them for good.",
             ),
         };
-        Page::line(format!(
+        let mut page = Page::line(format!(
             "{verb} {}, {} and {} {reach}. {next}",
             units::counted(self.calls, "tool call"),
             units::counted(self.responses, "response"),
             units::counted(self.sessions, "whole session"),
-        ))
+        ));
+        if !self.files.is_empty() {
+            page.paragraph(format!(
+                "{verb} these copies too: {}.",
+                self.files.join(", ")
+            ));
+        }
+        page
     }
 
     fn rows(&self) -> Result<Rows> {

@@ -3,6 +3,7 @@
 mod apply;
 #[cfg(feature = "outlines")]
 mod benchmark;
+mod causes;
 mod config_audit;
 mod coverage;
 pub mod dashboard;
@@ -21,6 +22,7 @@ pub(super) mod startup;
 mod status;
 mod summary;
 mod trends;
+pub(super) mod waste;
 
 use super::{
     page::{Cell, Column, Page, Table},
@@ -28,7 +30,7 @@ use super::{
 };
 use crate::{
     time::Window,
-    usage::{ServerName, ToolFigures, ToolUse},
+    usage::{ServerName, ToolFigures, ToolUse, bill::Pricing},
 };
 
 /// What every command says when it finds no `things`.
@@ -45,12 +47,18 @@ fn to_server(server: &Option<ServerName>) -> String {
 }
 
 /// Says what the page's dollars are, and what they leave out.
-pub(super) fn price_notes(page: &mut Page, unpriced_models: &[String]) {
+pub(super) fn price_notes(page: &mut Page, pricing: &Pricing) {
     page.note("Dollars are API list prices, not what a subscription costs.");
-    if !unpriced_models.is_empty() {
+    if !pricing.client_priced_models.is_empty() {
+        page.note(format!(
+            "Without a list price, so at the client's own figure: {}.",
+            pricing.client_priced_models.join(", ")
+        ));
+    }
+    if !pricing.unpriced_models.is_empty() {
         page.paragraph(format!(
             "Unpriced, so left out of all costs: {}. Add prices in config.toml.",
-            unpriced_models.join(", ")
+            pricing.unpriced_models.join(", ")
         ));
     }
 }

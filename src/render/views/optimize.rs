@@ -1,6 +1,11 @@
-use super::{basis_notes, none_found, price_notes};
+use super::{none_found, price_notes, summary::sheet, waste::explain};
 use crate::{
-    advice::waste::{Example, Finding, Optimization, Waste},
+    advice::{Advice, Kind, Shortfall, waste::Finding},
+    answers::optimize::Optimization,
+    apply::proof::Proof,
+    clients,
+    cost::add_known,
+    model::Money,
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},
@@ -10,139 +15,254 @@ use crate::{
 };
 use anyhow::Result;
 
-const EXAMPLES_SHOWN: usize = 3;
-/// Enough of an id for `mcp-usage session`.
-const SESSION_ID_CHARS: usize = 8;
+/// Smaller savings, as a share of the bill, and any rows beyond these fold into one line.
+const MIN_SHARE: f64 = 0.005;
+const MAX_ROWS: usize = 10;
+const MIN_ROWS: usize = 3;
 
 impl View for Optimization {
     fn page(&self, now: Time) -> Page {
-        let cost = self.tool_cost_usd.map(|usd| {
-            format!(
-                ", {}",
-                units::usd_so_far(Some(usd), self.calls_without_cost > 0)
-            )
-        });
-        let mut page = Page::new(format!(
-            "Waste, {}: {}, {} tokens{}",
-            units::window(self.window, now),
-            units::counted(self.tool_calls, "tool call"),
-            units::tokens(self.tool_tokens),
-            cost.unwrap_or_default(),
-        ));
-        if self.findings.is_empty() {
-            page.paragraph(if self.tool_calls == 0 {
-                none_found("matching calls", self.window)
-            } else {
-                "No rule found any waste.".to_owned()
+        let is_partial = !self.pricing.unpriced_models.is_empty();
+        let total = self
+            .total_saving_usd
+            .filter(|_| !self.advice.is_empty())
+            .map(|saving| {
+                format!(
+                    ": {} of {} ({})",
+                    units::usd(saving),
+                    units::usd_so_far(self.cost_usd, is_partial),
+                    units::percent(self.total_saving_share)
+                )
             });
-            return page;
+        let mut page = Page::new(format!(
+            "What to change, {}{}",
+            units::window(self.window, now),
+            total.unwrap_or_default()
+        ));
+        for worse in self.applied.iter().filter(|proof| proof.is_worse) {
+            page.paragraph(format!(
+                "Apply {} has made things worse. {} To undo it:",
+                worse.backup_id,
+                outcome(worse)
+            ));
+            page.code(&worse.rollback_command);
         }
-        let mut table = findings_table(&self.findings);
-        table.strong_row(row("Total".into(), Cell::default(), &self.total));
-        page.table(table);
-        for finding in &self.findings {
+        let is_empty = self.cost_usd.is_none()
+            && self.waste.tool_calls == 0
+            && self.too_little_evidence.is_empty()
+            && !is_partial;
+        if self.advice.is_empty() {
+            page.paragraph(if is_empty {
+                none_found("sessions", self.window)
+            } else {
+                "Nothing that was looked at would have saved anything.".to_owned()
+            });
+        }
+        let shown = list(&mut page, &self.advice);
+        for finding in self
+            .waste
+            .findings
+            .iter()
+            .filter(|finding| shown.iter().any(|one| one.kind == finding.rule))
+        {
             explain(&mut page, finding);
         }
-        page.note("A call counts towards one rule.");
-        basis_notes(&mut page, self.measured_share, self.calls_without_cost);
-        if !cfg!(feature = "outlines") {
-            page.note("Savings on reads need the `outlines` feature, which this build lacks.");
+        shortfalls(&mut page, &self.too_little_evidence);
+        if self.advice.iter().any(Advice::is_free) {
+            let tokens = self
+                .saving_tokens_per_start
+                .filter(|&tokens| tokens > 0)
+                .map(|tokens| format!(", and {} tokens a start", units::tokens(tokens)));
+            page.paragraph(format!(
+                "To take all that has no trade-off ({}{}):",
+                units::usd(self.saving_usd_without_trade_offs),
+                tokens.unwrap_or_default()
+            ));
+            page.code("mcp-usage apply --all");
         }
-        price_notes(&mut page, &[]);
+        for proof in self.applied.iter().filter(|proof| !proof.is_worse) {
+            page.paragraph(format!(
+                "Applied {}: {}",
+                units::day(proof.applied_at, now),
+                outcome(proof)
+            ));
+        }
+        if !self.advice.is_empty() {
+            page.note("Savings are modelled: your own requests, replayed under each change. The total counts nothing twice.");
+            price_notes(&mut page, &self.pricing);
+        }
         page
     }
 
     fn rows(&self) -> Result<Rows> {
-        Rows::of(&self.findings)?.or_header_of(Finding::default())
+        Ok(sheet::<Finding>("finding", &self.waste.findings)?
+            .followed_by(sheet("advice", &self.advice)?))
     }
 }
 
-/// A line for each finding.
-pub(super) fn findings_table(findings: &[Finding]) -> Table {
-    let mut table = waste_table(Column::name("RULE"), Column::text("SEVERITY").optional(1));
-    for finding in findings {
-        table.row(row(
-            finding.rule.into(),
-            finding.severity.to_string().into(),
-            &finding.waste,
-        ));
-    }
-    table
+/// Pieces of advice that people take together.
+struct Row<'a> {
+    items: Vec<&'a Advice>,
+    saving: Option<Money>,
+    share: Option<f64>,
 }
 
-pub(super) fn explain(page: &mut Page, finding: &Finding) {
-    page.heading(match finding.basis {
-        Some(basis) => format!("{} ({basis})", finding.rule),
-        None => finding.rule.to_owned(),
-    });
-    let uncounted = match (
-        finding.waste.saving_tokens,
-        finding.waste.calls_without_saving,
-    ) {
-        (_, 0) => String::new(),
-        (None, _) => " No saving could be counted.".to_owned(),
-        (_, calls) => format!(
-            " None could be counted for {}.",
-            units::counted(calls, "call")
-        ),
-    };
-    page.paragraph(format!(
-        "{}{uncounted} {}",
-        finding.description, finding.advice
-    ));
-    let mut table = waste_table(Column::name("EXAMPLE"), Column::text("SESSION"));
-    for example in finding.examples.iter().take(EXAMPLES_SHOWN) {
-        let session = example
-            .session
-            .chars()
-            .take(SESSION_ID_CHARS)
-            .collect::<String>();
-        table.row(row(
-            subject(example),
-            Cell::new(session, &example.session),
-            &example.waste,
-        ));
+/// Returns the first piece of each row that is shown.
+pub(super) fn list<'a>(page: &mut Page, advice: &'a [Advice]) -> Vec<&'a Advice> {
+    let mut rows = rows(advice);
+    let worthwhile = rows
+        .iter()
+        .filter(|row| row.share.is_none_or(|share| share >= MIN_SHARE))
+        .count();
+    let rest = rows.split_off(worthwhile.clamp(MIN_ROWS, MAX_ROWS).min(rows.len()));
+    let mut table = Table::new([
+        Column::number("SAVES"),
+        Column::number("SHARE").optional(2),
+        Column::name("CHANGE"),
+        Column::text("TO TAKE IT").optional(1),
+    ]);
+    let (free, others): (Vec<_>, Vec<_>) = rows
+        .iter()
+        .partition(|row| row.items[0].trade_off.is_none());
+    free.iter().for_each(|row| table.row(row.cells()));
+    if !others.is_empty() {
+        table.strong_row([Cell::default(), Cell::default(), "With a trade-off".into()]);
+        others.iter().for_each(|row| table.row(row.cells()));
     }
     page.table(table);
+    if !rest.is_empty() {
+        let (count, saving) = (
+            rest.iter().map(|row| row.items.len() as u64).sum(),
+            rest.iter().map(|row| row.saving).fold(None, add_known),
+        );
+        page.note(format!(
+            "{} would save {} together; --format json lists everything, with its evidence.",
+            units::counted(count, "smaller change"),
+            units::usd(saving)
+        ));
+    }
+    let shown = Vec::from_iter(free.iter().chain(&others).map(|row| row.items[0]));
+    let remarks = shown
+        .iter()
+        .filter(|one| !matches!(one.change, crate::advice::Change::Calls(_)))
+        .filter_map(|one| {
+            let step = one.apply_command.is_none().then_some(&one.switch_off);
+            let remark = Vec::from_iter(step.into_iter().chain(&one.trade_off).map(String::as_str))
+                .join(" ");
+            (!remark.is_empty()).then(|| format!("{}:{}: {remark}", one.kind, one.target))
+        });
+    let remarks = Vec::from_iter(remarks);
+    if !remarks.is_empty() {
+        page.list(remarks);
+    }
+    shown
 }
 
-/// In a terminal, a file is named from its project.
-pub fn subject(example: &Example) -> Cell {
-    let within = example
-        .project
-        .as_ref()
-        .and_then(|project| example.subject.strip_prefix(project)?.strip_prefix('/'));
-    Cell::new(within.unwrap_or(&example.subject), &example.subject)
+/// The largest saving first.
+fn rows(advice: &[Advice]) -> Vec<Row<'_>> {
+    let mut rows: Vec<Row> = Vec::new();
+    for one in advice {
+        let is_alike = |row: &&mut Row| {
+            let first = row.items[0];
+            noun(one).is_some()
+                && (first.kind, &first.client, &first.server, first.is_free())
+                    == (one.kind, &one.client, &one.server, one.is_free())
+        };
+        match rows.iter_mut().find(is_alike) {
+            Some(row) => {
+                row.items.push(one);
+                (row.saving, row.share) = (
+                    add_known(row.saving, one.saving_usd),
+                    add_known(row.share, one.share),
+                );
+            }
+            None => rows.push(Row {
+                items: vec![one],
+                saving: one.saving_usd,
+                share: one.share,
+            }),
+        }
+    }
+    rows.sort_by_key(|row| std::cmp::Reverse(row.saving));
+    rows
 }
 
-pub fn cost(waste: &Waste) -> Cell {
-    units::usd_so_far(waste.cost_usd, waste.calls_without_cost > 0)
+/// For the kinds that come by the dozen.
+fn noun(advice: &Advice) -> Option<String> {
+    match &advice.server {
+        Some(server) if advice.is(Kind::UnusedTool) => Some(format!("tools of {server}")),
+        None if advice.is(Kind::UnusedTool) => Some("built-in tools".to_owned()),
+        _ => [(Kind::UnusedSkill, "skills"), (Kind::UnusedAgent, "agents")]
+            .into_iter()
+            .find(|(kind, _)| advice.is(*kind))
+            .map(|(_, noun)| noun.to_owned()),
+    }
 }
 
-pub fn worth(waste: &Waste) -> Cell {
-    units::usd_so_far(waste.saving_usd, waste.unpriced_saving_tokens > 0)
+impl Row<'_> {
+    fn cells(&self) -> [Cell; 4] {
+        let (first, is_single) = (self.items[0], self.items.len() == 1);
+        let title = match noun(first).filter(|_| !is_single) {
+            Some(noun) => format!("Hide {} {noun} that you never use", self.items.len()),
+            None => first.title.clone(),
+        };
+        let commands = Vec::from_iter(
+            self.items
+                .iter()
+                .filter_map(|one| one.apply_command.as_deref()),
+        );
+        let way = commands.first().map_or("by hand".into(), |command| {
+            Cell::new(
+                format!(
+                    "{}{}",
+                    command.trim_start_matches("mcp-usage "),
+                    if is_single { "" } else { " …" }
+                ),
+                commands.join("; "),
+            )
+        });
+        [
+            units::usd(self.saving),
+            units::percent(self.share),
+            title.into(),
+            way,
+        ]
+    }
 }
 
-fn waste_table(first: Column, second: Column) -> Table {
-    Table::new([
-        first,
-        second,
-        Column::number("TIMES"),
-        Column::number("TOKENS"),
-        Column::number("COST").optional(2),
-        Column::number("SAVING"),
-        Column::number("WORTH"),
-    ])
+pub(super) fn shortfalls(page: &mut Page, shortfalls: &[Shortfall]) {
+    let each = Vec::from_iter(
+        shortfalls
+            .iter()
+            .map(|one| format!("{} in {}", one.evidence, clients::label(&one.client))),
+    );
+    if !each.is_empty() {
+        page.paragraph(format!(
+            "Too little evidence to call anything unused: {}.",
+            each.join("; ")
+        ));
+    }
 }
 
-fn row(first: Cell, second: Cell, waste: &Waste) -> [Cell; 7] {
-    [
-        first,
-        second,
-        units::count(waste.occurrences),
-        units::tokens(waste.current_tokens),
-        cost(waste),
-        units::tokens(waste.saving_tokens),
-        worth(waste),
-    ]
+fn outcome(proof: &Proof) -> String {
+    let promised = match proof.promised_tokens_per_start.filter(|&tokens| tokens > 0) {
+        Some(tokens) => format!("promised {} tokens a start", units::count(tokens)),
+        None => proof.changes.join(", "),
+    };
+    let measured = proof.measured_tokens_per_start.map(|tokens| match tokens {
+        ..0 => format!("measured {} more ", units::count(tokens.unsigned_abs())),
+        _ => format!("measured {} ", units::count(tokens.unsigned_abs())),
+    });
+    let saved = proof
+        .saved_usd
+        .map(|saved| format!(" ({} so far)", units::usd(saved)));
+    match proof.sessions {
+        0 => format!("{promised}; no session has started since."),
+        sessions => format!(
+            "{promised}, {}in {}{}.",
+            measured.unwrap_or_default(),
+            units::counted(sessions, "session"),
+            saved.unwrap_or_default()
+        ),
+    }
 }

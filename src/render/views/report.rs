@@ -62,7 +62,7 @@ impl View for SortedReport {
                 compared.unwrap_or_default()
             ));
             tool_notes(&mut page, &report.mcp);
-            price_notes(&mut page, &report.unpriced_models);
+            price_notes(&mut page, &report.pricing);
         } else {
             page.paragraph(none_called(report));
         }
@@ -167,7 +167,7 @@ impl Sort {
     fn compare(self, a: &Record, b: &Record) -> Ordering {
         let key = |record: &Record| match self {
             Self::Share => record.tokens_est() as f64,
-            Self::Cost => record.figures.cost_usd.unwrap_or(-1.0),
+            Self::Cost => record.figures.cost_usd.map_or(-1.0, |cost| cost.usd()),
             Self::Tokens => record.figures.tokens() as f64,
             Self::Calls => record.figures.calls as f64,
             Self::Errors => record.figures.errors as f64,
@@ -226,11 +226,12 @@ fn cells(record: &Record, largest_share: f64, now: Time) -> Vec<Cell> {
 fn changes(record: &Record, previous: Previous) -> [Cell; 3] {
     let calls = record.figures.calls as f64 - previous.calls as f64;
     let share = record.context_share - previous.context_share;
-    let cost = (record.figures.cost_usd.zip(previous.cost_usd)).map(|(now, before)| now - before);
+    let cost =
+        (record.figures.cost_usd.zip(previous.cost_usd)).map(|(now, before)| (now - before).usd());
     [
         units::change(Some(calls), |calls| units::count(calls as u64)),
         units::change(Some(share), units::percent),
-        units::change(cost, units::usd),
+        units::change(cost, |usd| units::usd(crate::model::Money::from_usd(usd))),
     ]
 }
 

@@ -51,7 +51,7 @@ impl View for Savings {
                     units::counted(self.total.reads_without_cost, "read")
                 ));
             }
-            price_notes(&mut page, &[]);
+            price_notes(&mut page, &Default::default());
         }
         page
     }

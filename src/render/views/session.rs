@@ -1,27 +1,28 @@
 use super::{
-    bill_notes, none_found,
-    optimize::{explain, findings_table},
-    price_notes,
+    bill_notes, none_found, price_notes,
     summary::bill_facts,
     to_server, tool_notes, tool_table,
+    waste::{explain, findings_table},
 };
 use crate::{
+    answers::session::{Session, SessionAnswer},
     render::{
         Rows, View,
         page::{Column, Page, Table},
         units,
     },
     time::Time,
-    usage::{
-        ToolUse,
-        session::{CostlyCall, SessionAnswer},
-    },
+    usage::{ToolUse, session::CostlyCall},
 };
 use anyhow::Result;
 
 impl View for SessionAnswer {
     fn page(&self, _: Time) -> Page {
-        let Some(session) = &self.session else {
+        let Some(Session {
+            stats: session,
+            findings,
+        }) = &self.session
+        else {
             let mut page = Page::new("Session");
             page.paragraph(none_found("sessions", self.window));
             return page;
@@ -40,10 +41,11 @@ impl View for SessionAnswer {
             ("Context tokens", units::tokens(session.context_tokens)),
         ];
         page.facts(about.into_iter().chain(bill_facts(&session.bill)));
+        super::causes::explain_bill(&mut page, &session.explanation);
         page.section("Tools", tool_table(&session.tools));
         page.section("Costliest calls", costliest(&session.costliest_calls));
-        page.section("Waste", findings_table(&session.findings));
-        for finding in &session.findings {
+        page.section("Waste", findings_table(findings));
+        for finding in findings {
             explain(&mut page, finding);
         }
         if session.is_time_approximate {
@@ -51,12 +53,12 @@ impl View for SessionAnswer {
         }
         bill_notes(&mut page, &self.server);
         tool_notes(&mut page, &session.all_tools);
-        price_notes(&mut page, &session.unpriced_models);
+        price_notes(&mut page, &session.pricing);
         page
     }
 
     fn rows(&self) -> Result<Rows> {
-        Rows::of(self.session.iter().flat_map(|session| &session.tools))?
+        Rows::of(self.session.iter().flat_map(|session| &session.stats.tools))?
             .or_header_of(ToolUse::default())
     }
 }

@@ -1,9 +1,7 @@
 use super::price_notes;
 use crate::{
-    advice::startup::{
-        Cause, Kind, MIN_DAYS, MIN_STARTS, Recommendation, ServerAtStartup, Source, SourceKind,
-        Startup, TextCompression,
-    },
+    advice::startup::{Source, SourceKind, Startup, TextCompression},
+    clients,
     render::{
         Rows, View,
         page::{Cell, Column, Page, Table},
@@ -20,12 +18,13 @@ const SHOWN_ROWS: usize = 15;
 impl View for Startup {
     fn page(&self, now: Time) -> Page {
         let mut page = Page::new(format!(
-            "Startup context, {}: {}",
+            "Startup context of {}, {}: {}",
+            clients::label(&self.client),
             units::window(self.window, now),
             units::counted(self.fresh_sessions, "fresh session")
         ));
         if self.fresh_sessions == 0 {
-            page.paragraph(super::none_found("fresh Claude Code sessions", self.window));
+            page.paragraph(super::none_found("fresh sessions", self.window));
         } else {
             page.facts(self.facts());
             page.table(self.sources());
@@ -34,7 +33,12 @@ impl View for Startup {
                 self.rebuilds(),
             );
             page.section("MCP servers at startup", self.servers());
-            advice(&mut page, &self.recommendations, &self.servers);
+            page.heading(format!("Recommendations ({})", self.recommendations.len()));
+            super::optimize::list(&mut page, &self.recommendations);
+            super::optimize::shortfalls(&mut page, &self.too_little_evidence);
+            if self.recommendations.is_empty() && self.too_little_evidence.is_empty() {
+                page.paragraph("Nothing that can be switched off has gone unused on this machine.");
+            }
         }
         let mut files = Table::new([Column::name("FILE"), Column::number("TOKENS")]);
         for file in &self.instruction_files {
@@ -46,8 +50,8 @@ impl View for Startup {
         page.section("Instruction files on disk", files);
         compression(&mut page, &self.text_compression);
         if self.fresh_sessions > 0 {
-            self.notes.iter().for_each(|note| page.note(note));
-            price_notes(&mut page, &self.unpriced_models);
+            self.notes.iter().for_each(|note| page.note(*note));
+            price_notes(&mut page, &self.pricing);
         }
         page
     }
@@ -137,14 +141,7 @@ impl Startup {
             Column::number("EXTRA COST"),
         ]);
         for rebuilds in &self.cache_rebuilds {
-            let cause = match rebuilds.cause {
-                Cause::Compact => "compaction",
-                Cause::TtlExpiry => "cache expired while idle",
-                Cause::ModelSwitch => "model switched",
-                Cause::ToolsChanged => "tools changed",
-                Cause::ListingChanged => "skills or agents changed",
-                Cause::Unexplained => "unexplained",
-            };
+            let cause = super::causes::rebuild_label(rebuilds.cause);
             table.row([
                 cause.into(),
                 units::count(rebuilds.count),
@@ -205,69 +202,6 @@ pub fn source_label(source: SourceKind) -> &'static str {
         SourceKind::Hooks => "Hooks",
         SourceKind::Other => "Other attachments",
         SourceKind::Residual => "Residual (not logged)",
-    }
-}
-
-fn advice(page: &mut Page, advice: &[Recommendation], servers: &[ServerAtStartup]) {
-    page.heading(format!("Recommendations ({})", advice.len()));
-    if advice.is_empty() {
-        page.paragraph(format!("Nothing has gone unused through {MIN_STARTS} startups over {MIN_DAYS} days on this machine."));
-    }
-    let (skills, others): (Vec<_>, Vec<_>) =
-        advice.iter().partition(|one| one.kind == Kind::UnusedSkill);
-    for one in others {
-        let project = one
-            .project
-            .as_ref()
-            .filter(|_| one.kind == Kind::UnusedMcpServer);
-        let place = project
-            .map(|project| format!(" in {project}"))
-            .unwrap_or_default();
-        let cost = one
-            .cost_usd
-            .map(|usd| format!(", {} in this window", units::usd(usd)))
-            .unwrap_or_default();
-        let server = servers.iter().find(|listed| *listed.server == one.target);
-        let target = server.map_or(one.target.clone(), |listed| listed.server.to_string());
-        let (evidence, tokens) = (&one.evidence, units::tokens(one.tokens_per_start));
-        let or = if one.apply_command.is_some() {
-            " Or:"
-        } else {
-            ""
-        };
-        page.paragraph(format!(
-            "{target}{place}: {evidence}. {tokens} tokens a start{cost}. {}{or}",
-            one.switch_off
-        ));
-        one.apply_command
-            .iter()
-            .for_each(|command| page.code(command));
-    }
-    let mut table = Table::new([
-        Column::name("SKILL NEVER INVOKED"),
-        Column::number("STARTUPS"),
-        Column::number("TOKENS/START"),
-        Column::number("COST"),
-        Column::text("SWITCH OFF").optional(1),
-    ]);
-    for one in &skills {
-        let way = if one.apply_command.is_some() {
-            "apply"
-        } else {
-            "/plugin"
-        };
-        table.row([
-            one.target.as_str().into(),
-            units::count(one.startups),
-            units::tokens(one.tokens_per_start),
-            units::usd(one.cost_usd),
-            way.into(),
-        ]);
-    }
-    page.table(table);
-    if let Some(command) = skills.iter().find_map(|one| one.apply_command.as_ref()) {
-        page.paragraph("To hide a skill from the model and keep its slash command:");
-        page.code(command);
     }
 }
 

@@ -1,5 +1,5 @@
 use crate::{
-    model::Client,
+    clients,
     render::{
         Rows, View,
         page::{Column, Page, Table},
@@ -9,7 +9,6 @@ use crate::{
     usage::status::Status,
 };
 use anyhow::Result;
-use strum::VariantArray;
 
 impl View for Status {
     fn page(&self, _: Time) -> Page {
@@ -37,10 +36,20 @@ impl View for Status {
             ("History", units::text(span)),
             ("Holds", self.holdings().into()),
             ("Tracks", tracks.into()),
+            (
+                "Clients",
+                units::text(
+                    self.clients
+                        .iter()
+                        .map(|one| format!("{} ({})", one.label, units::count(one.sessions)))
+                        .reduce(|all, one| format!("{all}, {one}")),
+                ),
+            ),
+            ("Prices as of", self.prices_date.into()),
         ];
         let roots = self.roots.iter().filter_map(|root| {
             // Nobody misses the folders of a client that they do not use.
-            let remark = match (root.client, root.exists) {
+            let remark = match (&root.client, root.exists) {
                 (Some(client), true) => format!(" ({client})"),
                 (Some(_), false) => return None,
                 (None, true) => String::new(),
@@ -57,7 +66,7 @@ impl View for Status {
             Column::name("FILE"),
             Column::number("SKIPPED"),
             Column::text("FIRST"),
-            Column::number("UNREAD REPLIES").optional(1),
+            Column::number("UNPARSED RESPONSES").optional(1),
         ]);
         for file in &self.skipped {
             let first = units::text(file.first_skipped.as_ref());
@@ -81,6 +90,11 @@ impl View for Status {
     fn rows(&self) -> Result<Rows> {
         Rows::of([self])
     }
+
+    fn warnings(&self) -> Vec<String> {
+        let warning = "the index of keys does not match the rows, so copies may count twice; `mcp-usage sync --full` rebuilds it";
+        Vec::from_iter((!self.is_key_index_complete).then(|| warning.to_owned()))
+    }
 }
 
 impl Status {
@@ -99,11 +113,17 @@ impl Status {
 
     /// For each client of which no folder exists, the first that was looked for.
     fn absent_clients(&self) -> impl Iterator<Item = String> {
-        Client::VARIANTS.iter().filter_map(|&client| {
-            let mut own = self.roots.iter().filter(|root| root.client == Some(client));
-            let first = own.clone().next()?;
-            own.all(|root| !root.exists)
-                .then(|| format!("{} ({client})", first.path))
-        })
+        clients::ALL
+            .iter()
+            .map(|client| &client.info().id)
+            .filter_map(|client| {
+                let mut own = self
+                    .roots
+                    .iter()
+                    .filter(|root| root.client.as_ref() == Some(client));
+                let first = own.clone().next()?;
+                own.all(|root| !root.exists)
+                    .then(|| format!("{} ({client})", first.path))
+            })
     }
 }

@@ -33,6 +33,7 @@ impl View for Summary {
             return page;
         }
         page.facts(bill_facts(&self.bill));
+        super::causes::explain_bill(&mut page, &self.explanation);
         if self.clients.len() > 1 {
             section(&mut page, "Clients", &self.clients, |parts| {
                 part_table("CLIENT", parts)
@@ -56,7 +57,7 @@ impl View for Summary {
         );
         bill_notes(&mut page, &self.server);
         tool_notes(&mut page, &self.all_tools);
-        price_notes(&mut page, &self.unpriced_models);
+        price_notes(&mut page, &self.pricing);
         page
     }
 
@@ -77,12 +78,13 @@ impl View for Summary {
             sheet("file", &self.top_files)?,
             sheet("subagent", &self.subagents)?,
             sheet("skill", &self.skills)?,
+            sheet("cause", &self.explanation.causes)?,
         ];
         Ok(sheets.into_iter().fold(Rows::default(), Rows::followed_by))
     }
 }
 
-fn sheet<T: Serialize + Default>(group: &'static str, list: &[T]) -> Result<Rows> {
+pub(super) fn sheet<T: Serialize + Default>(group: &'static str, list: &[T]) -> Result<Rows> {
     #[derive(Serialize)]
     struct Grouped<'a, T> {
         group: &'static str,
@@ -106,7 +108,10 @@ fn section<T>(page: &mut Page, heading: &str, list: &[T], table: impl FnOnce(&[T
 pub(super) fn bill_facts(bill: &Bill) -> [(&'static str, Cell); 8] {
     let tokens = |tokens| units::tokens((bill.responses > 0).then_some(tokens));
     [
-        ("Cost", units::usd(bill.cost_usd)),
+        (
+            "Cost",
+            units::usd_so_far(bill.cost_usd, bill.responses_without_cost > 0),
+        ),
         ("Responses", units::count(bill.responses)),
         ("API tokens", units::tokens(bill.api_tokens())),
         ("Uncached input", tokens(bill.usage.input_tokens)),
@@ -197,7 +202,7 @@ fn bill_table<'a>(
             units::count(bill.responses),
             units::tokens(bill.api_tokens()),
             units::percent(bill.cache_hit_rate),
-            units::usd(bill.cost_usd),
+            units::usd_so_far(bill.cost_usd, bill.responses_without_cost > 0),
         ]);
     }
     table

@@ -31,24 +31,32 @@ impl View for Trends {
             page.paragraph(none_found(things, self.window));
             return page;
         }
-        let mut table = Table::new([
-            Column::text(match self.by {
-                Step::Day => "DAY",
-                Step::Week => "WEEK FROM",
-                Step::Month => "MONTH FROM",
-            }),
-            Column::number("SESSIONS"),
-            Column::number("CALLS"),
-            Column::number(match self.server {
-                Some(_) => "TOKENS",
-                None => "API TOKENS",
-            }),
-            Column::number("COST"),
-            Column::bar().optional(1),
-        ]);
+        let mut table = Table::new(
+            [
+                Column::text(match self.by {
+                    Step::Day => "DAY",
+                    Step::Week => "WEEK FROM",
+                    Step::Month => "MONTH FROM",
+                }),
+                Column::number("SESSIONS"),
+                Column::number("CALLS"),
+                Column::number(match self.server {
+                    Some(_) => "TOKENS",
+                    None => "API TOKENS",
+                }),
+                Column::number("COST"),
+            ]
+            .into_iter()
+            .chain(
+                self.server
+                    .is_none()
+                    .then(|| Column::number("BLOCK").optional(1)),
+            )
+            .chain([Column::bar().optional(2)]),
+        );
         // Bars show cost, or tokens where nothing is priced.
         let size = |figures: &Use| match self.total.cost_usd {
-            Some(_) => figures.cost_usd.unwrap_or(0.0),
+            Some(_) => figures.cost_usd.unwrap_or_default().usd(),
             None => figures.tokens.count().unwrap_or(0) as f64,
         };
         let largest = self
@@ -61,6 +69,11 @@ impl View for Trends {
             table.row(
                 cells(period.date.to_string(), &period.figures)
                     .into_iter()
+                    .chain(
+                        self.server
+                            .is_none()
+                            .then(|| units::tokens(period.figures.block_tokens)),
+                    )
                     .chain([bar]),
             );
         }
@@ -79,7 +92,7 @@ impl View for Trends {
             Some(_) => page.note("Tokens are those of calls and results. Their cost is modelled."),
             None => bill_notes(&mut page, &None),
         }
-        price_notes(&mut page, &self.unpriced_models);
+        price_notes(&mut page, &self.pricing);
         page
     }
 
@@ -107,6 +120,6 @@ fn cells(label: String, figures: &Use) -> [Cell; 5] {
         units::count(figures.sessions),
         units::count(figures.calls),
         units::tokens(figures.tokens.count()),
-        units::usd(figures.cost_usd),
+        units::usd_so_far(figures.cost_usd, figures.is_cost_partial),
     ]
 }

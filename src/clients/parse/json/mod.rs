@@ -13,7 +13,7 @@ mod unreadable;
 pub use string::Text;
 pub use unreadable::Unreadable;
 
-use crate::{text, time::Time};
+use crate::{model::Money, text, time::Time};
 use jiter::{Jiter, JiterResult, Peek};
 use plain::Plain;
 use std::borrow::Cow;
@@ -167,6 +167,19 @@ impl<'a> Json<'a> {
         Ok(())
     }
 
+    /// Calls `read` for each field of the next value, if it is an object, with that field's name.
+    pub fn each_member(
+        &mut self,
+        mut read: impl FnMut(&str, &mut Self) -> Parsed<()>,
+    ) -> Parsed<()> {
+        let mut key = self.first_key()?;
+        while let Some(name) = key {
+            read(&String::from_utf8_lossy(&name), self)?;
+            key = self.next_key()?;
+        }
+        Ok(())
+    }
+
     /// Calls `read` for each item of the next value, if it is an array.
     pub fn each_item(&mut self, mut read: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
         if self.peek()? != Peek::Array {
@@ -261,6 +274,14 @@ impl<'a> Json<'a> {
         Ok(Some(u64::from(
             self.parse(|jiter| jiter.known_float(peek))? as u32,
         )))
+    }
+
+    /// An amount of US dollars that one session can have cost.
+    pub fn usd(&mut self) -> Parsed<Option<Money>> {
+        let usd = serde_json::from_slice::<f64>(self.raw()?).ok();
+        Ok(usd
+            .filter(|usd| (0.0..1e6).contains(usd))
+            .map(Money::from_usd))
     }
 
     #[inline]

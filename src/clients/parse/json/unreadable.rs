@@ -14,6 +14,12 @@ pub enum Unreadable {
     Utf16,
     #[strum(to_string = "lines end in CR, not LF")]
     CarriageReturns,
+    #[strum(to_string = "its time is not between 2020 and 2099")]
+    BadTime,
+    #[strum(to_string = "not in the format of any coding agent that this release reads")]
+    UnknownFormat,
+    #[strum(to_string = "a fault in mcp-usage stopped the reading; please report it")]
+    Fault,
 }
 
 impl Unreadable {

@@ -3,7 +3,7 @@
 
 mod tokens;
 
-use crate::model::{Action, Request, names};
+use crate::model::{Action, CallInput, paths};
 use tokens::{Token, tokens};
 
 const READERS: [&str; 4] = ["cat", "head", "tail", "sed"];
@@ -19,10 +19,10 @@ const DEFAULT_LINES: &str = "10";
 const MCP_CLI: &str = "mcp-cli";
 
 /// Fills in the action of a call that runs `command` in `directory`.
-pub fn classify(command: &str, directory: Option<&str>, request: &mut Request) {
-    request.action = Some(Action::Shell);
+pub fn classify(command: &str, directory: Option<&str>, call: &mut CallInput) {
+    call.action = Some(Action::Shell);
     if let Some(server) = mcp_cli_server(command) {
-        (request.action, request.target) = (Some(Action::Resource), Some(server));
+        (call.action, call.target) = (Some(Action::Resource), Some(server));
         return;
     }
     if command.len() > MAX_BYTES || !may_read_or_search(command) {
@@ -47,12 +47,12 @@ pub fn classify(command: &str, directory: Option<&str>, request: &mut Request) {
     let is_filter =
         |stage: &Stage| FILTERS.contains(&stage.program) || SEARCHERS.contains(&stage.program);
     if first.is_search() && filters.iter().all(is_filter) {
-        request.action = Some(Action::ShellSearch);
-        request.line_count = pipeline.iter().filter_map(Stage::line_limit).min();
+        call.action = Some(Action::ShellSearch);
+        call.line_count = pipeline.iter().filter_map(Stage::line_limit).min();
     } else if let (Some(read), []) = (first.file_read(), filters) {
-        request.action = Some(Action::ShellRead);
-        request.target = path_after_cd(&read.path, cd, directory);
-        (request.first_line, request.line_count) = (read.first_line, read.line_count);
+        call.action = Some(Action::ShellRead);
+        call.target = path_after_cd(&read.path, cd, directory);
+        (call.first_line, call.line_count) = (read.first_line, read.line_count);
     }
 }
 
@@ -73,10 +73,10 @@ fn may_read_or_search(command: &str) -> bool {
 fn path_after_cd(path: &str, cd: Option<&str>, directory: Option<&str>) -> Option<String> {
     let is_absolute = matches!(path.as_bytes(), [b'/' | b'~', ..] | [_, b':', ..]);
     let entered = match cd {
-        Some(to) if !is_absolute => Some(names::full_path(&literal_path(to)?, directory)),
+        Some(to) if !is_absolute => Some(paths::resolve(&literal_path(to)?, directory)?),
         _ => None,
     };
-    Some(names::full_path(path, entered.as_deref().or(directory)))
+    paths::resolve(path, entered.as_deref().or(directory))
 }
 
 /// The server of the first `mcp-cli` command that names one, also inside a `$(…)`.

@@ -1,9 +1,9 @@
 use super::*;
 
-fn classified(command: &str) -> Request {
-    let mut request = Request::default();
-    classify(command, Some("/app"), &mut request);
-    request
+fn classified(command: &str) -> CallInput {
+    let mut call = CallInput::default();
+    classify(command, Some("/app"), &mut call);
+    call
 }
 
 #[test]

@@ -1,0 +1,68 @@
+//! What to change, and whether what was changed has helped.
+
+use crate::{
+    advice::{
+        Advice, Analysis, Shortfall,
+        waste::{self, Findings},
+    },
+    apply::proof::{self, Proof},
+    model::Money,
+    project::catalog::Catalog,
+    settings::Settings,
+    time::Window,
+    usage::{Filter, History, bill::Pricing},
+};
+use anyhow::Result;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Optimization {
+    #[serde(flatten)]
+    pub window: Window,
+    /// The whole bill.
+    pub cost_usd: Option<Money>,
+    /// Of all the advice, replayed together so that nothing counts twice.
+    pub total_saving_usd: Option<Money>,
+    pub total_saving_share: Option<f64>,
+    /// Of the advice that `apply --all` takes.
+    pub saving_usd_without_trade_offs: Option<Money>,
+    pub saving_tokens_per_start: Option<u64>,
+    /// The largest saving first.
+    pub advice: Vec<Advice>,
+    pub too_little_evidence: Vec<Shortfall>,
+    #[serde(flatten)]
+    pub waste: Findings,
+    #[serde(flatten)]
+    pub pricing: Pricing,
+    /// The latest first.
+    pub applied: Vec<Proof>,
+}
+
+pub fn optimize(history: &History, filter: &Filter, settings: &Settings) -> Result<Optimization> {
+    let catalog = Catalog::load(&settings.env.config_dir)?;
+    let (mut analysis, mut waste) = history.both(
+        |history| Analysis::with_replays(history, filter, settings, &[]),
+        |history| waste::find(history, filter, &catalog),
+    )?;
+    analysis.add(std::mem::take(&mut waste.advice));
+    let advice = Vec::from_iter(analysis.advice());
+    let (total_saving_usd, _) = analysis.together(&advice);
+    let (saving_usd_without_trade_offs, saving_tokens_per_start) = analysis.together(
+        &Vec::from_iter(analysis.advice().filter(|one| one.is_free())),
+    );
+    Ok(Optimization {
+        window: filter.window,
+        cost_usd: analysis.bill.cost_usd,
+        total_saving_usd,
+        total_saving_share: total_saving_usd
+            .zip(analysis.bill.cost_usd)
+            .and_then(|(saving, bill)| saving.share_of(bill)),
+        saving_usd_without_trade_offs,
+        saving_tokens_per_start,
+        advice: advice.into_iter().cloned().collect(),
+        too_little_evidence: analysis.shortfalls,
+        waste,
+        pricing: Pricing::load(history, filter)?,
+        applied: proof::of_all(history, settings)?,
+    })
+}

@@ -1,0 +1,49 @@
+//! The journal that is safe where the database lies.
+
+use rusqlite::{Connection, Result};
+use std::path::Path;
+
+/// With the write-ahead log, readers and the writer never wait for each other. A power cut may undo
+/// its last commits, but never corrupts it, and the next sync reads those lines again. It needs
+/// memory that all users of the file share, so it does not work over a network.
+pub fn choose(conn: &Connection, path: &Path) -> Result<()> {
+    // Only macOS heeds `fullfsync`, and only with it does a write there reach the disk itself.
+    conn.execute_batch(match is_on_network(path) {
+        true => "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON",
+        false => "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON",
+    })
+}
+
+#[cfg(target_os = "linux")]
+fn is_on_network(path: &Path) -> bool {
+    /// From statfs(2): NFS, SMB, CIFS, SMB2, 9P, AFS twice, Ceph, Coda, Lustre, GPFS, and FUSE, which
+    /// is how sshfs and containers' shared folders appear.
+    const KINDS: [u32; 12] = [
+        0x6969,
+        0x517B,
+        0xFF53_4D42,
+        0xFE53_4D42,
+        0x0102_1997,
+        0x5346_414F,
+        0x6B41_4653,
+        0x00C3_6400,
+        0x7375_7245,
+        0x0BD0_0BD0,
+        0x4750_4653,
+        0x6573_5546,
+    ];
+    rustix::fs::statfs(path).is_ok_and(|status| KINDS.contains(&(status.f_type as u32)))
+}
+
+#[cfg(target_os = "macos")]
+fn is_on_network(path: &Path) -> bool {
+    const MNT_LOCAL: u32 = 0x1000;
+    rustix::fs::statfs(path).is_ok_and(|status| status.f_flags & MNT_LOCAL == 0)
+}
+
+/// On Windows, a mapped drive resolves to its share.
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn is_on_network(path: &Path) -> bool {
+    path.canonicalize()
+        .is_ok_and(|real| real.to_string_lossy().starts_with(r"\\?\UNC\"))
+}

@@ -1,0 +1,159 @@
+//! The only way that history leaves the database.
+
+mod markers;
+
+pub use markers::Markers;
+pub(super) use markers::{add_marker, mark_keys, mark_session, session_key};
+
+use super::{Counts, SILENT, Writable, Writer, meta, migrate::LATEST, names};
+use crate::{files, model::paths, settings::Settings, time::Time};
+use anyhow::{Context, Result, ensure};
+use rusqlite::Connection;
+use serde::Serialize;
+use std::{collections::BTreeSet, fs, path::Path};
+
+/// What a prune removes.
+#[derive(Default, Serialize)]
+pub struct Pruned {
+    pub project: Option<String>,
+    pub before: Time,
+    pub written: bool,
+    pub sessions: u64,
+    pub calls: u64,
+    pub responses: u64,
+    /// This program's own copies that held the same history, and are deleted with it.
+    pub files: Vec<String>,
+}
+
+/// Removes what is earlier than `before`, in one project or all. Without `write`, only counts it.
+pub fn prune(
+    db: &mut Writable,
+    settings: &Settings,
+    project: Option<String>,
+    before: Time,
+    write: bool,
+) -> Result<Pruned> {
+    let mut writer = Writer::begin(db, &settings.config)?;
+    let had = Counts::of(writer.conn())?;
+    let projects = match &project {
+        Some(project) => spellings(&writer, project)?,
+        None => BTreeSet::from([String::new()]),
+    };
+    for project in &projects {
+        add_marker(writer.conn(), project, before)?;
+    }
+    writer.reload_markers()?;
+    writer.flush(SILENT)?;
+    let has = Counts::of(writer.conn())?;
+    let copies = own_copies(settings);
+    if write {
+        forget_config(&writer)?;
+        // Cursors and paths name projects and sessions too. The next sync keeps only those still needed.
+        writer
+            .conn()
+            .execute_batch("DELETE FROM cursors; DELETE FROM sync_state")?;
+        names::remove_unused(writer.conn())?;
+        meta::set(writer.conn(), meta::NEEDS_VACUUM, true)?;
+        writer.commit()?;
+        for copy in &copies {
+            let removed = if copy.is_dir() {
+                fs::remove_dir_all(copy)
+            } else {
+                files::remove(copy)
+            };
+            removed.with_context(|| {
+                format!(
+                    "the rows are gone, but not {}; delete it yourself",
+                    copy.display()
+                )
+            })?;
+        }
+        db.vacuum_if_needed()?;
+    }
+    Ok(Pruned {
+        project,
+        before,
+        written: write,
+        sessions: had.sessions - has.sessions,
+        calls: had.calls - has.calls,
+        responses: had.responses - has.responses,
+        files: copies
+            .iter()
+            .map(|copy| copy.display().to_string())
+            .collect(),
+    })
+}
+
+/// The typed path, and the stored projects that links lead into it. Fails if none has any session.
+fn spellings(writer: &Writer, typed: &str) -> Result<BTreeSet<String>> {
+    let real = |path: &str| {
+        dunce::canonicalize(path).map_or(path.to_owned(), |real| {
+            paths::normalise(&real.to_string_lossy())
+        })
+    };
+    let mut spellings = BTreeSet::from([typed.to_owned(), real(typed)]);
+    let stored = projects(writer.conn())?;
+    let target = real(typed);
+    spellings.extend(
+        stored
+            .iter()
+            .filter(|project| {
+                !paths::is_within(project, typed) && paths::is_within(&real(project), &target)
+            })
+            .cloned(),
+    );
+    ensure!(
+        spellings
+            .iter()
+            .any(|spelling| writer.markers().names(spelling)
+                || stored
+                    .iter()
+                    .any(|project| paths::is_within(project, spelling))),
+        "no session has run in or below {typed}; `mcp-usage summary --period all` lists the projects"
+    );
+    Ok(spellings)
+}
+
+fn projects(conn: &Connection) -> rusqlite::Result<Vec<String>> {
+    let mut select =
+        conn.prepare_cached("SELECT DISTINCT project FROM session_rows WHERE project IS NOT NULL")?;
+    select.query_map([], |row| row.get(0))?.collect()
+}
+
+/// Tells the projects that a prune has named, and in which no session has run since.
+pub fn forgotten_projects<'a>(writer: &'a Writer) -> rusqlite::Result<impl Fn(&str) -> bool + 'a> {
+    let markers = writer.markers();
+    let in_use = if markers.is_any() {
+        projects(writer.conn())?
+    } else {
+        Vec::new()
+    };
+    Ok(move |project: &str| {
+        markers.names(project) && !in_use.iter().any(|used| paths::is_within(used, project))
+    })
+}
+
+pub(super) fn forget_config(writer: &Writer) -> rusqlite::Result<()> {
+    let (conn, is_forgotten) = (writer.conn(), forgotten_projects(writer)?);
+    let mut select = conn.prepare("SELECT DISTINCT project FROM config_rows")?;
+    let projects: Vec<String> = select
+        .query_map([], |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
+    for project in projects.iter().filter(|project| is_forgotten(project)) {
+        conn.execute("DELETE FROM config_rows WHERE project = ?1", [project])?;
+    }
+    Ok(())
+}
+
+fn own_copies(settings: &Settings) -> Vec<std::path::PathBuf> {
+    let db = dunce::canonicalize(&settings.db).unwrap_or_else(|_| settings.db.clone());
+    let before_upgrades = (1..LATEST).map(|version| Writable::backup_path(&db, version));
+    let others = [
+        super::merge::scratch_folder(&settings.db),
+        settings.default_dashboard(),
+    ];
+    before_upgrades
+        .chain(others)
+        .filter(|copy| Path::exists(copy))
+        .collect()
+}

@@ -1,0 +1,104 @@
+//! Structs whose fields are named as columns, so that no statement goes by a column's place.
+
+use rusqlite::{Connection, Params, Result, Statement, ToSql};
+
+pub trait Row: Sized {
+    const COLUMNS: &[&str];
+
+    /// `indexes` says where each of `COLUMNS` stands in `row`.
+    fn read(row: &rusqlite::Row, indexes: &[usize]) -> Result<Self>;
+
+    /// Binds its values, in the order of `COLUMNS`, to the parameters after the first `bound`.
+    fn bind(&self, statement: &mut Statement, bound: usize) -> Result<()>;
+
+    /// For a `SELECT`.
+    fn columns() -> String {
+        Self::COLUMNS.join(", ")
+    }
+
+    /// `verb` is how it starts, such as `INSERT OR IGNORE`.
+    fn insert(verb: &str, table: &str, rows: usize) -> String {
+        let row = format!("({})", vec!["?"; Self::COLUMNS.len()].join(","));
+        format!(
+            "{verb} INTO {table} ({}) VALUES {}",
+            Self::columns(),
+            vec![row; rows].join(",")
+        )
+    }
+}
+
+/// Declares a struct that is a `Row`.
+macro_rules! row {
+    ($(#[$meta:meta])* $visibility:vis struct $name:ident $(<$lifetime:lifetime>)? {
+        $($(#[$field_meta:meta])* $field_visibility:vis $field:ident: $type:ty,)*
+    }) => {
+        $(#[$meta])*
+        $visibility struct $name $(<$lifetime>)? {
+            $($(#[$field_meta])* $field_visibility $field: $type,)*
+        }
+
+        impl $(<$lifetime>)? $crate::db::row::Row for $name $(<$lifetime>)? {
+            const COLUMNS: &'static [&'static str] = &[$(stringify!($field)),*];
+
+            fn read(row: &rusqlite::Row, indexes: &[usize]) -> rusqlite::Result<Self> {
+                let mut indexes = indexes.iter().copied();
+                Ok(Self { $($field: row.get(indexes.next().unwrap_or(usize::MAX))?,)* })
+            }
+
+            fn bind(&self, statement: &mut rusqlite::Statement, bound: usize) -> rusqlite::Result<()> {
+                $crate::db::row::bind_all(statement, bound, &[$(&self.$field),*])
+            }
+        }
+    };
+}
+pub(crate) use row;
+
+pub fn bind_all(statement: &mut Statement, bound: usize, values: &[&dyn ToSql]) -> Result<()> {
+    (bound + 1..)
+        .zip(values)
+        .try_for_each(|(index, value)| statement.raw_bind_parameter(index, value))
+}
+
+/// Where each of `columns` stands among a statement's results.
+pub fn indexes(statement: &Statement, columns: &[&str]) -> Result<Vec<usize>> {
+    // A statement written with `Row::columns` has them in order, which spares searching.
+    let find = |(guess, column): (usize, &&str)| match statement.column_name(guess) {
+        Ok(name) if name == *column => Ok(guess),
+        _ => statement.column_index(column),
+    };
+    columns.iter().enumerate().map(find).collect()
+}
+
+pub fn select<T: Row>(conn: &Connection, sql: &str, params: impl Params) -> Result<Vec<T>> {
+    let mut statement = conn.prepare_cached(sql)?;
+    let indexes = indexes(&statement, T::COLUMNS)?;
+    statement
+        .query_map(params, |row| T::read(row, &indexes))?
+        .collect()
+}
+
+/// Runs `sql`, which `Row::insert` wrote for one row, with each of `rows`.
+pub fn insert<T: Row>(
+    conn: &Connection,
+    sql: &str,
+    rows: impl IntoIterator<Item = T>,
+) -> Result<()> {
+    let mut rows = rows.into_iter().peekable();
+    if rows.peek().is_none() {
+        return Ok(());
+    }
+    let mut statement = conn.prepare_cached(sql)?;
+    rows.try_for_each(|row| {
+        row.bind(&mut statement, 0)?;
+        statement.raw_execute().map(drop)
+    })
+}
+
+/// SQL that is put together only once.
+macro_rules! sql {
+    ($text:expr) => {{
+        static SQL: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| $text);
+        SQL.as_str()
+    }};
+}
+pub(crate) use sql;

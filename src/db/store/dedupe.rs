@@ -1,0 +1,200 @@
+//! Leaves one row for each record, however many copies of it arrive.
+//!
+//! A copy with its original's thread and position is merged at once. Any other gets a row of its
+//! own, and is merged when the key index is flushed, which is before the commit at the latest.
+
+use super::Store;
+use crate::db::{
+    Origin,
+    keys::{self, RowId},
+    records::{Stored, for_each_kind},
+    row,
+};
+use rusqlite::{Connection, Result};
+use std::iter;
+
+/// Fewer keys than this wait for the commit.
+pub const FLUSH_THRESHOLD: usize = 125_000;
+/// A flush rewrites the whole index, so flushes must grow rarer for time to stay linear.
+const FLUSHED_PER_PENDING: usize = 8;
+const BY_ID: &str = "thread = ?1 AND position = ?2 AND key = ?3";
+
+/// A row that may yet prove to be a copy of another.
+#[derive(Clone, Copy)]
+struct PendingKey {
+    id: RowId,
+    is_local: bool,
+}
+
+/// The keys of one table.
+#[derive(Default)]
+pub struct PendingKeys {
+    pending: Vec<PendingKey>,
+    flushed: usize,
+}
+
+impl PendingKeys {
+    pub(super) fn add(&mut self, id: RowId, Origin { is_local, .. }: Origin) {
+        self.pending.push(PendingKey { id, is_local });
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.pending.len() > FLUSH_THRESHOLD.max(self.flushed / FLUSHED_PER_PENDING)
+    }
+
+    fn take(&mut self) -> Vec<PendingKey> {
+        self.flushed += self.pending.len();
+        std::mem::take(&mut self.pending)
+    }
+}
+
+impl Store<'_> {
+    /// Merges a record with the row that has its id.
+    pub(super) fn merge_in_place<R: Stored>(
+        &mut self,
+        conn: &Connection,
+        record: &R,
+        id: RowId,
+        origin: Origin,
+    ) -> Result<()> {
+        let Some(stored) = self.load::<R>(conn, id)? else {
+            return Ok(());
+        };
+        let merged = merged(stored.clone(), record.clone(), origin.is_local);
+        self.replace(conn, &[stored], &merged)
+    }
+
+    pub(super) fn flush_keys(&mut self, conn: &Connection) -> Result<()> {
+        for_each_kind!(R => { self.flush_keys_of::<R>(conn)? });
+        std::mem::take(&mut self.threads).store(conn)
+    }
+
+    /// Empties the index, and leaves every row's key pending.
+    pub(super) fn rebuild_keys<R: Stored>(&mut self, conn: &Connection) -> Result<()> {
+        conn.execute_batch(&format!(
+            "DELETE FROM {}; DELETE FROM {} WHERE thread NOT IN (SELECT id FROM threads)",
+            R::KEYS,
+            R::TABLE
+        ))?;
+        let mut select =
+            conn.prepare(&format!("SELECT thread, position, key FROM {}", R::TABLE))?;
+        let all = select.query_map([], |row| {
+            let (thread, position, key) = row.try_into()?;
+            Ok(PendingKey {
+                id: RowId {
+                    thread,
+                    position,
+                    key,
+                },
+                is_local: false,
+            })
+        })?;
+        self.pending_keys.entry(R::KEYS).or_default().pending = all.collect::<Result<_>>()?;
+        self.flush_keys_of::<R>(conn)
+    }
+
+    /// Adds the pending keys to the index. Where a key has several rows, they become one.
+    fn flush_keys_of<R: Stored>(&mut self, conn: &Connection) -> Result<()> {
+        let pending = self.pending_keys.entry(R::KEYS).or_default().take();
+        let mut duplicates = add_to_index(conn, R::KEYS, pending)?;
+        // In the order of the table, since copies come in runs.
+        duplicates.sort_unstable_by_key(|copies| copies[0].id);
+        let mut moved = Vec::new();
+        for copies in duplicates {
+            let (mut rows, mut merged_so_far) = (Vec::new(), None);
+            for copy in &copies {
+                // An indexed key can have lost its row, to a salvage or to a DELETE by hand.
+                let Some(row) = self.load::<R>(conn, copy.id)? else {
+                    continue;
+                };
+                rows.push(row.clone());
+                merged_so_far = Some(match merged_so_far {
+                    Some(earlier) => merged(earlier, row, copy.is_local),
+                    None => row,
+                });
+            }
+            if let Some(merged) = merged_so_far {
+                self.replace(conn, &rows, &merged)?;
+                moved.extend(Some(self.row_id(conn, &merged)?.0).filter(|&id| id != copies[0].id));
+            }
+        }
+        keys::redirect(conn, R::KEYS, moved)
+    }
+
+    fn load<R: Stored>(&mut self, conn: &Connection, id: RowId) -> Result<Option<R>> {
+        let select = self.selects.entry(R::TABLE).or_insert_with(|| {
+            R::select(&format!(
+                "{BY_ID} AND EXISTS (SELECT 1 FROM thread_facts WHERE thread = ?1)"
+            ))
+        });
+        let row = row::select(conn, select, id.params())?.pop();
+        row.map(|row| R::from_row(conn, &mut self.lookups, row))
+            .transpose()
+    }
+
+    /// Puts `merged` in place of `rows`, unless it is one of them already.
+    fn replace<R: Stored>(&mut self, conn: &Connection, rows: &[R], merged: &R) -> Result<()> {
+        for row in rows.iter().filter(|&row| row != merged) {
+            let (id, _) = self.row_id(conn, row)?;
+            conn.prepare_cached(&format!("DELETE FROM {} WHERE {BY_ID}", R::TABLE))?
+                .execute(id.params())?;
+            self.dirty.mark(id.thread, id.position);
+        }
+        if !rows.contains(merged) {
+            let mut insert = conn.prepare_cached(self.insert_sql::<R>(1))?;
+            self.insert(conn, &mut insert, std::slice::from_ref(merged), &[])?;
+            let (id, _) = self.row_id(conn, merged)?;
+            self.dirty.mark(id.thread, id.position);
+        }
+        Ok(())
+    }
+}
+
+/// Indexes each key under its first row. Returns the rows of those that have several, that one first.
+fn add_to_index(
+    conn: &Connection,
+    table: &str,
+    mut pending: Vec<PendingKey>,
+) -> Result<Vec<Vec<PendingKey>>> {
+    pending.sort_unstable_by_key(|row| (row.id.key, row.id));
+    pending.dedup_by_key(|row| row.id);
+    let mut duplicates = Vec::new();
+    keys::update(
+        conn,
+        table,
+        &pending,
+        |row| row.id.key,
+        |block, pending| {
+            let indexed = block.drain(..).map(|id| PendingKey {
+                id,
+                is_local: false,
+            });
+            let mut all: Vec<_> = indexed.chain(pending.iter().copied()).collect();
+            all.sort_by_key(|row| row.id.key);
+            for copies in all.chunk_by(|a, b| a.id.key == b.id.key) {
+                let first = copies[0];
+                block.push(first.id);
+                let mut others = copies
+                    .iter()
+                    .copied()
+                    .filter(|copy| copy.id != first.id)
+                    .peekable();
+                if others.peek().is_some() {
+                    duplicates.push(iter::once(first).chain(others).collect());
+                }
+            }
+        },
+    )?;
+    Ok(duplicates)
+}
+
+/// Of equal copies the first is kept. It must be a local one, for its content hashes.
+fn merged<R: Stored>(earlier: R, later: R, is_later_local: bool) -> R {
+    let (mut first, second) = if is_later_local {
+        (later, earlier)
+    } else {
+        (earlier, later)
+    };
+    first.merge(second);
+    first
+}

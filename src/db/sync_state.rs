@@ -1,0 +1,147 @@
+//! How far each store has been read.
+
+use super::row::{self, Row, row, sql};
+use crate::{
+    clients::Cursor,
+    model::{ClientId, Key},
+    time::Time,
+};
+use foldhash::HashMap;
+use rusqlite::{Connection, Result};
+
+pub struct SyncState {
+    /// Unknown for a file of no client's format.
+    pub client: Option<ClientId>,
+    pub mtime: Time,
+    /// `None` while the store is only partly read.
+    pub stamp: Option<Key>,
+    pub cursor: Cursor,
+}
+
+row! {
+    struct StateRow {
+        path: String,
+        mtime: Time,
+        size: u64,
+        byte_offset: u64,
+        stamp: Option<Key>,
+        thread: Option<i64>,
+        lines: u64,
+        lines_skipped: u64,
+        first_skipped: Option<String>,
+        unparsed_responses: u64,
+    }
+}
+
+row! {
+    struct CursorRow {
+        file: i64,
+        client: ClientId,
+        fingerprint: Key,
+        state: Vec<u8>,
+    }
+}
+
+/// Every known store's stamp: all that a sync needs to tell that nothing is new.
+pub fn stamps(conn: &Connection) -> Result<HashMap<String, Option<Key>>> {
+    let mut select = conn.prepare("SELECT path, stamp FROM sync_state")?;
+    select.query_map([], |row| row.try_into())?.collect()
+}
+
+pub fn load(conn: &Connection, path: &str) -> Result<Option<SyncState>> {
+    let select = sql!(format!(
+        "SELECT {} FROM sync_state WHERE path = ?1",
+        StateRow::columns()
+    ));
+    let file = row::select::<StateRow>(conn, select, [path])?.pop();
+    let select = sql!(format!(
+        "SELECT {} FROM cursors JOIN sync_state ON id = file WHERE path = ?1",
+        CursorRow::columns()
+    ));
+    let cursor = row::select::<CursorRow>(conn, select, [path])?.pop();
+    Ok(file.zip(cursor).map(|(file, cursor)| SyncState {
+        client: Some(cursor.client),
+        mtime: file.mtime,
+        stamp: file.stamp,
+        cursor: Cursor {
+            size: file.size,
+            byte_offset: file.byte_offset,
+            lines: file.lines,
+            lines_skipped: file.lines_skipped,
+            first_skipped: file.first_skipped,
+            unparsed_responses: file.unparsed_responses,
+            fingerprint: cursor.fingerprint,
+            state: cursor.state,
+        },
+    }))
+}
+
+/// `thread` is the first conversation in what was just read.
+pub fn store(conn: &Connection, path: String, state: SyncState, thread: Option<i64>) -> Result<()> {
+    let upsert = sql!(StateRow::insert("INSERT", "sync_state", 1)
+        + " ON CONFLICT (path) DO UPDATE SET mtime = excluded.mtime, size = excluded.size,
+            byte_offset = excluded.byte_offset, stamp = excluded.stamp, thread = ifnull(excluded.thread, thread),
+            lines = excluded.lines, lines_skipped = excluded.lines_skipped, first_skipped = excluded.first_skipped,
+            unparsed_responses = excluded.unparsed_responses");
+    let Cursor {
+        size,
+        byte_offset,
+        lines,
+        lines_skipped,
+        first_skipped,
+        unparsed_responses,
+        fingerprint,
+        state: parser_state,
+    } = state.cursor;
+    let (mtime, stamp) = (state.mtime, state.stamp);
+    let row = StateRow {
+        path: path.clone(),
+        mtime,
+        size,
+        byte_offset,
+        stamp,
+        thread,
+        lines,
+        lines_skipped,
+        first_skipped,
+        unparsed_responses,
+    };
+    row::insert(conn, upsert, [row])?;
+    let file = conn
+        .prepare_cached("SELECT id FROM sync_state WHERE path = ?1")?
+        .query_row([path], |row| row.get(0))?;
+    match state.client {
+        Some(client) => {
+            let row = CursorRow {
+                file,
+                client,
+                fingerprint,
+                state: parser_state,
+            };
+            row::insert(
+                conn,
+                sql!(CursorRow::insert("REPLACE", "cursors", 1)),
+                [row],
+            )
+        }
+        None => conn
+            .execute("DELETE FROM cursors WHERE file = ?1", [file])
+            .map(drop),
+    }
+}
+
+/// Forgets how far a store was read. Its history stays.
+pub fn forget(conn: &Connection, path: &str) -> Result<()> {
+    conn.prepare_cached(
+        "DELETE FROM cursors WHERE file = (SELECT id FROM sync_state WHERE path = ?1)",
+    )?
+    .execute([path])?;
+    conn.prepare_cached("DELETE FROM sync_state WHERE path = ?1")?
+        .execute([path])
+        .map(drop)
+}
+
+/// Stands for the path of a store that holds only pruned history, since the path names its project.
+pub fn hidden(path: &str) -> String {
+    format!("pruned:{:016x}", Key::of(path).0)
+}

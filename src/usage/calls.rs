@@ -1,0 +1,254 @@
+//! The figures of calls, by tool and by server.
+
+use super::{
+    Filter, History, ServerName, ToolName,
+    stats::{percentile, share},
+};
+use crate::{db::row::row, model::Money, time::Time};
+use anyhow::Result;
+use foldhash::HashMap;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The figures of a set of calls. A sum is that of the calls for which it is known.
+#[derive(Clone, Default, Serialize)]
+pub struct ToolFigures {
+    pub calls: u64,
+    pub errors: u64,
+    /// The errors that were a refusal or a cancellation.
+    pub denied: u64,
+    pub oversized: u64,
+    pub input_tokens: u64,
+    pub result_tokens: u64,
+    /// How much of `result_tokens` is measured rather than estimated.
+    pub measured_share: Option<f64>,
+    pub carried_tokens: Option<u64>,
+    pub cost_usd: Option<Money>,
+    pub calls_without_cost: u64,
+    pub p50_ms: Option<u64>,
+    pub p95_ms: Option<u64>,
+    pub max_ms: Option<u64>,
+    /// For the report, whose records have them under the same names.
+    #[serde(skip)]
+    pub input_tokens_est: u64,
+    #[serde(skip)]
+    pub result_tokens_est: u64,
+    #[serde(skip)]
+    pub span: Option<(Time, Time)>,
+}
+
+#[derive(Default, Serialize)]
+pub struct ToolUse {
+    #[serde(flatten)]
+    pub name: ToolName,
+    #[serde(flatten)]
+    pub figures: ToolFigures,
+}
+
+#[derive(Default, Serialize)]
+pub struct ServerUse {
+    /// `None` for the built-in tools.
+    pub server: Option<ServerName>,
+    #[serde(flatten)]
+    pub figures: ToolFigures,
+}
+
+/// The calls to the servers that a filter picks. In each list, the most tokens come first.
+pub struct Breakdown {
+    pub all: ToolFigures,
+    pub servers: Vec<ServerUse>,
+    pub tools: Vec<ToolUse>,
+}
+
+row! {
+struct Sums {
+level: String,
+server: Option<String>,
+tool: Option<String>,
+calls: u64,
+errors: u64,
+denied: u64,
+oversized: u64,
+input_tokens_est: u64,
+result_tokens_est: u64,
+input_tokens: u64,
+result_tokens: u64,
+measured_tokens: u64,
+carried_tokens: Option<u64>,
+cost: Option<Money>,
+calls_without_cost: u64,
+first: Time,
+last: Time,
+}
+}
+
+/// By `History::tools`. SQLite has no percentiles, so these come from the calls themselves.
+pub struct Durations(HashMap<i64, Vec<u64>>);
+
+impl Durations {
+    pub fn load(history: &History, filter: &Filter) -> Result<Self> {
+        let only_mcp = if filter.only_mcp || filter.server.is_some() {
+            "AND is_mcp"
+        } else {
+            ""
+        };
+        let sql = format!(
+            "SELECT tool, duration_ms FROM thread_facts t CROSS JOIN call_facts USING (thread)
+             WHERE at >= :since AND at < :until {only_mcp} /* filter */"
+        );
+        let mut by_tool: HashMap<i64, Vec<u64>> = HashMap::default();
+        history.select(filter, &sql, |row| {
+            Ok(by_tool
+                .entry(row.get(0)?)
+                .or_default()
+                .extend(row.get::<_, Option<u64>>(1)?))
+        })?;
+        Ok(Self(by_tool))
+    }
+}
+
+impl Breakdown {
+    /// Without percentiles.
+    pub fn sums(history: &History, filter: &Filter) -> Result<Self> {
+        let mut breakdown = Self {
+            all: ToolFigures::of_no_calls(),
+            servers: Vec::new(),
+            tools: Vec::new(),
+        };
+        let names = history.server_names()?;
+        history.for_each(filter, include_str!("sql/calls.sql"), |sums: Sums| {
+            let (server, figures) = (
+                sums.server.as_deref().map(|server| names.of(server)),
+                sums.figures(),
+            );
+            match (&*sums.level, sums.tool) {
+                (_, Some(tool)) => breakdown.tools.push(ToolUse {
+                    name: ToolName { server, tool },
+                    figures,
+                }),
+                ("server", _) => breakdown.servers.push(ServerUse { server, figures }),
+                _ => breakdown.all = figures,
+            }
+        })?;
+        Ok(breakdown)
+    }
+
+    pub fn load(history: &History, filter: &Filter) -> Result<Self> {
+        Self::sums(history, filter)?.with_percentiles(
+            history,
+            filter,
+            &Durations::load(history, filter)?,
+        )
+    }
+
+    pub fn with_percentiles(
+        mut self,
+        history: &History,
+        filter: &Filter,
+        durations: &Durations,
+    ) -> Result<Self> {
+        let names = history.tools()?;
+        let (mut all, mut servers, mut tools) = (
+            Vec::new(),
+            HashMap::<_, Vec<_>>::default(),
+            HashMap::<_, Vec<_>>::default(),
+        );
+        for (name, times) in durations
+            .0
+            .iter()
+            .filter_map(|(tool, times)| Some((names.get(tool)?, times)))
+        {
+            if filter.picks(name.server.as_deref()) {
+                for group in [
+                    &mut all,
+                    servers.entry(&name.server).or_default(),
+                    tools.entry(name).or_default(),
+                ] {
+                    group.extend(times);
+                }
+            }
+        }
+        self.all.rank(all);
+        self.servers.iter_mut().for_each(|one| {
+            one.figures
+                .rank(servers.remove(&one.server).unwrap_or_default())
+        });
+        for one in &mut self.tools {
+            one.figures
+                .rank(tools.remove(&one.name).unwrap_or_default());
+        }
+        Ok(self)
+    }
+}
+
+/// How many of the window's calls went to each server.
+pub fn calls_by_server(history: &History, filter: &Filter) -> Result<BTreeMap<String, u64>> {
+    let servers = Breakdown::sums(
+        history,
+        &Filter {
+            only_mcp: true,
+            ..filter.whole()
+        },
+    )?
+    .servers;
+    Ok(servers
+        .into_iter()
+        .filter_map(|one| Some((str::to_owned(&one.server?), one.figures.calls)))
+        .collect())
+}
+
+impl Sums {
+    fn figures(&self) -> ToolFigures {
+        let Self {
+            calls,
+            errors,
+            denied,
+            oversized,
+            input_tokens_est,
+            result_tokens_est,
+            input_tokens,
+            result_tokens,
+            carried_tokens,
+            calls_without_cost,
+            ..
+        } = *self;
+        ToolFigures {
+            calls,
+            errors,
+            denied,
+            oversized,
+            input_tokens,
+            result_tokens,
+            carried_tokens,
+            calls_without_cost,
+            input_tokens_est,
+            result_tokens_est,
+            measured_share: share(self.measured_tokens, result_tokens),
+            cost_usd: self.cost,
+            span: Some((self.first, self.last)),
+            ..ToolFigures::default()
+        }
+    }
+}
+
+impl ToolFigures {
+    /// With no calls, nothing was carried or paid: that is known.
+    pub fn of_no_calls() -> Self {
+        Self {
+            carried_tokens: Some(0),
+            cost_usd: Some(Money::ZERO),
+            ..Self::default()
+        }
+    }
+
+    /// Of the calls' inputs and results, each counted once.
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens + self.result_tokens
+    }
+
+    fn rank(&mut self, mut durations: Vec<u64>) {
+        durations.sort_unstable();
+        [self.p50_ms, self.p95_ms, self.max_ms] =
+            [50, 95, 100].map(|percent| percentile(&durations, percent));
+    }
+}

@@ -1,0 +1,5 @@
+-- The requests that wrote cached context again, the dearest first.
+SELECT t.session_id, nullif(t.agent, '') AS agent_id, r.at, r.cause, r.tokens, r.cost
+FROM thread_facts t CROSS JOIN rebuilds r ON r.thread = t.thread
+WHERE r.at >= :since AND r.at < :until /* filter */
+ORDER BY r.cost DESC, r.at, t.session_id;
