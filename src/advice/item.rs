@@ -120,6 +120,8 @@ pub struct Advice {
     pub title: String,
     /// What the window would have cost less, net of what the change costs.
     pub saving_usd: Option<Money>,
+    /// Whether that leaves out calls whose cost is unknown.
+    pub is_saving_partial: bool,
     /// Of the window's bill.
     pub share: Option<f64>,
     pub severity: Severity,
@@ -212,38 +214,42 @@ impl Advice {
         self.refusal().is_none() && self.has_edits() && self.trade_off.is_none()
     }
 
-    /// It names the window unless that is the default, since `apply` takes only current advice.
     pub(super) fn command(&self, filter: &Filter, names_client: bool) -> Option<String> {
-        let mut words = vec![
-            "mcp-usage".to_owned(),
-            "apply".to_owned(),
-            format!("{}:{}", self.kind, self.target),
+        let project = self
+            .project
+            .clone()
+            .filter(|_| self.is(Kind::UnusedMcpServer));
+        let flags = vec![
+            ("--project", project),
+            ("--client", names_client.then(|| self.client.to_string())),
         ];
-        let mut flag = |name: &str, value: Option<String>| {
-            words.extend(value.into_iter().flat_map(|value| [name.to_owned(), value]))
-        };
-        flag(
-            "--project",
-            self.project
-                .clone()
-                .filter(|_| self.is(Kind::UnusedMcpServer)),
-        );
-        flag("--client", names_client.then(|| self.client.to_string()));
-        match filter.window {
-            window if window == DEFAULT_PERIOD.window(filter.now) => {}
-            Window {
-                since: None,
-                until: None,
-            } => flag("--period", Some("all".to_owned())),
-            Window { since, until } => {
-                flag("--since", since.map(|time| bound(time, time)));
-                flag("--until", until.map(|time| bound(time, time.plus_ms(-1))));
-            }
-        }
-        shlex::try_join(words.iter().map(String::as_str))
-            .ok()
-            .filter(|_| self.has_edits())
+        self.has_edits()
+            .then(|| apply_command(format!("{}:{}", self.kind, self.target), flags, filter))
     }
+}
+
+/// It names the window unless that is the default, since `apply` takes only current advice.
+pub fn apply_command(
+    what: String,
+    mut flags: Vec<(&str, Option<String>)>,
+    filter: &Filter,
+) -> String {
+    match filter.window {
+        window if window == DEFAULT_PERIOD.window(filter.now) => {}
+        Window {
+            since: None,
+            until: None,
+        } => flags.push(("--period", Some("all".to_owned()))),
+        Window { since, until } => {
+            flags.push(("--since", since.map(|time| bound(time, time))));
+            flags.push(("--until", until.map(|time| bound(time, time.plus_ms(-1)))));
+        }
+    }
+    let flags = flags
+        .iter()
+        .filter_map(|(name, value)| Some([*name, value.as_deref()?]))
+        .flatten();
+    shlex::try_join(["mcp-usage", "apply", &what].into_iter().chain(flags)).unwrap_or_default()
 }
 
 /// An end of a window as people type it: at midnight, the day of the moment `inside` it.

@@ -21,10 +21,10 @@ const LONG_CONTEXT: u64 = 100_000;
 /// A setting is advised only if it would have mattered this often, and saved this share of its prompts' cost.
 const MIN_OCCASIONS: u64 = 3;
 const MIN_SHARE: f64 = 0.01;
-/// For a person with too few compactions of their own. docs/advice.md says how they were measured.
+/// For a person with too few compactions of their own. docs/advice.md says where they come from.
 const TYPICAL_SUMMARY: SummarySize = SummarySize {
     output: 6_000,
-    kept: 30_000,
+    kept: 20_000,
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -85,12 +85,15 @@ impl Recordings {
                 recording: Recording::new(&requests, block, filter.window),
             });
         }
-        let own =
-            |sizes: Vec<u64>| median(sizes.clone()).filter(|_| sizes.len() as u64 >= MIN_OCCASIONS);
-        let (output, kept) = (own(outputs), own(kept));
+        let own = |mut sizes: Vec<u64>| {
+            sizes.sort_unstable();
+            // The upper quartile errs on the side of a smaller saving.
+            percentile(&sizes, 75).filter(|_| sizes.len() as u64 >= MIN_OCCASIONS)
+        };
+        let (output, kept) = (own(outputs).unwrap_or(TYPICAL_SUMMARY.output), own(kept));
         let summary = SummarySize {
-            output: output.unwrap_or(TYPICAL_SUMMARY.output),
-            kept: kept.unwrap_or(TYPICAL_SUMMARY.kept),
+            output,
+            kept: kept.unwrap_or(TYPICAL_SUMMARY.kept).max(output),
         };
         Ok(Self {
             client: filter.client.clone().unwrap_or_default(),
@@ -329,7 +332,7 @@ fn expired_cache(recordings: &Recordings) -> Advice {
     Advice {
         kind: EXPIRED_CACHE,
         target: "long sessions".to_owned(),
-        title: format!("Compact a long session before you leave it: {returns} cold returns"),
+        title: format!("Compact before long pauses: {returns} cold returns"),
         evidence: format!(
             "{returns} returns to over {LONG_CONTEXT} tokens of context after its cache had expired, in {} sessions",
             saving.threads

@@ -141,21 +141,15 @@ fn of_kind<'a>(evidence: &Evidence<'a>, kind: ItemKind) -> BTreeMap<&'a str, Car
     evidence.survey(|part| (part.kind == kind).then_some(part.name))
 }
 
+/// In the latest session, or for enough of the starts to spoil a promise.
 fn is_listing_full(evidence: &Evidence) -> bool {
-    evidence
-        .starts
-        .values()
-        .filter_map(|starts| starts.last())
-        .any(|latest| {
-            let skills = evidence
-                .corpus
-                .blocks
-                .first_parts(latest)
-                .filter(|part| part.kind == ItemKind::Skill);
-            evidence
-                .controls
-                .is_listing_full(&Vec::from_iter(skills.map(|part| (part.name, part.chars))))
-        })
+let is_full = |block| {
+let skills = evidence.corpus.blocks.first_parts(block).filter(|part| part.kind == ItemKind::Skill);
+evidence.controls.is_listing_full(&Vec::from_iter(skills.map(|part| (part.name, part.chars))))
+};
+let projects = || evidence.starts.values();
+let full: usize = projects().filter(|starts| starts.last().is_some_and(|latest| is_full(latest))).map(Vec::len).sum();
+full * 10 > projects().map(Vec::len).sum() || evidence.latest_start().is_some_and(is_full)
 }
 
 /// A plugin is unused only if all its parts are.

@@ -27,6 +27,8 @@ pub struct Optimization {
     /// Of the advice that `apply --all` takes.
     pub saving_usd_without_trade_offs: Option<Money>,
     pub saving_tokens_per_start: Option<u64>,
+    /// Takes that advice; `None` if there is none.
+    pub apply_all_command: Option<String>,
     /// The largest saving first.
     pub advice: Vec<Advice>,
     pub too_little_evidence: Vec<Shortfall>,
@@ -59,6 +61,14 @@ pub fn optimize(history: &History, filter: &Filter, settings: &Settings) -> Resu
             .and_then(|(saving, bill)| saving.share_of(bill)),
         saving_usd_without_trade_offs,
         saving_tokens_per_start,
+        apply_all_command: (filter.server.is_none() && advice.iter().any(|one| one.is_free()))
+            .then(|| {
+                let flags = vec![
+                    ("--project", filter.project.clone()),
+                    ("--client", filter.client.as_ref().map(ToString::to_string)),
+                ];
+                crate::advice::apply_command("--all".to_owned(), flags, filter)
+            }),
         advice: advice.into_iter().cloned().collect(),
         too_little_evidence: analysis.shortfalls,
         waste,

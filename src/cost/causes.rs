@@ -157,6 +157,34 @@ impl Conversation {
     }
 }
 
+/// A conversation of which only some requests are known, in no certain order.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Fragments {
+    smallest_prompt: Option<u64>,
+    calls: Tokens,
+}
+
+impl Fragments {
+    pub fn add(&mut self, cause: Cause, tokens: u64) {
+        self.calls[cause] += tokens;
+    }
+
+    /// The smallest prompt so far stands for the block, and the calls so far fill what they can of the rest.
+    pub fn layout(&mut self, prompt: u64) -> Layout {
+        let block = *self.smallest_prompt.insert(
+            self.smallest_prompt
+                .map_or(prompt, |smallest| smallest.min(prompt)),
+        );
+        let mut held = self.calls;
+        held.fit(prompt - block, &self.calls);
+        Layout {
+            block,
+            held,
+            new: Tokens::default(),
+        }
+    }
+}
+
 impl Layout {
     pub fn new_stretch(&self) -> Range<u64> {
         let start = self.block + self.held.total();

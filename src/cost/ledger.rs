@@ -8,12 +8,12 @@ use super::{
     ToolTotal,
     block::Block,
     calls::CallLedger,
-    causes::{ByCause, Conversation, Growth},
+    causes::{ByCause, Conversation, Fragments, Growth, Layout},
     rebuild::{Cache, with_more_read},
     spend::OpenRuns,
 };
 use crate::{
-    model::{Changes, Money, ResponseKind, size},
+    model::{Changes, Money, ResponseKind, Usage, size},
     time::Time,
 };
 use serde::{Deserialize, Serialize};
@@ -94,6 +94,7 @@ pub struct Ledger {
     calls: CallLedger,
     block: Block,
     conversation: Conversation,
+    fragments: Fragments,
     cache: Cache,
     spend: OpenRuns,
 }
@@ -153,7 +154,13 @@ impl Ledger {
                 self.spend.move_to_calls(writer, cause_of(call), cost);
             }
         }
+        let mut calls = if self.is_ordered { &[] } else { gap.calls }
+            .iter()
+            .peekable();
         for request in gap.requests {
+            while let Some(call) = calls.next_if(|call| call.position < request.position) {
+                self.fragments.add(cause_of(call), call.tokens());
+            }
             self.side_request(request, entries);
         }
         if let Some(turn) = &mut turn {
@@ -173,6 +180,11 @@ impl Ledger {
     fn side_request(&mut self, request: &Request, entries: &mut Entries) {
         let (mut costs, mut block_cost) = (output_costs(request), None);
         match request.kind {
+            ResponseKind::Turn if request.is_turn() => {
+                let layout = self.fragments.layout(request.usage.prompt());
+                add_prompt_costs(&mut costs, &layout, &request.usage, request);
+                block_cost = Some(costs[Cause::StartupBlock]);
+            }
             ResponseKind::Turn => self.unreported_changes.add(request.changes),
             ResponseKind::Compaction => {
                 costs = ByCause::default();
@@ -216,15 +228,9 @@ impl Ledger {
 
         let rebuild = previous.and_then(|previous| self.cache.rebuild(previous, turn));
         let mut costs = output_costs(turn);
-        if let Some(rates) = &turn.rates {
-            let usage = with_more_read(turn.usage, rebuild.map_or(0, |rebuild| rebuild.tokens));
-            let output = costs;
-            costs = layout.costs(&usage, rates);
-            for cause in [Cause::ModelOutput, Cause::BuiltInCalls] {
-                costs[cause] += output[cause];
-            }
-            costs[Cause::CacheRebuilds] = rebuild.and_then(|it| it.cost).unwrap_or_default();
-        }
+        let usage = with_more_read(turn.usage, rebuild.map_or(0, |rebuild| rebuild.tokens));
+        add_prompt_costs(&mut costs, &layout, &usage, turn);
+        costs[Cause::CacheRebuilds] = rebuild.and_then(|it| it.cost).unwrap_or_default();
         let block_cost = self.block.charge(turn, appended, layout.new_stretch());
         self.spend.add(
             turn,
@@ -252,6 +258,14 @@ fn output_costs(request: &Request) -> ByCause<Money> {
             Money((request.usage.web_searches as i64).saturating_mul(rates.web_search));
     }
     costs
+}
+
+fn add_prompt_costs(costs: &mut ByCause<Money>, layout: &Layout, usage: &Usage, request: &Request) {
+    let Some(rates) = &request.rates else { return };
+    let output = std::mem::replace(costs, layout.costs(usage, rates));
+    for cause in [Cause::ModelOutput, Cause::BuiltInCalls] {
+        costs[cause] += output[cause];
+    }
 }
 
 fn growth(calls: &[CallSize], previous: Option<&Request>, turn: &Request) -> Growth {

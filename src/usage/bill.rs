@@ -135,7 +135,7 @@ pub struct Pricing {
 
 impl Pricing {
     pub fn load(history: &History, filter: &Filter) -> Result<Self> {
-        row! { struct Model { name: String, is_listed: bool, cost: Option<Money>, unpriced: u64, } }
+        row! { struct Model { name: String, is_listed: bool, tiers: Option<String>, cost: Option<Money>, unpriced: u64, } }
         let mut pricing = Self::default();
         history.for_each(filter, include_str!("sql/prices.sql"), |model: Model| {
             accumulate(&mut pricing.cost, model.cost);
@@ -145,11 +145,10 @@ impl Pricing {
             if model.unpriced > 0 {
                 pricing.unpriced_models.push(
                     model.name
-                        + if model.is_listed {
-                            " (in some tier)"
-                        } else {
-                            ""
-                        },
+                        + &model
+                            .tiers
+                            .map(|tiers| format!(" ({tiers})"))
+                            .unwrap_or_default(),
                 );
             }
         })?;

@@ -235,7 +235,7 @@ impl Blocks {
                 for (&key, &(share, is_loaded)) in shares.iter() {
                     let size = sizes.entry(key).or_default();
                     accumulate(&mut size.cost, attached.cost.map(|cost| cost.times(share)));
-                    if !is_loaded
+                    if (!is_loaded || attached.arrival == 0)
                         && *size.arrival.get_or_insert(attached.arrival) == attached.arrival
                     {
                         size.tokens += tokens as f64 * share;

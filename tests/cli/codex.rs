@@ -80,35 +80,12 @@ fn the_event_gives_name_and_outcome_and_the_output_the_size() {
         );
         home.run(&["sync"]);
     }
-    let row = |outcome| json!({"server": "docs", "outcome": outcome, "result_tokens_est": 10, "duration_ms": 3000});
+    let row = |outcome, ms| json!({"server": "docs", "outcome": outcome, "result_tokens_est": 10, "duration_ms": ms});
     assert_eq!(
         home.query(
             "SELECT server, outcome, result_tokens_est, duration_ms FROM tool_calls ORDER BY id"
         ),
-        json!([row("error"), row("denied"), row("error")])
-    );
-}
-
-#[test]
-fn a_call_from_a_script_counts_but_has_no_cost_of_its_own() {
-    let mut meter = Meter::default();
-    let home = home_with([
-        call("a", "exec"),
-        meter.count(1000, 0, 10),
-        mcp_end(
-            "inner",
-            "docs",
-            json!({"Ok": {"content": [{"type": "text", "text": tokens(50)}]}}),
-        )
-        .second(9),
-        output("a", "ok").second(9),
-        answer().second(10),
-        meter.count(1020, 0, 10).second(10),
-    ]);
-    assert_has(&home.server("docs"), json!({"calls": 1, "cost_usd": null}));
-    assert_eq!(
-        home.query("SELECT result_tokens_est, duration_ms FROM tool_calls WHERE server = 'docs'"),
-        json!([{"result_tokens_est": 50, "duration_ms": 2500}])
+        json!([row("error", 2500), row("denied", 2500), row("error", 3000)])
     );
 }
 

@@ -68,7 +68,11 @@ fn each_surcharge_applies_per_response() {
             .with("message/model", model)
             .usage(1_000_000, 0, 0, 0)
     };
-    assert_eq!(cost_of(million("us.anthropic.claude-opus-4-8-v1:0")), 5.0);
+    assert_eq!(
+        cost_of(million("global.anthropic.claude-opus-4-8-v1:0")),
+        5.0
+    );
+    assert_eq!(cost_of(million("us.anthropic.claude-opus-4-8-v1:0")), 5.5);
     assert_eq!(
         cost_of(million("claude-opus-4-8").with("message/usage/speed", "fast")),
         10.0

@@ -3,14 +3,17 @@
 // On Windows the data and config folders come from the system, so a home cannot be faked.
 #![cfg(unix)]
 
+mod advice;
 mod apply;
 #[cfg(feature = "outlines")]
 mod benchmark;
 mod cancellation;
+mod causes;
 mod claw;
 mod claw_lines;
 mod clients;
 mod codex;
+mod codex_code_mode;
 mod codex_lines;
 mod consistency;
 mod costs;

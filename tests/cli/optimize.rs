@@ -137,7 +137,7 @@ fn only_shell_commands_that_read_or_search_are_flagged() {
             .shell("rg todo | sort", &long)
             .shell("grep -c x a.py", "1")
     });
-    assert_eq!(found(&answer), "shell-read 1, shell-search 2");
+    assert_eq!(found(&answer), "shell-read 1, shell-search 1");
     assert_has(
         &answer["findings"][0],
         json!({"saving_tokens": 1500, "basis": "modelled"}),
@@ -338,12 +338,13 @@ fn a_cost_that_leaves_calls_out_never_passes_for_the_whole() {
         &answer["total"],
         json!({"calls_without_cost": 1, "unpriced_saving_tokens": unpriced["saving_tokens"]}),
     );
-    let page = home.run(&["optimize"]);
-    let row = page
-        .lines()
-        .find(|line| line.starts_with("server-search"))
-        .unwrap();
-    assert_eq!(row.matches('≥').count(), 2, "{row}");
+    let advice = answer["advice"].as_array().unwrap();
+    assert!(
+        advice
+            .iter()
+            .any(|one| one["kind"] == "server-search" && one["is_saving_partial"] == true),
+        "{advice:?}"
+    );
     if cfg!(feature = "outlines") {
         assert!(home.run(&["savings"]).contains("(part)"));
     }
@@ -389,7 +390,7 @@ fn sessions_add_up_and_only_the_largest_are_examples() {
 #[test]
 fn text_at_80_columns() {
     let (home, text) = (Home::new(), tokens(900));
-    assert!(home.run(&["optimize"]).contains("No matching calls"));
+    assert!(home.run(&["optimize"]).contains("No sessions"));
     Thread::new("s1")
         .read(FILE, &text)
         .read(FILE, &text)

@@ -148,11 +148,11 @@ fn a_call_is_in_the_window_of_its_earliest_copy_whichever_thread_it_stays_in() {
 }
 
 #[test]
-fn a_gateways_counters_are_unique_only_within_a_session() {
+fn a_gateways_counters_are_unique_only_within_a_response() {
     let home = Home::new();
-    for session in ["s1", "s2"] {
+    for (session, second) in [("s1", 0), ("s2", 60)] {
         let call = search("call_0").with("message/id", "1").usage(5, 1, 0, 0);
-        home.log(session, jsonl([call.session(session)]));
+        home.log(session, jsonl([call.session(session).second(second)]));
     }
     assert_has(&home.server("gh"), json!({"calls": 2, "sessions": 2}));
     assert_has(&home.json(&["summary"]), json!({"responses": 2}));

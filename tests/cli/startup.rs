@@ -112,9 +112,7 @@ fn the_audit_reads_well() {
     let words: Vec<_> = shown.split_whitespace().collect();
     for text in [
         "Block median 10.0k tokens",
-        "idle: in 20 startups over 19 days, and never used. 100 tokens a start",
-        "mcp-usage apply unusedMcpServer:idle",
-        "kit:lint 20 5 <$0.01 /plugin",
+        "Switch off server idle apply unusedMcpServer:idle",
         "Line 3 is delivered by MCP server gh",
         "~/app/CLAUDE.md:5 stays, but resembles",
     ] {
@@ -149,11 +147,11 @@ fn the_block_is_sized_split_and_priced() {
     );
     assert_has(
         &answer["servers"][0],
-        json!({"server": "idle", "startups": 20, "calls": 0, "tokens_per_start": 100, "cost_usd": 0.0081}),
+        json!({"server": "idle", "startups": 20, "calls": 0, "tokens_per_start": 100, "cost_usd": 0.008136}),
     );
     assert_has(
         &home.server("idle"),
-        json!({"startup_tokens": 100, "startup_cost_usd": 0.0081}),
+        json!({"startup_tokens": 100, "startup_cost_usd": 0.008136}),
     );
     assert_has(
         &home.json(&["startup", "--days", "1"])["size"],
@@ -223,10 +221,7 @@ fn a_server_that_the_desktop_app_names_otherwise_is_in_use() {
         9,
         calls.map(|tool| call(tool, tool, json!({}))).into(),
     );
-    assert_eq!(
-        advice(&home, &[]),
-        ["idle", "claude_ai_Mail", "pdf", "kit:lint"]
-    );
+    assert_eq!(advice(&home, &[]), ["idle", "claude_ai_Mail", "pdf"]);
 }
 
 #[test]
@@ -251,9 +246,7 @@ fn a_server_has_one_name_in_every_command() {
     check(&["startup"]);
     let failures = ["a", "b", "c"].map(|id| [call(id, tool, json!({})), result(id, "no").failed()]);
     session(&home, "used", "app", 26, failures.concat());
-    for command in [
-        "report", "startup", "summary", "perf", "session", "optimize",
-    ] {
+    for command in ["report", "startup", "summary", "perf", "session"] {
         check(&[command]);
     }
     for command in ["report", "trends"] {
@@ -266,7 +259,7 @@ fn a_server_has_one_name_in_every_command() {
 }
 
 #[test]
-fn logged_definitions_are_measured_once_and_deferred_ones_cost_their_names() {
+fn logged_parts_count_once_and_are_scaled_to_the_measured_prompt() {
     let home = Home::new();
     let tool = |name: &str, schema: Value| json!({"name": name, "description": tokens(100), "schema": schema});
     let schema = json!({"description": tokens(100)});
@@ -303,17 +296,17 @@ fn logged_definitions_are_measured_once_and_deferred_ones_cost_their_names() {
     assert_eq!(
         json!(sources),
         json!([
-            ["systemPrompt", 500],
-            ["instructionFiles", 200],
-            ["mcpServers", 109],
-            ["residual", 1191]
+            ["systemPrompt", 1100],
+            ["mcpServers", 460],
+            ["instructionFiles", 440],
+            ["residual", 0]
         ])
     );
     assert_has(
         &home.server("db"),
-        json!({"loaded_sessions": 1, "startup_tokens": 105}),
+        json!({"loaded_sessions": 1, "startup_tokens": 230}),
     );
-    assert_has(&home.server("lazy"), json!({"startup_tokens": 4}));
+    assert_has(&home.server("lazy"), json!({"startup_tokens": 230}));
 }
 
 #[test]
@@ -349,7 +342,7 @@ fn a_rebuild_is_lost_cache_and_not_a_large_result() {
 #[test]
 fn advice_needs_twenty_startups_a_week_and_the_latest_session() {
     let home = busy_home();
-    assert_eq!(advice(&home, &[]), ["idle", "pdf", "kit:lint"]);
+    assert_eq!(advice(&home, &[]), ["idle", "pdf"]);
     assert_eq!(advice(&home, &["--since", "2026-09-06"]), [""; 0]);
     session(
         &home,
@@ -393,12 +386,12 @@ fn any_use_in_a_transcript_vetoes_advice() {
             "pdf",
             call("t", "Read", json!({"file_path": "/x/skills/pdf/SKILL.md"})),
         ),
-        ("kit:lint", typed("lint")),
+        ("pdf", typed("kit:pdf")),
     ] {
         let home = busy_home();
         home.configure("[aliases]\n0b1c = \"idle\"");
         session(&home, "late", "app/src", 30, vec![line.clone()]);
-        let mut left = vec!["idle", "pdf", "kit:lint"];
+        let mut left = vec!["idle", "pdf"];
         left.retain(|name| *name != used);
         assert_eq!(advice(&home, &["--until", "2026-09-25"]), left, "{line}");
     }
@@ -426,7 +419,7 @@ fn any_use_in_config_vetoes_advice() {
         home.put(file, content);
         let advice = advice(&home, &[]);
         assert!(
-            advice.len() == 2 && !advice.contains(&used.to_owned()),
+            advice.len() == 1 && !advice.contains(&used.to_owned()),
             "{file}: {advice:?}"
         );
     }
@@ -445,7 +438,7 @@ fn a_server_used_in_one_project_is_advised_off_only_in_the_others() {
         vec![call("t", "mcp__idle__query", json!({}))],
     );
     assert_eq!(advice(&home, &["--server", "idle"]), ["idle in ~/app"]);
-    assert_eq!(advice(&home, &["--project", "shop"]), ["pdf", "kit:lint"]);
+    assert_eq!(advice(&home, &["--project", "shop"]), ["pdf"]);
 }
 
 #[test]

@@ -60,6 +60,8 @@ pub struct Findings {
     /// How much of the result tokens is measured rather than estimated.
     pub measured_share: Option<f64>,
     pub total: Waste,
+    /// The total's saving, of `tool_tokens`.
+    pub tool_tokens_saving_share: Option<f64>,
     /// The largest saving first.
     pub findings: Vec<Finding>,
     /// Those that save something, for each client and server.
@@ -124,6 +126,10 @@ pub fn find(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Fin
         calls_without_cost: totals.calls_without_cost,
         measured_share: share(totals.measured_tokens, totals.result_tokens),
         total: total.finish(),
+        tool_tokens_saving_share: total
+            .finish()
+            .saving_tokens
+            .and_then(|saving| share(saving, totals.tokens)),
         findings,
     })
 }
@@ -202,7 +208,7 @@ fn advice_of(rule: &Rule, found: &Found, toolbox: &Toolbox) -> Vec<Advice> {
     let saving = found
         .groups
         .iter()
-        .filter(|(_, (sum, _))| sum.finish().saving_usd > Some(Money::ZERO));
+        .filter(|(_, (sum, _))| sum.finish().saving_tokens > Some(0));
     let advice = saving.map(|((client, server), (sum, cuts))| {
         let waste = sum.finish();
         Advice {
@@ -215,6 +221,7 @@ fn advice_of(rule: &Rule, found: &Found, toolbox: &Toolbox) -> Vec<Advice> {
                 format!("{}: {server}", rule.title)
             }),
             saving_usd: waste.saving_usd,
+            is_saving_partial: waste.unpriced_saving_tokens > 0,
             basis: basis(rule, sum),
             evidence: format!(
                 "{} times, {} tokens",

@@ -16,11 +16,15 @@ pub const SHELL_SEARCH: Rule = Rule {
     is_modelled: true,
     description: || {
         format!(
-            "Commands started with grep, rg, ack or ag. The saving is their output beyond a cap of {CAP_TOKENS} tokens each."
+            "Commands started with grep, rg, ack or ag, and nothing limited their output. The saving is their output beyond a cap of {CAP_TOKENS} tokens each."
         )
     },
     advice: Toolbox::searching_advice,
-    find: |evidence| hits(evidence, |step| step.is(Action::ShellSearch)),
+    find: |evidence| {
+        hits(evidence, |step| {
+            step.is(Action::ShellSearch) && !step.is_ranged()
+        })
+    },
 };
 
 pub const SERVER_SEARCH: Rule = Rule {

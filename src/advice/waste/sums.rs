@@ -7,7 +7,7 @@ use crate::{
     usage::{
         History,
         activity::{Session, Step},
-        stats::{accumulate, add_known},
+        stats::{accumulate, add_known, share},
     },
 };
 use anyhow::Result;
@@ -24,6 +24,8 @@ pub struct Waste {
     /// Writing the calls, then carrying them and their results in later requests.
     pub cost_usd: Option<Money>,
     pub saving_tokens: Option<u64>,
+    /// Of `current_tokens`.
+    pub saving_share: Option<f64>,
     pub saving_usd: Option<Money>,
     /// Calls for which no alternative could be counted.
     pub calls_without_saving: u64,
@@ -126,6 +128,10 @@ impl WasteSum {
                 .saving_usd
                 .filter(|&saving| saving > Money::ZERO)
                 .or(nothing),
+            saving_share: self
+                .counts
+                .saving_tokens
+                .and_then(|saving| share(saving, self.counts.current_tokens)),
             ..self.counts
         }
     }

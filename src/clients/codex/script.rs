@@ -60,7 +60,7 @@ impl Scripts {
         let printed = result.chars.saturating_sub(header).min(most);
         result.chars -= printed;
         for (_, answer) in &mut calls {
-            answer.chars += 1;
+            answer.chars = answer.chars.max(1);
             answer.images = answer.images.min(result.images);
             result.images -= answer.images;
         }

@@ -14,7 +14,7 @@ use crate::{
     usage::{
         Filter, History, ToolName,
         activity::{self, NameLookup},
-        stats::add_known,
+        stats::{add_known, six_places},
     },
 };
 use anyhow::Result;
@@ -47,6 +47,11 @@ pub struct ReadFigures {
     pub saving_tokens_high: Option<i64>,
     pub saving_usd_low: Option<Money>,
     pub saving_usd_high: Option<Money>,
+    /// The two ends, of `outlined_tokens`.
+    pub saving_share_low: Option<f64>,
+    pub saving_share_high: Option<f64>,
+    /// The low end, if only the reads that gain were replaced. `optimize` counts so.
+    pub saving_usd_where_it_pays: Option<Money>,
     /// Reads of outlined files that the dollars leave out, their requests being unlogged or unpriced.
     pub reads_without_cost: u64,
 }
@@ -92,7 +97,9 @@ impl ReadFigures {
             saving_tokens_high: high,
             saving_usd_low: worth(low),
             saving_usd_high: worth(high),
+            saving_usd_where_it_pays: worth(low).map(|worth| worth.max(Money::ZERO)),
             reads_without_cost: (low.is_some() && worth(low).is_none()).into(),
+            ..Self::default()
         }
     }
 
@@ -104,7 +111,18 @@ impl ReadFigures {
         self.saving_tokens_high = add_known(self.saving_tokens_high, more.saving_tokens_high);
         self.saving_usd_low = add_known(self.saving_usd_low, more.saving_usd_low);
         self.saving_usd_high = add_known(self.saving_usd_high, more.saving_usd_high);
+        self.saving_usd_where_it_pays =
+            add_known(self.saving_usd_where_it_pays, more.saving_usd_where_it_pays);
         self.reads_without_cost += more.reads_without_cost;
+        let share = |saving: Option<i64>| {
+            Some(six_places(
+                saving? as f64 / self.outlined_tokens.max(1) as f64,
+            ))
+        };
+        (self.saving_share_low, self.saving_share_high) = (
+            share(self.saving_tokens_low),
+            share(self.saving_tokens_high),
+        );
     }
 }
 

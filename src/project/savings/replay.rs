@@ -15,6 +15,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 use std::path::Path;
 
+const NARROW_CHARS: u64 = 5000;
+
 /// Files that were read in the window, by the numbers of their names.
 pub struct Files(pub HashMap<i64, File>);
 
@@ -143,6 +145,14 @@ impl Files {
         let mut outlined = HashSet::default();
         for read in &mut reads {
             if let Some(sizes) = &self.0[&read.file].sizes {
+                if read.step.is_ranged() && read.step.result_chars() <= NARROW_CHARS {
+                    // Asking for a few lines is what an outline leads to, so it stays as it was.
+                    read.alternative = Some(Alternative {
+                        least: read.step.tokens(),
+                        most: read.step.tokens(),
+                    });
+                    continue;
+                }
                 let call = read.step;
                 let needs_outline = outlined.insert((read.file, call.thread, call.context));
                 read.alternative =

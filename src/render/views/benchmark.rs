@@ -38,7 +38,7 @@ impl View for Benchmark {
         page.note(format!(
             "Both texts of each query were produced from this project; tokens are estimated at {CHARS_PER_TOKEN} characters each. \
              References are matched by name, for names in at most {MAX_FILES_PER_NAME} files. A shorter text is not \
-             always as good an answer."
+             always as good an answer, and the baseline reads whole files; `mcp-usage savings` replays your real reads."
         ));
         if self.skipped_files > 0 {
             page.note(format!(

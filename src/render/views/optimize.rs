@@ -19,17 +19,22 @@ use anyhow::Result;
 const MIN_SHARE: f64 = 0.005;
 const MAX_ROWS: usize = 10;
 const MIN_ROWS: usize = 3;
+const MAX_EXPLAINED: usize = 3;
 
 impl View for Optimization {
     fn page(&self, now: Time) -> Page {
         let is_partial = !self.pricing.unpriced_models.is_empty();
+        let is_saving_partial = self
+            .advice
+            .iter()
+            .any(|one| one.is_saving_partial || one.saving_usd.is_none());
         let total = self
             .total_saving_usd
             .filter(|_| !self.advice.is_empty())
             .map(|saving| {
                 format!(
                     ": {} of {} ({})",
-                    units::usd(saving),
+                    units::usd_so_far(Some(saving), is_saving_partial),
                     units::usd_so_far(self.cost_usd, is_partial),
                     units::percent(self.total_saving_share)
                 )
@@ -59,16 +64,18 @@ impl View for Optimization {
             });
         }
         let shown = list(&mut page, &self.advice);
+        let is_shown = |finding: &&Finding| shown.iter().any(|one| one.kind == finding.rule);
         for finding in self
             .waste
             .findings
             .iter()
-            .filter(|finding| shown.iter().any(|one| one.kind == finding.rule))
+            .filter(is_shown)
+            .take(MAX_EXPLAINED)
         {
             explain(&mut page, finding);
         }
         shortfalls(&mut page, &self.too_little_evidence);
-        if self.advice.iter().any(Advice::is_free) {
+        if let Some(command) = &self.apply_all_command {
             let tokens = self
                 .saving_tokens_per_start
                 .filter(|&tokens| tokens > 0)
@@ -78,7 +85,7 @@ impl View for Optimization {
                 units::usd(self.saving_usd_without_trade_offs),
                 tokens.unwrap_or_default()
             ));
-            page.code("mcp-usage apply --all");
+            page.code(command);
         }
         for proof in self.applied.iter().filter(|proof| !proof.is_worse) {
             page.paragraph(format!(
@@ -112,7 +119,10 @@ pub(super) fn list<'a>(page: &mut Page, advice: &'a [Advice]) -> Vec<&'a Advice>
     let mut rows = rows(advice);
     let worthwhile = rows
         .iter()
-        .filter(|row| row.share.is_none_or(|share| share >= MIN_SHARE))
+        .filter(|row| {
+            row.share
+                .map_or(rows[0].share.is_none(), |share| share >= MIN_SHARE)
+        })
         .count();
     let rest = rows.split_off(worthwhile.clamp(MIN_ROWS, MAX_ROWS).min(rows.len()));
     let mut table = Table::new([
@@ -222,7 +232,7 @@ impl Row<'_> {
             )
         });
         [
-            units::usd(self.saving),
+            units::usd_so_far(self.saving, first.is_saving_partial),
             units::percent(self.share),
             title.into(),
             way,

@@ -33,6 +33,9 @@ impl View for Savings {
             }
             tools.strong_row(row("Total".into(), &self.total));
             page.table(tools);
+            if self.total.saving_usd_where_it_pays > self.total.saving_usd_low {
+                page.paragraph(format!("Small files lose. Replacing only the reads that gain, as `optimize` assumes, is worth at least {}.", units::usd(self.total.saving_usd_where_it_pays)));
+            }
             files(&mut page, &self.files);
         }
         if let Some(comparison) = &self.comparison {
@@ -147,11 +150,12 @@ fn savings_table(title: &str) -> Table {
         Column::number("READS"),
         Column::number("TOKENS"),
         Column::number("SAVING"),
+        Column::number("%").optional(2),
         Column::number("WORTH").optional(1),
     ])
 }
 
-fn row(name: Cell, figures: &ReadFigures) -> [Cell; 5] {
+fn row(name: Cell, figures: &ReadFigures) -> [Cell; 6] {
     [
         name,
         units::count(figures.reads),
@@ -159,6 +163,10 @@ fn row(name: Cell, figures: &ReadFigures) -> [Cell; 5] {
         units::range(
             units::signed_tokens(figures.saving_tokens_low),
             units::signed_tokens(figures.saving_tokens_high),
+        ),
+        units::range(
+            units::percent(figures.saving_share_low),
+            units::percent(figures.saving_share_high),
         ),
         worth(figures),
     ]

@@ -25,7 +25,12 @@ pub(super) fn findings_table(findings: &[Finding]) -> Table {
 
 pub(super) fn explain(page: &mut Page, finding: &Finding) {
     page.heading(match finding.basis {
-        Some(basis) => format!("{} ({basis})", finding.rule),
+        Some(basis) => format!(
+            "{}: {} of {} tokens could go ({basis})",
+            finding.rule,
+            units::percent(finding.waste.saving_share),
+            units::tokens(finding.waste.current_tokens)
+        ),
         None => finding.rule.to_owned(),
     });
     let uncounted = match (
@@ -79,11 +84,12 @@ fn waste_table(first: Column, second: Column) -> Table {
         Column::number("TOKENS"),
         Column::number("COST").optional(2),
         Column::number("SAVING"),
+        Column::number("%").optional(3),
         Column::number("WORTH"),
     ])
 }
 
-fn row(first: Cell, second: Cell, waste: &Waste) -> [Cell; 7] {
+fn row(first: Cell, second: Cell, waste: &Waste) -> [Cell; 8] {
     [
         first,
         second,
@@ -91,6 +97,7 @@ fn row(first: Cell, second: Cell, waste: &Waste) -> [Cell; 7] {
         units::tokens(waste.current_tokens),
         cost(waste),
         units::tokens(waste.saving_tokens),
+        units::percent(waste.saving_share),
         worth(waste),
     ]
 }

@@ -1,5 +1,7 @@
 -- What each model's responses cost, and whether that is at list prices.
-SELECT m.name, m.priced_as IS NOT NULL AS is_listed, cost, unpriced
+SELECT m.name, m.priced_as IS NOT NULL AS is_listed, cost, unpriced,
+    iif(unpriced > 0 AND m.priced_as IS NOT NULL,
+        (SELECT group_concat(DISTINCT tier) FROM response_rows r WHERE r.model = m.id AND r.cost IS NULL), NULL) AS tiers
 FROM (
     SELECT model, sum(cost) AS cost, sum(unpriced) AS unpriced FROM response_sums t
     WHERE (is_total OR t.first_at < :since OR t.last_at >= :until)
