@@ -85,6 +85,14 @@ pub fn write(path: &Path, content: impl Read) -> io::Result<()> {
     Draft::with_content(path, content)?.commit()
 }
 
+/// As `write`, without waiting for the disk, for what can be made again.
+pub fn write_cache(path: &Path, content: &[u8]) -> io::Result<()> {
+    create_private_folder(&path.with_file_name(""))?;
+    let mut draft = Draft::new(path)?;
+    io::Write::write_all(&mut draft.file, content)?;
+    Ok(draft.file.persist(&draft.target).map(drop)?)
+}
+
 /// Makes a new or renamed entry survive a power cut.
 pub fn sync_folder_of(path: &Path) -> io::Result<()> {
     match path.parent() {

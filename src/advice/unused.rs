@@ -143,13 +143,22 @@ fn of_kind<'a>(evidence: &Evidence<'a>, kind: ItemKind) -> BTreeMap<&'a str, Car
 
 /// In the latest session, or for enough of the starts to spoil a promise.
 fn is_listing_full(evidence: &Evidence) -> bool {
-let is_full = |block| {
-let skills = evidence.corpus.blocks.first_parts(block).filter(|part| part.kind == ItemKind::Skill);
-evidence.controls.is_listing_full(&Vec::from_iter(skills.map(|part| (part.name, part.chars))))
-};
-let projects = || evidence.starts.values();
-let full: usize = projects().filter(|starts| starts.last().is_some_and(|latest| is_full(latest))).map(Vec::len).sum();
-full * 10 > projects().map(Vec::len).sum() || evidence.latest_start().is_some_and(is_full)
+    let is_full = |block| {
+        let skills = evidence
+            .corpus
+            .blocks
+            .first_parts(block)
+            .filter(|part| part.kind == ItemKind::Skill);
+        evidence
+            .controls
+            .is_listing_full(&Vec::from_iter(skills.map(|part| (part.name, part.chars))))
+    };
+    let projects = || evidence.starts.values();
+    let full: usize = projects()
+        .filter(|starts| starts.last().is_some_and(|latest| is_full(latest)))
+        .map(Vec::len)
+        .sum();
+    full * 10 > projects().map(Vec::len).sum() || evidence.latest_start().is_some_and(is_full)
 }
 
 /// A plugin is unused only if all its parts are.

@@ -5,3 +5,4 @@ pub mod optimize;
 pub mod overview;
 pub mod report;
 pub mod session;
+pub mod status_line;

@@ -2,6 +2,7 @@
 
 pub mod edit;
 pub mod proof;
+pub mod setup;
 
 use crate::{
     advice::{Advice, Analysis, Kind, Request},

@@ -5,17 +5,12 @@ use anstyle::Style;
 use clap::Command;
 use textwrap::Options;
 
-const GROUPS: [(&str, &str); 4] = [
-    (
-        "Usage and cost",
-        "report summary trends session perf dashboard",
-    ),
-    (
-        "Savings",
-        "startup apply rollback audit-config optimize savings benchmark coverage",
-    ),
-    ("Index", "sync status query backup prune"),
-    ("Sharing", "serve merge export completions man"),
+const GROUPS: [(&str, &str); 5] = [
+    ("Every day", "report summary optimize apply rollback setup"),
+    ("Deeper", "session trends perf startup dashboard query"),
+    ("Your project", "audit-config savings benchmark coverage"),
+    ("The index", "sync status backup prune merge export"),
+    ("For other programs", "serve statusline completions man"),
 ];
 const MAX_WIDTH: usize = 100;
 const NAME_WIDTH: usize = 14;

@@ -23,13 +23,15 @@ mod rollback;
 mod savings;
 mod serve;
 mod session;
+mod setup;
 mod startup;
 mod status;
+mod statusline;
 mod summary;
 mod sync;
 mod trends;
 
-use crate::{db, render};
+use crate::{db, render, settings::Program};
 use anyhow::Result;
 use app::{App, GlobalArgs};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
@@ -54,6 +56,7 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Task(Box<Task>),
+    Statusline(statusline::Args),
     // These two describe the program itself, so they need no home and no valid settings.
     Completions(completions::Args),
     Man(man::Args),
@@ -75,6 +78,7 @@ enum Task {
     Savings(savings::Args),
     Benchmark(benchmark::Args),
     Coverage(coverage::Args),
+    Setup(setup::Args),
     Sync(sync::Args),
     Status(status::Args),
     Query(query::Args),
@@ -102,6 +106,7 @@ impl Task {
             Self::Savings(args) => args.run(app),
             Self::Benchmark(args) => args.run(app),
             Self::Coverage(args) => args.run(app),
+            Self::Setup(args) => args.run(app),
             Self::Sync(args) => args.run(app),
             Self::Status(args) => args.run(app),
             Self::Query(args) => args.run(app),
@@ -156,10 +161,18 @@ pub fn main() -> ExitCode {
 fn run() -> Result<()> {
     let cli = parse(std::env::args_os().collect())?;
     match cli.command {
+        Command::Statusline(args) => args.run(cli.global),
         Command::Completions(args) => args.run(Cli::command()),
         Command::Man(args) => args.run(Cli::command()),
         Command::Task(task) => {
             let app = App::new(cli.global)?;
+            // The copy that `setup` made could not open a database that this release has upgraded.
+            if let Ok(program) = Program::find(&app.settings)
+                && program.temporary.is_some()
+                && program.path.exists()
+            {
+                _ = program.keep();
+            }
             task.run(&app)
                 .map_err(|error| db::explain(error, &app.settings.db))
         }

@@ -14,9 +14,6 @@ impl Args {
         } else {
             Index::open(&app.settings, None)?
         };
-        app.print(
-            &status(&index.history, &app.settings, &std::env::current_exe()?)?,
-            index.warnings,
-        )
+        app.print(&status(&index.history, &app.settings)?, index.warnings)
     }
 }

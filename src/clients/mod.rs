@@ -7,6 +7,7 @@ mod codex;
 mod config;
 mod controls;
 mod detect;
+mod hosting;
 mod parse;
 mod project;
 mod store;
@@ -14,6 +15,7 @@ mod store;
 pub use config::{Config, KnownProjects};
 pub use controls::{Controls, Delivered, Reference, Server, Subject, Switch, Target};
 pub use detect::{Head, detect};
+pub use hosting::{Caller, Host, Installation};
 pub use parse::json::Unreadable;
 pub use project::{project_of, project_root};
 pub use store::{Batch, ContentHasher, Cursor, ReadError, Sink, Store};
@@ -98,6 +100,11 @@ pub trait Client: Sync {
         None
     }
 
+    /// For a client that has been seen to run hooks.
+    fn host(&self) -> Option<&'static dyn Host> {
+        None
+    }
+
     /// Whether a built-in tool's duration is that of a person's answer.
     fn waits_for_person(&self, _tool: &str) -> bool {
         false
@@ -115,6 +122,11 @@ pub enum Provider {
 /// `None` for a client that only a later release knows.
 pub fn find(id: &ClientId) -> Option<&'static dyn Client> {
     ALL.iter().copied().find(|client| client.info().id == *id)
+}
+
+pub fn hosts() -> impl Iterator<Item = (&'static dyn Client, &'static dyn Host)> {
+    ALL.iter()
+        .filter_map(|&client| Some((client, client.host()?)))
 }
 
 /// Its name in prose.

@@ -13,7 +13,7 @@ pub struct Store<'a> {
 }
 
 /// How far a store has been read. It is committed together with the records before it.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Cursor {
     /// The store's size when it was read.
     pub size: u64,

@@ -139,7 +139,12 @@ impl Server {
     ) -> Result<String> {
         let mut state = self.state.lock().await;
         ensure!(!context.ct.is_cancelled(), "cancelled");
+        let meta = serde_json::to_value(&context.meta)?;
+        let mut callers = crate::clients::hosts().map(|(_, host)| host.caller(&meta));
         let job = tool::Job {
+            caller: callers
+                .find(|caller| caller.call.is_some() || caller.session.is_some())
+                .unwrap_or_default(),
             arguments: request.arguments.unwrap_or_default(),
             settings: state.settings.reread()?,
             sync_first: self.sync_first,

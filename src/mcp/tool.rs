@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     answers::index::Index,
+    clients::Caller,
     db,
     render::View,
     settings::Settings,
@@ -30,6 +31,7 @@ pub trait Tool: DeserializeOwned + JsonSchema {
 /// What a tool has to work with.
 pub struct Call<'a> {
     pub settings: &'a Settings,
+    pub caller: &'a Caller,
     /// Set once the client has cancelled the request.
     pub cancellation: CancellationToken,
     /// A damaged database fails only the tools that read it.
@@ -113,6 +115,7 @@ impl Call<'_> {
 /// A request, with what the server adds to it.
 pub struct Job {
     pub arguments: JsonObject,
+    pub caller: Caller,
     pub settings: Settings,
     pub sync_first: bool,
     pub cancellation: CancellationToken,
@@ -161,6 +164,7 @@ fn run<T: Tool>(job: Job, schema: &JsonObject) -> Result<Reply> {
     ensure!(!cancellation.is_cancelled(), "cancelled");
     let answer = tool.run(Call {
         settings,
+        caller: &job.caller,
         cancellation,
         index,
     })?;

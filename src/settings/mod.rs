@@ -1,9 +1,11 @@
 //! Paths, clock and the user's `config.toml`, resolved once and passed down.
 
 mod aliases;
+mod program;
 mod user_config;
 
 pub use aliases::Aliases;
+pub use program::Program;
 pub use user_config::UserConfig;
 
 use crate::{
@@ -89,6 +91,21 @@ impl Settings {
         })
     }
 
+    #[cfg(test)]
+    pub fn at(home: PathBuf) -> Self {
+        let env = Environment::at(home);
+        let (data_dir, config) = (env.data_dir.clone(), UserConfig::empty().into());
+        Self {
+            fixed_now: None,
+            db: data_dir.join(DATABASE_FILE),
+            env,
+            data_dir,
+            scratch: None,
+            only_roots: Vec::new(),
+            config,
+        }
+    }
+
     /// With `config.toml` as it is now, for a process that outlives edits to it.
     pub fn reread(&self) -> Result<Self> {
         Ok(Self {
@@ -125,6 +142,11 @@ impl Settings {
     /// Where `apply` keeps the files that it changes.
     pub fn backups_dir(&self) -> PathBuf {
         self.data_dir.join("backups")
+    }
+
+    /// Where `statusline` keeps how far it has read each session.
+    pub fn status_line_dir(&self) -> PathBuf {
+        self.data_dir.join("statusline")
     }
 
     pub fn default_dashboard(&self) -> PathBuf {

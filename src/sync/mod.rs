@@ -74,25 +74,6 @@ pub fn sync(
     run.finish(config, settings)
 }
 
-/// Reads what is new in one store, and nothing else.
-pub fn sync_one(db: &mut Writable, settings: &Settings, store: &Path) -> Result<()> {
-    let mut run = Run::new(db, settings, false, db::SILENT)?;
-    let owner = clients::ALL.into_iter().find(|client| {
-        client
-            .roots(&settings.env)
-            .iter()
-            .any(|root| store.starts_with(root))
-    });
-    let walk = discover::walk(vec![(owner, store.to_owned())]);
-    for file in &walk.files {
-        let path = file.path.to_string_lossy().into_owned();
-        let stored = sync_state::load(run.writer.conn(), &path)?;
-        run.unseen.extend(stored.map(|stored| (path, stored.stamp)));
-    }
-    run.read(walk)?;
-    run.writer.commit()
-}
-
 /// The folders that a sync looks in, but for those inside projects.
 pub fn roots(settings: &Settings) -> Vec<(Owner, PathBuf)> {
     let named = |roots: &[PathBuf]| Vec::from_iter(roots.iter().map(|root| (None, root.clone())));

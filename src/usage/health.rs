@@ -125,7 +125,7 @@ fn sync_gap(history: &History, now: Time) -> Result<Option<String>> {
     Ok(gap.map(|(start, end)| {
         format!(
             "no sync ran from {} to {}, near or past the time for which {client} keeps transcripts, so some history may \
-             have expired unread; `mcp-usage status` gives a crontab line",
+             have expired unread; `mcp-usage setup` keeps it by itself",
 start.local_day(),
             end.local_day()
         )

@@ -7,12 +7,14 @@ use super::{
     causes::Explanation,
 };
 use crate::{
+    clients::Caller,
     db::row::row,
-    model::{ClientId, Money},
+    model::{ClientId, Key, Money},
     settings::Settings,
     time::Time,
 };
 use anyhow::{Result, bail};
+use rusqlite::{OptionalExtension, ToSql};
 use serde::Serialize;
 
 const COSTLIEST_CALLS: usize = 10;
@@ -93,9 +95,37 @@ pub fn pick(history: &History, filter: &Filter, id: Option<&str>) -> Result<Opti
     Ok(None)
 }
 
-/// Narrows `filter` to the session that an agent is most likely asking from: this machine's newest
-/// in the current directory, or else its newest of all.
-pub fn current(history: &History, filter: &Filter, settings: &Settings) -> Result<Filter> {
+/// Narrows `filter` to the session that an agent is asking from. Where its client does not tell,
+/// that is most likely this machine's newest in the current directory, or else its newest of all.
+pub fn current(
+    history: &History,
+    filter: &Filter,
+    settings: &Settings,
+    caller: &Caller,
+) -> Result<Filter> {
+    let by_call = "SELECT session FROM threads t CROSS JOIN call_rows c ON c.thread = t.id
+                   WHERE c.is_mcp AND c.key = ?1 ORDER BY t.last_at DESC";
+    let find = |sql, value: &dyn ToSql| {
+        history
+            .conn()
+            .query_row(sql, [value], |row| row.get(0))
+            .optional()
+    };
+    let mut session = caller
+        .call
+        .as_ref()
+        .map_or(Ok(None), |call| find(by_call, &Key::of(call)))?;
+    if let (None, Some(id)) = (session, &caller.session) {
+        // No row has the number 0, so a session that is not stored yet is not taken for another.
+        session = find("SELECT id FROM session_rows WHERE session_id = ?1", id)?.or(Some(0));
+    }
+    if session.is_some() {
+        return Ok(Filter {
+            session,
+            window: Default::default(),
+            ..filter.clone()
+        });
+    }
     let local = Filter {
         local_only: true,
         ..filter.clone()

@@ -5,13 +5,13 @@ use crate::{
     clients,
     db::{self, meta},
     model::ClientId,
-    settings::Settings,
+    settings::{Program, Settings},
     sync,
     time::Time,
 };
 use anyhow::Result;
 use serde::Serialize;
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
 
 #[derive(Serialize)]
 pub struct Status {
@@ -38,6 +38,9 @@ pub struct Status {
     /// The files with skipped lines or unread replies, the worst first.
     pub skipped: Vec<Skipped>,
     pub crontab: String,
+    /// Whether that line names a copy of this program which `setup` has yet to make.
+    #[serde(skip)]
+    pub needs_setup: bool,
     /// False if rows were changed by hand, or lost, since the index of their keys was written.
     pub is_key_index_complete: bool,
 }
@@ -65,9 +68,8 @@ pub struct Skipped {
     pub unread_replies: u64,
 }
 
-/// `program` is the path of this executable, for the crontab line.
-pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<Status> {
-    let conn = history.conn();
+pub fn status(history: &History, settings: &Settings) -> Result<Status> {
+    let (conn, program) = (history.conn(), Program::find(settings)?);
     db::check_integrity(conn)?;
     let sql = "SELECT min(started_at), max(ended_at), (SELECT count(*) FROM sync_state) FROM session_rows";
     let (history_start, history_end, files) = conn.query_row(sql, [], |row| row.try_into())?;
@@ -126,7 +128,8 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
         responses: stored.responses,
         lines_skipped: skipped.iter().map(|file| file.lines_skipped).sum(),
         skipped,
-        crontab: crontab(settings, program),
+        crontab: program.crontab(settings),
+        needs_setup: !program.path.exists(),
         is_key_index_complete: db::keys::is_complete(conn)?,
     })
 }
@@ -145,27 +148,4 @@ fn skipped(history: &History) -> Result<Vec<Skipped>> {
         })
     })?;
     Ok(files.collect::<Result<_, _>>()?)
-}
-
-/// An hourly sync with every path spelt out, since cron has none of the shell's variables.
-fn crontab(settings: &Settings, program: &Path) -> String {
-    // Cron turns a bare `%` into a line break, and takes the backslash off an escaped one.
-    let word = |path: &Path| {
-        shlex::try_quote(&path.to_string_lossy())
-            .unwrap_or_default()
-            .replace('%', "\\%")
-    };
-    let variables = settings
-        .env
-        .variables()
-        .map(|(name, path)| format!("{name}={} ", word(path.as_ref())));
-    let flags: String = settings
-        .path_flags()
-        .map(|(name, path)| format!(" --{name} {}", word(path)))
-        .collect();
-    format!(
-        "17 * * * * {}{} sync{flags}",
-        variables.collect::<String>(),
-        word(program)
-    )
 }

@@ -60,6 +60,14 @@ impl Home {
         self.path.join("usage.db")
     }
 
+    pub fn data_dir(&self) -> PathBuf {
+        self.path.join(if cfg!(target_os = "macos") {
+            "Library/Application Support/mcp-usage"
+        } else {
+            ".local/share/mcp-usage"
+        })
+    }
+
     /// Writes a file under the home.
     pub fn put(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path.join(name);

@@ -38,5 +38,6 @@ mod records;
 mod safety;
 #[cfg(feature = "outlines")]
 mod savings;
+mod setup;
 mod startup;
 mod thread;

@@ -285,6 +285,32 @@ fn the_current_session_is_the_newest_of_the_servers_folder() {
 }
 
 #[test]
+fn the_session_is_the_one_that_asks_and_not_the_newest() {
+    let mut home = Home::new();
+    for (second, session) in (0..).zip(["started", "cleared", "newest"]) {
+        home.log(
+            session,
+            jsonl([search(&format!("toolu_{session}"))
+                .session(session)
+                .second(second)]),
+        );
+    }
+    home.env.insert("CLAUDE_CODE_SESSION_ID", "started".into());
+    let mut client = Client::start(&home);
+    assert_eq!(
+        client.call("get_session_stats", json!({}))["session"]["id"],
+        "started"
+    );
+    let reply = client.ask(
+        "tools/call",
+        json!({"name": "get_session_stats", "_meta": {"claudecode/toolUseId": "toolu_cleared"}}),
+    );
+    let answer: Value =
+        serde_json::from_str(reply["result"]["content"][0]["text"].as_str().unwrap()).unwrap();
+    assert_eq!(answer["session"]["id"], "cleared");
+}
+
+#[test]
 fn a_query_only_reads_and_is_limited() {
     let home = Home::new();
     home.log("s1", searches("s1", ["a"]));

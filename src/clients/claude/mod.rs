@@ -7,6 +7,7 @@ mod connections;
 #[cfg(test)]
 mod differential_tests;
 mod drift;
+mod hosting;
 mod identity;
 mod line;
 mod message;
@@ -144,6 +145,10 @@ impl Client for ClaudeCode {
             places::STATE_FLAG,
             "Claude Code's config file [default: ~/.claude.json]",
         ))
+    }
+
+    fn host(&self) -> Option<&'static dyn super::Host> {
+        Some(&Self)
     }
 
     fn waits_for_person(&self, tool: &str) -> bool {

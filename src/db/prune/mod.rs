@@ -151,6 +151,7 @@ fn own_copies(settings: &Settings) -> Vec<std::path::PathBuf> {
     let others = [
         super::merge::scratch_folder(&settings.db),
         settings.default_dashboard(),
+        settings.status_line_dir(),
     ];
     before_upgrades
         .chain(others)

@@ -97,7 +97,7 @@ impl Tool for UsageTrends {
     }
 }
 
-/// Cost, context size and costliest calls of this project's newest session, or of session id.
+/// Cost, context size and costliest calls of this session, or of session id.
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionStats {
     id: Option<String>,
@@ -107,12 +107,12 @@ impl Tool for SessionStats {
     const NAME: &str = "get_session_stats";
 
     fn run(self, call: Call) -> Result<Answer> {
-        let (anywhere, settings) = (call.period(Period::All), call.settings);
+        let (anywhere, settings, caller) = (call.period(Period::All), call.settings, call.caller);
         let catalog = Catalog::load(&settings.env.config_dir)?;
         call.answer(|history| {
             let filter = match self.id {
                 Some(_) => anywhere,
-                None => session::current(history, &anywhere, settings)?,
+                None => session::current(history, &anywhere, settings, caller)?,
             };
             answers::session::session(history, &filter, &catalog, self.id.as_deref())
         })
@@ -148,7 +148,7 @@ impl Tool for AnalyzePerf {
     const NAME: &str = "analyze_perf";
 
     fn run(self, call: Call) -> Result<Answer> {
-        let (all, settings) = (call.period(Period::All), call.settings);
+        let (all, settings, caller) = (call.period(Period::All), call.settings, call.caller);
         let last_hours = |hours: i64| {
             let mut filter = all.clone();
             filter.window.since = Some(all.now.plus_ms(-hours * HOUR_MS));
@@ -156,7 +156,7 @@ impl Tool for AnalyzePerf {
         };
         let answer = call.answer(|history| {
             let filter = match self.window.unwrap_or(PerfWindow::Session) {
-                PerfWindow::Session => session::current(history, &all, settings)?,
+                PerfWindow::Session => session::current(history, &all, settings, caller)?,
                 PerfWindow::Hour => last_hours(1),
                 PerfWindow::Day => last_hours(24),
                 PerfWindow::Week => last_hours(7 * 24),

@@ -18,8 +18,10 @@ pub mod report;
 #[cfg(feature = "outlines")]
 mod savings;
 mod session;
+mod setup;
 pub(super) mod startup;
 mod status;
+pub mod status_line;
 mod summary;
 mod trends;
 pub(super) mod waste;

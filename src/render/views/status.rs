@@ -78,10 +78,12 @@ impl View for Status {
             ]);
         }
         page.section("Lines not understood", skipped);
-        if cfg!(windows) {
-            page.paragraph("To sync every hour, have Task Scheduler run `mcp-usage sync`.");
+        if cfg!(windows) || self.needs_setup {
+            page.paragraph(
+                "`mcp-usage setup` keeps history by itself, with a hook or a scheduler.",
+            );
         } else {
-            page.paragraph("To sync every hour, add this line with `crontab -e`:");
+            page.paragraph("`mcp-usage setup` syncs when a session ends. To sync every hour, add this line with `crontab -e`:");
             page.code(&self.crontab);
         }
         page

@@ -1,0 +1,68 @@
+use crate::{
+    apply::{Status, setup::Setup},
+    clients,
+    render::{Rows, View, page::Page},
+    time::Time,
+};
+use anyhow::Result;
+
+impl View for Setup {
+    fn page(&self, _: Time) -> Page {
+        let mut page = Page::new("");
+        for step in &self.steps {
+            let verb = match step.status {
+                Status::WouldApply => "Would add",
+                Status::Applied => "Added",
+                Status::Skipped => "Skipped",
+            };
+            page.heading(format!(
+                "{verb} the {} of {}",
+                step.what,
+                clients::label(&step.client)
+            ));
+            match (&step.reason, &step.file) {
+                (None, Some(file)) => page.code(
+                    step.adds
+                        .iter()
+                        .fold(file.display().to_string(), |text, entry| {
+                            format!("{text}\n+ {entry}")
+                        }),
+                ),
+                (reason, _) => page.paragraph(reason.clone().unwrap_or_default()),
+            }
+        }
+        if self.steps.is_empty() {
+            page.paragraph("No coding agent that runs hooks is installed here.");
+        }
+        if let Some(copy) = &self.copy {
+            let verb = if self.dry_run { "would be" } else { "is" };
+            page.paragraph(format!(
+                "This program runs from a temporary cache, so a copy {verb} kept at {}.",
+                copy.display()
+            ));
+        }
+        page.paragraph(format!(
+            "To sync every hour instead, or as well, {}:",
+            self.schedule.instruction
+        ));
+        page.code(self.schedule.text.trim_end());
+        page.paragraph(match self.backup_id {
+            Some(id) => {
+                format!("New sessions will have the change. To undo it: mcp-usage rollback {id}")
+            }
+            None if self
+                .steps
+                .iter()
+                .any(|step| step.status == Status::WouldApply) =>
+            {
+                "Nothing has changed: add --write to make these edits.".to_owned()
+            }
+            None => "Nothing has changed.".to_owned(),
+        });
+        page
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Rows::of(&self.steps)
+    }
+}
