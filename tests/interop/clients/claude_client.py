@@ -33,8 +33,8 @@ def write_skill(parent: Path, name: str) -> None:
 
 
 class Claude:
-    def __init__(self, lab: Lab, plays: dict[str, list[Turn]]) -> None:
-        self.lab, self.api = lab, AnthropicApi(lab.wire, plays)
+    def __init__(self, lab: Lab, plays: dict[str, list[Turn]], api: type[AnthropicApi] = AnthropicApi) -> None:
+        self.lab, self.api = lab, api(lab.wire, plays)
         self.settings, self.state = lab.home / ".claude/settings.json", lab.home / ".claude.json"
         lab.env |= dict.fromkeys(QUIET, "1") | {
             "ANTHROPIC_API_KEY": KEY,

@@ -9,6 +9,7 @@ from pathlib import Path
 import advice
 import claude
 import codex
+import compaction
 import copilot
 import gemini
 import opencode
@@ -16,7 +17,7 @@ from lab import Faults, Lab
 
 SCENARIOS: dict[str, Callable[[Lab], Faults]] = {
     f"{play.__module__}/{play.__name__}": play
-    for group in (codex, copilot, opencode, gemini, claude, advice)
+    for group in (codex, copilot, opencode, gemini, claude, advice, compaction)
     for play in group.SCENARIOS
 }
 
