@@ -51,6 +51,7 @@ impl Counter {
     pub fn record(
         &mut self,
         line: &Line,
+        lineage: &Lineage,
         responses: &mut Responses,
         place: &Place,
         events: &mut Events,
@@ -62,9 +63,19 @@ impl Counter {
         let is_repeat =
             |latest: &Counted| latest.counts == counts && latest.id.is_none_or(|own| own == id);
         if !self.latest.as_ref().is_some_and(is_repeat) || responses.is_open() {
-            // A gateway may give every response the same id.
+            // A gateway may give every response the same id, so the turn and the counts go into the key.
             self.add(
-                (Some(id), counts.key_within(id)),
+                (
+                    Some(id),
+                    counts.key_within(
+                        line.turn
+                            .map_or_else(
+                                || Key::of(&lineage.origin),
+                                |turn| Key::of(turn.escaped()),
+                            )
+                            .with(id.0.to_le_bytes()),
+                    ),
+                ),
                 line,
                 responses,
                 place,

@@ -153,7 +153,10 @@ impl State {
                     .between(&place, events)
                     .change(Changes::COMPACTION);
             }
-            "token_usage_record" => self.counter.record(line, responses, &place, events),
+            "token_usage_record" => {
+                self.counter
+                    .record(line, &self.lineage, responses, &place, events)
+            }
             "token_count" => {
                 self.counter
                     .count(line, &self.lineage, responses, &place, events);
