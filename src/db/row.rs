@@ -1,6 +1,6 @@
 //! Structs whose fields are named as columns, so that no statement goes by a column's place.
 
-use rusqlite::{Connection, Params, Result, Statement, ToSql};
+use rusqlite::{Connection, Params, Result, Statement};
 
 pub trait Row: Sized {
     const COLUMNS: &[&str];
@@ -46,18 +46,17 @@ macro_rules! row {
             }
 
             fn bind(&self, statement: &mut rusqlite::Statement, bound: usize) -> rusqlite::Result<()> {
-                $crate::db::row::bind_all(statement, bound, &[$(&self.$field),*])
+                let mut index = bound;
+                $(
+                    index += 1;
+                    statement.raw_bind_parameter(index, &self.$field)?;
+                )*
+                Ok(())
             }
         }
     };
 }
 pub(crate) use row;
-
-pub fn bind_all(statement: &mut Statement, bound: usize, values: &[&dyn ToSql]) -> Result<()> {
-    (bound + 1..)
-        .zip(values)
-        .try_for_each(|(index, value)| statement.raw_bind_parameter(index, value))
-}
 
 /// Where each of `columns` stands among a statement's results.
 pub fn indexes(statement: &Statement, columns: &[&str]) -> Result<Vec<usize>> {

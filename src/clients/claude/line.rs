@@ -1,6 +1,6 @@
 //! The fields of a transcript line that matter. They come in any order, `type` often last.
 
-use super::{billing::Billing, block::Block, repeats::Repeats};
+use super::{billing::Billing, block::Block, payload::Fields, repeats::Repeats};
 use crate::{
     clients::{
         Unreadable,
@@ -54,15 +54,15 @@ pub struct Line<'a> {
     pub channel: Option<Text<'a>>,
     /// The JSON of the client's own totals by model, unless it had to guess a price.
     pub totals: &'a [u8],
-    /// The JSON of an attachment's text as it was sent.
-    pub rendered: &'a [u8],
+    /// The length of an attachment's text as it was sent.
+    pub rendered_chars: Option<u64>,
     /// Whether the client cut a read short.
     pub is_cut: bool,
     pub message: Option<Message<'a>>,
     /// A system line's text.
     pub content: Option<Text<'a>>,
-    /// The JSON of an attachment or a request shape.
-    pub payload: &'a [u8],
+    /// An attachment or a request shape, with its JSON.
+    pub payload: Option<(Box<Fields<'a>>, &'a [u8])>,
     pub shape_hash: Option<Text<'a>>,
     /// The subagent's line that a progress line relays.
     pub relayed: Option<Box<Line<'a>>>,
@@ -109,45 +109,45 @@ impl<'a> Line<'a> {
 
     fn read_fields(&mut self, json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<()> {
         each_field!(json {
-                    "type" => self.kind = LineKind::named(json.word()?.as_deref()),
-                    "subtype" => self.subtype = json.text()?,
-                    "uuid" => self.uuid = json.text()?,
-                    "parentUuid" => self.has_parent = Some(json.is_present()?),
-                    "timestamp" => {
-        let is_text = json.peek()? == Peek::String;
-        self.at = json.time()?;
-        self.has_bad_time = is_text && self.at.is_none();
-        },
-                    "sessionId" => self.session = json.id()?,
-                    "cwd" => self.cwd = json.text()?,
-                    "userType" => {
-                        let [cwd, session, entrypoint] = repeats.envelope.read(json)?;
-                        self.entrypoint = entrypoint.or(self.entrypoint);
-                        self.cwd = cwd.or(self.cwd);
-                        self.session = session.filter(|id| !id.escaped().is_empty()).or(self.session);
-                    },
-                    "agentId" => self.agent = json.text()?,
-                    "isSidechain" => self.is_sidechain = json.is_true()?,
-                    "isCompactSummary" => self.is_compact_summary = json.is_true()?,
-                    "toolDenialKind" => self.is_denial = json.is_present()?,
-                    "requestId" => self.has_request_id = json.id()?.is_some(),
-                    "forkedFrom" => self.is_marked_as_copy = json.is_present()?,
-                    "requestSessionId" => self.requested_in = json.id()?,
-                    "entrypoint" => self.entrypoint = json.text()?,
-                    "error" => self.has_hit_limit = json.is("rate_limit")?,
-                    "costUSD" => self.logged_cost = json.usd()?,
-                    "origin" => each_field!(json { "server" => self.channel = json.id()?, }),
-                    "modelUsage" => self.totals = json.raw()?,
-                    "hasUnknownModelCost" => self.totals = if json.is_true()? { &[] } else { self.totals },
-                    "rendered" => self.rendered = json.raw()?,
-                    "message" if self.kind != LineKind::ApiRequestBlob => self.message = Message::read(json, repeats)?,
-                    "content" => self.content = json.text()?,
-                    "attachment" | "shape" => self.payload = json.raw()?,
-                    "shapeHash" => self.shape_hash = json.text()?,
-                    "data" if !self.is_relayed => self.read_progress(json, repeats)?,
-                    "parentToolUseID" => self.parent_call = json.text()?,
-                    "toolUseResult" => self.read_client_result(json)?,
-                });
+            "type" => self.kind = LineKind::named(json.word()?.as_deref()),
+            "subtype" => self.subtype = json.text()?,
+            "uuid" => self.uuid = json.text()?,
+            "parentUuid" => self.has_parent = Some(json.is_present()?),
+            "timestamp" => {
+                let is_text = json.peek()? == Peek::String;
+                self.at = json.time()?;
+                self.has_bad_time = is_text && self.at.is_none();
+            },
+            "sessionId" => self.session = json.id()?,
+            "cwd" => self.cwd = json.text()?,
+            "userType" => {
+                let [cwd, session, entrypoint] = repeats.envelope.read(json)?;
+                self.entrypoint = entrypoint.or(self.entrypoint);
+                self.cwd = cwd.or(self.cwd);
+                self.session = session.filter(|id| !id.escaped().is_empty()).or(self.session);
+            },
+            "agentId" => self.agent = json.text()?,
+            "isSidechain" => self.is_sidechain = json.is_true()?,
+            "isCompactSummary" => self.is_compact_summary = json.is_true()?,
+            "toolDenialKind" => self.is_denial = json.is_present()?,
+            "requestId" => self.has_request_id = json.id()?.is_some(),
+            "forkedFrom" => self.is_marked_as_copy = json.is_present()?,
+            "requestSessionId" => self.requested_in = json.id()?,
+            "entrypoint" => self.entrypoint = json.text()?,
+            "error" => self.has_hit_limit = json.is("rate_limit")?,
+            "costUSD" => self.logged_cost = json.usd()?,
+            "origin" => each_field!(json { "server" => self.channel = json.id()?, }),
+            "modelUsage" => self.totals = json.raw()?,
+            "hasUnknownModelCost" => self.totals = if json.is_true()? { &[] } else { self.totals },
+            "rendered" => self.rendered_chars = Some(json.string_chars()?),
+            "message" if self.kind != LineKind::ApiRequestBlob => self.message = Message::read(json, repeats)?,
+            "content" => self.content = json.text()?,
+            "attachment" | "shape" => self.payload = Some(json.spanned(Fields::read)?),
+            "shapeHash" => self.shape_hash = json.text()?,
+            "data" if !self.is_relayed => self.read_progress(json, repeats)?,
+            "parentToolUseID" => self.parent_call = json.text()?,
+            "toolUseResult" => self.read_client_result(json)?,
+        });
         Ok(())
     }
 

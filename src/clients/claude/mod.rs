@@ -4,6 +4,7 @@ mod billing;
 mod block;
 mod config;
 mod connections;
+mod definition;
 #[cfg(test)]
 mod differential_tests;
 mod drift;

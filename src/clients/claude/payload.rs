@@ -1,6 +1,6 @@
 //! What the client adds to the context: listings, hook output, instructions and definitions.
 
-use super::{line::Line, tools};
+use super::{definition::Definition, line::Line, tools};
 use crate::{
     clients::{
         Delivered,
@@ -24,7 +24,7 @@ pub struct Payload {
 
 /// The JSON of the fields that any kind of attachment has.
 #[derive(Default)]
-struct Fields<'a> {
+pub struct Fields<'a> {
     kind: Option<Text<'a>>,
     names: Vec<Text<'a>>,
     texts: Vec<Text<'a>>,
@@ -48,23 +48,18 @@ pub struct Circumstances {
 }
 
 impl Payload {
-    pub fn read(
-        line: &Line,
+    pub fn take(
+        line: &mut Line,
         Circumstances {
             at_startup,
             has_shapes,
         }: Circumstances,
     ) -> Parsed<Self> {
         let mut payload = Self::default();
-        if line.payload.is_empty()
-            || has_shapes && line.payload.starts_with(br#"{"type":"prompt_snapshot""#)
-        {
-            return Ok(Self {
-                is_silent: true,
-                ..payload
-            });
-        }
-        let mut fields = Fields::read(&mut Json::new(line.payload))?;
+        let Some((mut fields, json)) = line.payload.take() else {
+            payload.is_silent = true;
+            return Ok(payload);
+        };
         let (kind, items) = (
             fields.kind.map(Text::get).unwrap_or_default(),
             &mut payload.items,
@@ -141,19 +136,16 @@ impl Payload {
                     fields.content_chars()?,
                 ));
             }
-            other if line.rendered.is_empty() => {
-                let chars = Json::new(line.payload).string_chars()? - size::chars(other);
+            other if line.rendered_chars.is_none() => {
+                let chars = Json::new(json).string_chars()? - size::chars(other);
                 items.push(Item::new(ItemKind::Other, other, chars));
             }
             _ => {}
         }
         // All that was sent, beyond the items: their heading, or an attachment of another kind.
-        if at_startup && !payload.is_silent && payload.user_chars == 0 && !line.rendered.is_empty()
-        {
+        if at_startup && !payload.is_silent && payload.user_chars == 0 {
             let listed: u64 = payload.items.iter().map(|item| item.chars).sum();
-            let rest = Json::new(line.rendered)
-                .string_chars()?
-                .saturating_sub(listed);
+            let rest = line.rendered_chars.unwrap_or(0).saturating_sub(listed);
             payload
                 .items
                 .extend((rest > 0).then(|| Item::new(ItemKind::Other, &*kind, rest)));
@@ -171,8 +163,7 @@ pub fn hook_name(event: &str, command: Option<&str>) -> String {
 }
 
 /// The text that a server, a skill or a session's starting hook gives the model in an attachment.
-pub fn delivered(payload: &[u8]) -> Parsed<Vec<Delivered>> {
-    let fields = Fields::read(&mut Json::new(payload))?;
+pub fn delivered(fields: &Fields) -> Parsed<Vec<Delivered>> {
     let delivered = |kind, name: &str, text: &str| Delivered {
         kind,
         name: name.to_owned(),
@@ -213,8 +204,8 @@ pub fn delivered(payload: &[u8]) -> Parsed<Vec<Delivered>> {
 }
 
 impl<'a> Fields<'a> {
-    fn read(json: &mut Json<'a>) -> Parsed<Self> {
-        let mut fields = Self::default();
+    pub fn read(json: &mut Json<'a>) -> Parsed<Box<Self>> {
+        let mut fields = Box::<Self>::default();
         let items = &mut fields.items;
         each_field!(json {
             "type" => fields.kind = json.text()?,
@@ -232,8 +223,8 @@ impl<'a> Fields<'a> {
             "failedMcpServers" => servers(json, ItemKind::Failed, items)?,
             "files" => json.each_item(|json| instruction_file(json).map(|file| items.extend(file)))?,
             "systemPrompt" | "system" => items.push(system_prompt(json)?),
-            "tools" => json.each_item(|json| definition(json, false).map(|tool| items.extend(tool)))?,
-            "entries" => json.each_item(|json| definition(json, true).map(|tool| items.extend(tool)))?,
+            "tools" => json.each_item(|json| Definition::read(json).map(|tool| items.extend(tool.map(Definition::sent))))?,
+            "entries" => json.each_item(|json| Definition::read(json).map(|tool| items.extend(tool.map(Definition::loaded))))?,
         });
         Ok(fields)
     }
@@ -290,34 +281,6 @@ fn system_prompt(json: &mut Json) -> Parsed<Item> {
         Ok(())
     })?;
     Ok(Item::new(ItemKind::SystemPrompt, "system prompt", chars))
-}
-
-/// A tool costs its name, description and schema, unless it is deferred and not loaded.
-fn definition(json: &mut Json, is_loaded: bool) -> Parsed<Option<Item>> {
-    let (mut name, mut is_deferred) = (None, false);
-    let (mut description, mut input_schema, mut whole) = (0, 0, None);
-    each_field!(json {
-        "name" => name = json.text()?,
-        "description" => description = json.string_chars()?,
-        "input_schema" => input_schema = json.written_chars()?,
-        // This form holds the description again.
-        "schema" => {
-            let (chars, schema) = json.spanned(Json::written_chars)?;
-            let mut schema = Json::new(schema);
-            each_field!(schema { "defer_loading" => is_deferred |= schema.is_true()?, });
-            whole = Some(chars);
-        },
-        "defer_loading" => is_deferred = json.is_true()?,
-    });
-    Ok(name.map(|name| {
-        let chars = whole.unwrap_or(name.chars() + description + input_schema);
-        match (is_loaded, is_deferred) {
-            (true, _) => Item::new(ItemKind::LoadedTool, name.get(), chars),
-            // Its name is counted where the client announces it.
-            (false, true) => Item::new(ItemKind::DeferredTool, name.get(), 0),
-            (false, false) => Item::new(ItemKind::ToolDefinition, name.get(), chars),
-        }
-    }))
 }
 
 /// Entries are `- name: text` or `- name`, and run to the next one. A description may hold a

@@ -30,11 +30,12 @@ pub struct Log {
 impl LineParser for Log {
     fn read_line(&mut self, bytes: &[u8], events: &mut Events) -> Parsed<()> {
         let line = Line::read(bytes, &mut Repeats::default())?;
-        let (Some(session), Some(at), [_, ..]) = (line.session, line.at, line.payload) else {
+        let (Some(session), Some(at), Some((_, payload))) = (line.session, line.at, line.payload)
+        else {
             return Ok(());
         };
         let (mut source, mut sent_to, mut id, mut billing) = (None, None, None, None);
-        let json = &mut Json::new(line.payload);
+        let json = &mut Json::new(payload);
         each_field!(json {
             "source" => source = json.text()?,
             "sent" => each_field!(json { "model" => sent_to = json.id()?, }),

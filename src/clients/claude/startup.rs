@@ -39,10 +39,10 @@ pub fn delivered_at_startup(transcript: &Path) -> Vec<Delivered> {
         .flat_map(|file| BufReader::new(file).split(b'\n'));
     let read = |bytes: &[u8]| {
         let line = Line::read(bytes, &mut Repeats::default())?;
-        match line.kind {
-            LineKind::Assistant => Ok(None),
-            LineKind::Attachment if !line.is_sidechain => {
-                payload::delivered(line.payload).map(Some)
+        match (line.kind, line.payload) {
+            (LineKind::Assistant, _) => Ok(None),
+            (LineKind::Attachment, Some((fields, _))) if !line.is_sidechain => {
+                payload::delivered(&fields).map(Some)
             }
             _ => Ok(Some(Vec::new())),
         }

@@ -64,7 +64,7 @@ impl LineParser for Transcript {
             at_startup: self.state.timeline.is_at_startup(),
             has_shapes: !self.state.shapes.is_empty(),
         };
-        let payload = Payload::read(&line, circumstances)?;
+        let payload = Payload::take(&mut line, circumstances)?;
         let at = match (line.kind, line.at) {
             (LineKind::ApiRequestShape, _) => {
                 self.shape(&line, payload.items);
@@ -303,16 +303,16 @@ impl Transcript {
         };
         let mut totals = Vec::new();
         Json::new(line.totals).each_member(|model, json| {
-let (mut tokens, mut cost) = (0, None);
-each_field!(json {
-    "inputTokens" | "outputTokens" | "cacheReadInputTokens" | "cacheCreationInputTokens" => tokens += json.count_or_zero()?,
-    "costUSD" => cost = json.usd()?,
-});
-// Responses do not bear the mark of a long context window.
-let model = model.split('[').next().unwrap_or(model).to_owned();
-totals.extend(cost.map(|cost| ClientTotal { model, tokens, cost }));
-Ok(())
-})?;
+            let (mut tokens, mut cost) = (0, None);
+            each_field!(json {
+                "inputTokens" | "outputTokens" | "cacheReadInputTokens" | "cacheCreationInputTokens" => tokens += json.count_or_zero()?,
+                "costUSD" => cost = json.usd()?,
+            });
+            // Responses do not bear the mark of a long context window.
+            let model = model.split('[').next().unwrap_or(model).to_owned();
+            totals.extend(cost.map(|cost| ClientTotal { model, tokens, cost }));
+            Ok(())
+        })?;
         let thread = self.own_thread(line);
         let session = events.session(&thread, at);
         session.client_totals.append(&mut totals);

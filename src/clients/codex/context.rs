@@ -1,9 +1,8 @@
-//! What a rollout says of the startup block and of plan limits, as names and sizes.
+//! What a rollout says of the startup block and of loaded tools, as names and sizes.
 
 use crate::{
-    clients::parse::json::{Json, Parsed, each_field},
-    model::{Item, ItemKind, Key, names::MCP_PREFIX, paths, size},
-    time::{MINUTE_MS, Time},
+    clients::parse::json::{Json, Parsed, Text, each_field},
+    model::{Item, ItemKind, names::MCP_PREFIX, paths, size},
 };
 
 /// What a server's line has besides its name and its description: `- name: description`.
@@ -38,36 +37,24 @@ pub fn loaded_tools(namespaces: &[u8]) -> Parsed<Vec<Item>> {
     Json::new(namespaces).each_item(|json| {
         let (mut namespace, mut tools) = (None, &b"[]"[..]);
         each_field!(json { "name" => namespace = json.str()?, "tools" => tools = json.raw()?, });
-        let Some(namespace) = namespace.filter(|name| name.starts_with(MCP_PREFIX)) else { return Ok(()) };
+        let Some(namespace) = namespace.filter(|name| name.starts_with(MCP_PREFIX)) else {
+            return Ok(());
+        };
         Json::new(tools).each_item(|json| {
-            let definition = json.raw()?;
-            let (json, chars) = (&mut Json::new(definition), Json::new(definition).written_chars()?);
-            each_field!(json {
-                "name" => items.extend(json.str()?.map(|name| Item::new(ItemKind::LoadedTool, super::tools::in_namespace(&namespace, &name), chars))),
-            });
+            let mut name = None;
+            let chars = json.written_chars_visiting(
+                |key| key == b"name",
+                |is_name, value| name = name.or(Text::from_value(value).filter(|_| is_name)),
+            )?;
+            items.extend(name.map(|name| {
+                Item::new(
+                    ItemKind::LoadedTool,
+                    super::tools::in_namespace(&namespace, &name.get()),
+                    chars,
+                )
+            }));
             Ok(())
         })
     })?;
     Ok(items)
-}
-
-/// The limits that are used up. Every later line says so again until the window ends, under the same key.
-pub fn limit_hits(rate_limits: &[u8], at: Time) -> Parsed<Vec<(Key, Item)>> {
-    let mut hits = Vec::new();
-    Json::new(rate_limits).each_member(|_, json| {
-        let (mut percent, mut minutes, mut resets_at) = (0, 0, None);
-        each_field!(json {
-            "used_percent" => percent = json.count_or_zero()?,
-            "window_minutes" => minutes = json.count_or_zero()?,
-            "resets_at" => resets_at = json.count()?.map(|seconds| seconds as i64 * 1000),
-            "resets_in_seconds" => resets_at = json.count()?.map(|seconds| at.0 + seconds as i64 * 1000),
-        });
-        if let Some(resets_at) = resets_at.filter(|_| percent >= 100 && minutes > 0) {
-            // The reset time wavers by seconds from one response to the next.
-            let key = Key::of("limit").with(minutes.to_le_bytes()).with((resets_at / (10 * MINUTE_MS)).to_le_bytes());
-            hits.push((key, Item::new(ItemKind::LimitHit, minutes.to_string(), 0)));
-        }
-        Ok(())
-    })?;
-    Ok(hits)
 }

@@ -3,11 +3,11 @@
 //! A line is `{timestamp, type, payload}`, and the payload has a type of its own. The oldest files
 //! have the payload's fields on the line itself.
 
-use super::outcome;
+use super::{limits::UsedUp, outcome};
 use crate::{
     clients::parse::{
         content::{Content, ResultFlags},
-        json::{Json, Parsed, Text, Unreadable, each_field},
+        json::{Json, Parsed, Text, each_field},
     },
     model::{Key, Tier, Usage},
     time::Time,
@@ -39,8 +39,9 @@ pub struct Line<'a> {
     pub has_info: bool,
     pub response: Option<Text<'a>>,
     pub tier: Option<Tier>,
-    /// The JSON of a `world_state`'s state, or of a count's rate limits.
+    /// The JSON of a `world_state`'s state.
     pub state: &'a [u8],
+    pub limits: Vec<UsedUp>,
 }
 
 /// What a `session_meta` says of its thread's descent.
@@ -157,7 +158,8 @@ impl<'a> Line<'a> {
                     "last_token_usage" => self.last = Counts::read(json)?,
                 });
             },
-            "state" | "rate_limits" => self.state = json.raw()?,
+            "state" => self.state = json.raw()?,
+            "rate_limits" => json.each_member(|_, json| UsedUp::read(json).map(|limit| self.limits.extend(limit)))?,
             "service_tier" => self.tier = Some(tier(json)?),
             "thread_settings" => {
                 self.tier = Some(Tier::Standard);
@@ -198,13 +200,7 @@ impl Counts {
     fn read(json: &mut Json) -> Parsed<Option<Self>> {
         let (mut counts, mut output) = (Self::default(), None);
         // A long thread's totals pass the 32 bits of `Json::count`.
-        let count = |json: &mut Json| {
-            Ok::<_, Unreadable>(
-                serde_json::from_slice::<f64>(json.raw()?)
-                    .ok()
-                    .map(|count| count as u64),
-            )
-        };
+        let count = |json: &mut Json| json.number().map(|count| count.map(|count| count as u64));
         each_field!(json {
             "input_tokens" => counts.input = count(json)?.unwrap_or_default(),
             "cached_input_tokens" => counts.cache_read = count(json)?.unwrap_or_default(),

@@ -5,6 +5,7 @@ mod calls;
 mod config;
 mod context;
 mod counting;
+mod limits;
 mod line;
 mod lineage;
 mod outcome;

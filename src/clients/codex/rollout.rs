@@ -160,7 +160,7 @@ impl State {
             "token_count" => {
                 self.counter
                     .count(line, &self.lineage, responses, &place, events);
-                for (key, item) in context::limit_hits(line.state, place.at).unwrap_or_default() {
+                for (key, item) in line.limits.iter().filter_map(|limit| limit.hit(place.at)) {
                     events
                         .attachments
                         .add(Attachment::new(key, place.clone(), vec![item]));

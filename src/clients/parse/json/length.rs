@@ -83,13 +83,13 @@ impl<'a> Json<'a> {
 
     /// The characters of all strings in the next value, at any depth.
     pub fn string_chars(&mut self) -> Parsed<u64> {
-        // Passing over the value first holds it to the depth limit.
-        Self::new(self.raw()?).string_chars_unlimited()
+        self.string_chars_within(MAX_DEPTH)
     }
 
-    fn string_chars_unlimited(&mut self) -> Parsed<u64> {
+    fn string_chars_within(&mut self, depth: usize) -> Parsed<u64> {
+        let depth = depth.checked_sub(1).ok_or(Unreadable::TooDeep)?;
         let mut chars = 0;
-        let add = |json: &mut Self| json.string_chars_unlimited().map(|n| chars += n);
+        let add = |json: &mut Self| json.string_chars_within(depth).map(|n| chars += n);
         match self.peek()? {
             Peek::Array => self.each_item(add)?,
             Peek::Object => self.each_value(add)?,
@@ -136,6 +136,8 @@ mod tests {
     #[test]
     fn deep_nesting_is_refused() {
         assert_eq!(written(&[b'['; 100_000]), Err(Unreadable::TooDeep));
+        let strings = Json::new(&[b'['; 100_000]).string_chars();
+        assert_eq!(strings, Err(Unreadable::TooDeep));
         let passed_over = Json::new(&[b'['; 100_000]).skip();
         assert_eq!(passed_over, Err(Unreadable::TooDeep));
     }

@@ -6,10 +6,12 @@
 //! field must not cost the record.
 
 mod length;
+mod memo;
 mod plain;
 mod string;
 mod unreadable;
 
+pub use memo::Memo;
 pub use string::Text;
 pub use unreadable::Unreadable;
 
@@ -267,19 +269,22 @@ impl<'a> Json<'a> {
     /// A count. It is capped at 32 bits, so that no sum of absurd ones can overflow.
     #[inline]
     pub fn count(&mut self) -> Parsed<Option<u64>> {
+        Ok(self.number()?.map(|number| u64::from(number as u32)))
+    }
+
+    #[inline]
+    pub fn number(&mut self) -> Parsed<Option<f64>> {
         let peek = self.peek()?;
         if !peek.is_num() {
             return self.skip().map(|()| None);
         }
-        Ok(Some(u64::from(
-            self.parse(|jiter| jiter.known_float(peek))? as u32,
-        )))
+        self.parse(|jiter| jiter.known_float(peek)).map(Some)
     }
 
     /// An amount of US dollars that one session can have cost.
     pub fn usd(&mut self) -> Parsed<Option<Money>> {
-        let usd = serde_json::from_slice::<f64>(self.raw()?).ok();
-        Ok(usd
+        Ok(self
+            .number()?
             .filter(|usd| (0.0..1e6).contains(usd))
             .map(Money::from_usd))
     }
