@@ -2,158 +2,207 @@
 
 use super::{Advice, DEFAULT_PERIOD, Kind, evidence::Corpus, servers, unused, waste};
 use crate::{
-    clients::Subject,
+    clients::{self, Subject},
     settings::Settings,
     time::Window,
     usage::{
         Filter, History,
-        report::{Kind as RecordKind, Record, Report, Verdict},
+        report::{Record, Report, Verdict},
     },
 };
 use anyhow::Result;
+use foldhash::HashMap;
+use std::collections::BTreeSet;
 
-/// A shorter window than that of advice could never hold enough evidence, so it is stretched to that.
+/// A verdict, unless there is too little evidence for one, and the reason.
+type Judgement = (Option<Verdict>, String);
+
+/// What the advice knows of one server.
+#[derive(Default)]
+struct Case {
+    candidates: Vec<Advice>,
+    /// How it is known to be wanted.
+    sign_of_use: Option<&'static str>,
+}
+
 pub fn add_verdicts(
     history: &History,
     filter: &Filter,
     settings: &Settings,
     report: &mut Report,
 ) -> Result<()> {
+    for server in &mut report.unavailable {
+        server.verdict = Some(Verdict::Fix);
+        server.verdict_reason =
+            connection_trouble(server.failed_sessions, server.needs_auth_sessions);
+    }
     if report.records.is_empty() {
         return Ok(());
     }
-    let usual = DEFAULT_PERIOD.window(filter.now.min(filter.window.end()));
-    let window = Window {
-        since: filter.window.since.min(usual.since),
-        ..filter.window
-    };
-    let corpus = Corpus::load(
-        history,
-        Filter {
-            window,
-            project: None,
-            only_mcp: true,
-            ..filter.whole()
-        },
-    )?;
-    let (mut candidates, mut signs) = (Vec::new(), Vec::new());
-    for evidence in corpus.evidence(history, settings)? {
-        candidates.extend(servers::candidates(&evidence, None));
-        candidates.extend(unused::tools(&evidence, &[]));
-        signs.extend(report.records.iter().filter_map(|record| {
-            Some((
-                record.server.clone(),
-                evidence.uses.of(Subject::Server, &record.server)?,
-            ))
-        }));
-    }
-    for record in report
-        .records
-        .iter_mut()
-        .filter(|record| record.kind == RecordKind::Server)
-    {
-        let own = Vec::from_iter(
-            candidates
-                .iter()
-                .filter(|one| one.server.as_deref() == Some(&record.server)),
-        );
-        let sign = signs
-            .iter()
-            .find(|(server, _)| *server == record.server)
-            .map(|(_, reason)| *reason);
-        let (verdict, reason) = judge(record, &own, sign);
-        (record.verdict, record.verdict_reason) = (verdict, Some(reason));
+    let mut cases = cases(history, filter, settings, report)?;
+    for group in report.records.chunk_by_mut(|a, b| a.server == b.server) {
+        if let [server, tools @ ..] = group {
+            let case = cases.remove(&*server.server).unwrap_or_default();
+            let (verdict, reason) = case.judge(server, tools);
+            (server.verdict, server.verdict_reason) = (verdict, Some(reason));
+        }
     }
     Ok(())
 }
 
-fn judge(record: &Record, candidates: &[&Advice], sign: Option<&str>) -> (Option<Verdict>, String) {
-    let of_kind = |kind| candidates.iter().copied().filter(move |one| one.is(kind));
-    let sound = |kind| of_kind(kind).filter(|one| one.doubt.is_none());
-    if record.disabled_everywhere == Some(true) {
-        return (None, "already off".to_owned());
+/// A shorter window than that of advice could never hold enough evidence, so it is stretched to that.
+fn cases(
+    history: &History,
+    filter: &Filter,
+    settings: &Settings,
+    report: &Report,
+) -> Result<HashMap<String, Case>> {
+    let usual = DEFAULT_PERIOD.window(filter.now.min(filter.window.end()));
+    let widened = Filter {
+        now: filter.now,
+        window: Window {
+            since: filter.window.since.min(usual.since),
+            ..filter.window
+        },
+        client: filter.client.clone(),
+        machine: filter.machine.clone(),
+        only_mcp: true,
+        ..Filter::default()
+    };
+    let mut cases: HashMap<String, Case> = HashMap::default();
+    let corpus = Corpus::load(history, widened)?;
+    for evidence in corpus.evidence(history, settings)? {
+        let candidates = servers::candidates(&evidence, None).into_iter();
+        for candidate in candidates.chain(unused::tools(&evidence, &[])) {
+            if let Some(server) = candidate.server.clone() {
+                cases.entry(server).or_default().candidates.push(candidate);
+            }
+        }
+        for (Record { server, .. }, _) in report.servers() {
+            if let Some(sign) = evidence.uses.of(Subject::Server, server) {
+                cases.entry(str::to_owned(server)).or_default().sign_of_use = Some(sign);
+            }
+        }
     }
-    if let Some(trouble) = trouble(record) {
-        return (Some(Verdict::Fix), trouble);
+    Ok(cases)
+}
+
+impl Case {
+    fn judge(&self, server: &Record, tools: &[Record]) -> Judgement {
+        if server.disabled_everywhere == Some(true) {
+            return (None, "already off".to_owned());
+        }
+        let unconnected = connection_trouble(
+            server.failed_sessions.unwrap_or(0),
+            server.needs_auth_sessions.unwrap_or(0),
+        );
+        let fault = unconnected.clone().filter(|_| server.is_down);
+        if let Some(fault) = fault.or_else(|| failing_calls(server, tools)) {
+            return (Some(Verdict::Fix), fault);
+        }
+        let use_seen = match self.sign_of_use {
+            _ if server.sessions > 0 => {
+                format!("called in {}", counted(server.sessions, "session"))
+            }
+            Some("it was called") => "called elsewhere or earlier".to_owned(),
+            Some(sign) => sign.to_owned(),
+            None => {
+                let (verdict, reason) = self.unused();
+                let trouble = unconnected.map(|trouble| format!("; {trouble}"));
+                return (verdict, reason + &trouble.unwrap_or_default());
+            }
+        };
+        (self.unused_tools().or_else(|| self.idle_places()))
+            .unwrap_or((Some(Verdict::Keep), use_seen))
     }
-    let Some(sign) = sign.or((record.figures.calls > 0).then_some("it was called")) else {
-        let startups = sound(Kind::UnusedMcpServer)
+
+    fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Advice> {
+        self.candidates.iter().filter(move |one| one.is(kind))
+    }
+
+    fn sound(&self, kind: Kind) -> impl Iterator<Item = &Advice> {
+        self.of_kind(kind).filter(|one| one.doubt.is_none())
+    }
+
+    /// For a server with no sign of use.
+    fn unused(&self) -> Judgement {
+        let startups: u64 = self
+            .sound(Kind::UnusedMcpServer)
             .filter_map(|one| one.startups)
-            .sum::<u64>();
-        let doubt = of_kind(Kind::UnusedMcpServer)
-            .max_by_key(|one| (one.startups, one.project.is_some()))
-            .and_then(|one| one.doubt.as_deref());
-        return match startups {
-            0 => (
-                None,
-                doubt.map_or("no session has shown it".to_owned(), clause),
-            ),
-            _ => (
+            .sum();
+        if startups > 0 {
+            return (
                 Some(Verdict::Drop),
                 format!("unused in {startups} startups"),
-            ),
-        };
-    };
-    let (sent, idle) = (
-        of_kind(Kind::UnusedTool).count(),
-        sound(Kind::UnusedTool).count(),
-    );
-    match sound(Kind::UnusedMcpServer).count() {
-        _ if idle * 2 > sent => (
-            Some(Verdict::Trim),
-            format!("{idle} of {sent} tools unused"),
-        ),
-        0 if record.figures.calls > 0 => (
-            Some(Verdict::Keep),
-            format!("called in {} of your sessions", record.sessions),
-        ),
-        0 => (Some(Verdict::Keep), sign.to_owned()),
-        1 => {
-            let idle = sound(Kind::UnusedMcpServer).next().map(|one| {
-                one.project
-                    .as_deref()
-                    .unwrap_or(crate::clients::label(&one.client))
-            });
+            );
+        }
+        let best_known = (self.of_kind(Kind::UnusedMcpServer))
+            .filter(|one| one.startups > Some(0))
+            .max_by_key(|one| (one.startups, one.project.is_some()));
+        let doubt = best_known.and_then(|one| one.doubt.as_deref());
+        (None, doubt.map_or("in no startup yet".to_owned(), clause))
+    }
+
+    /// Only a tool whose schema is sent costs enough to be worth hiding.
+    fn unused_tools(&self) -> Option<Judgement> {
+        let sent = BTreeSet::from_iter(self.of_kind(Kind::UnusedTool).map(|one| &one.target)).len();
+        let idle = BTreeSet::from_iter(self.sound(Kind::UnusedTool).map(|one| &one.target)).len();
+        (idle * 2 > sent).then(|| {
+            (
+                Some(Verdict::Trim),
+                format!("{idle} of {sent} tools unused"),
+            )
+        })
+    }
+
+    fn idle_places(&self) -> Option<Judgement> {
+        let idle = || self.sound(Kind::UnusedMcpServer);
+        let projects = BTreeSet::from_iter(idle().filter_map(|one| one.project.as_deref()));
+        let clients = idle().filter(|one| one.project.is_none());
+        let mut places = Vec::from_iter(clients.map(|one| clients::label(&one.client).to_owned()));
+        places.extend((!projects.is_empty()).then(|| counted(projects.len() as u64, "project")));
+        (!places.is_empty()).then(|| {
             (
                 Some(Verdict::Scope),
-                format!("idle in {}", idle.unwrap_or_default()),
+                format!("idle in {}", places.join(" and ")),
             )
-        }
-        places => (Some(Verdict::Scope), format!("idle in {places} projects")),
+        })
     }
 }
 
-fn trouble(record: &Record) -> Option<String> {
-    let figures = &record.figures;
-    let (failed, answered) = (
-        figures.errors - figures.denied,
-        figures.calls - figures.denied,
-    );
-    let connected = record.loaded_sessions?.max(record.sessions);
-    let unconnected = [
-        (record.failed_sessions?, "failed"),
-        (record.needs_auth_sessions?, "needed sign-in"),
-    ]
-    .into_iter()
-    .max()?;
-    if unconnected.0 > connected {
-        return Some(format!(
-            "{} in {} of your sessions",
-            unconnected.1, unconnected.0
-        ));
-    }
-    let (most, fault) = [(failed, "failed"), (figures.oversized, "overflowed")]
-        .into_iter()
-        .max()?;
-    waste::keeps_failing(most, answered).then(|| format!("{most} of {answered} calls {fault}"))
+fn connection_trouble(failed: u64, needs_auth: u64) -> Option<String> {
+    let (count, trouble) = (failed, "failed").max((needs_auth, "signed out"));
+    (count > 0).then(|| format!("{trouble} in {}", counted(count, "session")))
 }
 
-/// `There is too little evidence: 7 of 20 startups.` as `too little evidence: 7 of 20 startups`.
-fn clause(sentence: &str) -> String {
-    let mut clause = sentence
-        .trim_start_matches("There is ")
-        .trim_end_matches('.')
-        .to_owned();
+/// The server's own fault, or else that of its worst tool, which its other tools' calls would hide.
+fn failing_calls(server: &Record, tools: &[Record]) -> Option<String> {
+    let fault = |record: &Record| {
+        let figures = &record.figures;
+        let (failed, answered) = (
+            figures.errors - figures.denied,
+            figures.calls - figures.denied,
+        );
+        let (count, fault) = (failed, "failed").max((figures.oversized, "overflowed"));
+        let calls = record
+            .tool
+            .as_ref()
+            .map_or("calls".to_owned(), |tool| format!("{tool} calls"));
+        waste::keeps_failing(count, answered)
+            .then(|| (count, format!("{count} of {answered} {calls} {fault}")))
+    };
+    let (_, reason) = fault(server).or_else(|| tools.iter().filter_map(fault).max())?;
+    Some(reason)
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A doubt, short enough for a table: `too early: 7 of 20 startups`.
+fn clause(doubt: &str) -> String {
+    let doubt = doubt.trim_end_matches('.');
+    let mut clause = doubt.replace("There is too little evidence", "too early");
     clause.get_mut(..1).map(str::make_ascii_lowercase);
     clause
 }

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{db::row::row, model::Money, time::Time};
 use anyhow::Result;
+use foldhash::HashSet;
 use serde::Serialize;
 use std::cmp::Ordering;
 
@@ -134,6 +135,20 @@ pub struct Pricing {
 }
 
 impl Pricing {
+    /// Whether the bill leaves out some responses.
+    pub fn is_partial(&self) -> bool {
+        !self.unpriced_models.is_empty()
+    }
+
+    /// The threads with such responses. `filter` is the one that this was loaded with.
+    pub fn unpriced_threads(&self, history: &History, filter: &Filter) -> Result<HashSet<i64>> {
+        if !self.is_partial() {
+            return Ok(HashSet::default());
+        }
+        let threads = history.select(filter, include_str!("sql/unpriced.sql"), |row| row.get(0))?;
+        Ok(HashSet::from_iter(threads))
+    }
+
     pub fn load(history: &History, filter: &Filter) -> Result<Self> {
         row! { struct Model { name: String, is_listed: bool, cost: Option<Money>, unpriced: u64, } }
         let mut pricing = Self::default();

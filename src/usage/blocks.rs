@@ -36,6 +36,7 @@ pub struct Block {
 
 pub struct Attached {
     pub listing: usize,
+    pub at: Time,
     pub is_in_window: bool,
     /// 0 for those in the first prompt. Those that came together have the same.
     arrival: i64,
@@ -116,6 +117,7 @@ impl Blocks {
                 };
                 attachments.push(Attached {
                     listing,
+                    at: one.at,
                     is_in_window: filter.window.contains(one.at),
                     arrival: if Some(one.position) < thread.block_position {
                         0

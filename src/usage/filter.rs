@@ -55,6 +55,14 @@ impl Filter {
         }
     }
 
+    /// The same part of history, without the calls of built-in tools.
+    pub fn mcp_only(&self) -> Self {
+        Self {
+            only_mcp: true,
+            ..self.clone()
+        }
+    }
+
     pub fn picks(&self, server: Option<&str>) -> bool {
         self.server.is_none() || self.server.as_deref() == server
     }

@@ -212,5 +212,6 @@ pub session: i64,
 pub session_id: String,
 pub client: crate::model::ClientId,
 pub project: Option<String>,
+pub machine: String,
 }
 }

@@ -8,7 +8,7 @@ pub mod causes;
 mod filter;
 pub mod health;
 mod history;
-
+pub mod machines;
 pub mod perf;
 #[cfg(test)]
 mod plan_tests;
@@ -21,7 +21,6 @@ pub mod session;
 pub mod stats;
 pub mod status;
 pub mod summary;
-
 pub mod trends;
 
 pub use bill::Bill;

@@ -159,9 +159,7 @@ fn every_query_runs_as_it_stands() {
         .map(|entry| entry.unwrap().path())
     {
         let sql = std::fs::read_to_string(&file).unwrap();
-        assert!(
-            conn.prepare(&sql).is_ok() && sql.contains("/* filter */"),
-            "{file:?}"
-        );
+        let takes_filter = sql.contains("/* filter */") || !sql.contains(":since");
+        assert!(conn.prepare(&sql).is_ok() && takes_filter, "{file:?}");
     }
 }

@@ -5,11 +5,17 @@ use super::{
     blocks::Blocks,
     server_config::{Origin, ServerConfig, configs},
 };
-use crate::model::{ClientId, ConfigScope, ItemKind};
+use crate::{
+    model::{ClientId, ConfigScope, ItemKind},
+    time::Time,
+};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// A server that used to connect is down once this many sessions in a row have had trouble with it.
+const FAILURES_IN_A_ROW: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -32,6 +38,12 @@ pub struct Presence {
     pub needs_auth_sessions: HashSet<i64>,
     /// The tools that sessions listed for it.
     pub tools: BTreeSet<String>,
+    /// Those that loaded it.
+    pub clients: BTreeSet<ClientId>,
+    pub machines: BTreeSet<String>,
+    last_load: Option<Time>,
+    /// When each session failed to connect it or was asked for sign-in.
+    troubles: Vec<(i64, Time)>,
 }
 
 impl Presence {
@@ -78,6 +90,48 @@ impl Presence {
     pub(super) fn has_had_trouble(&self) -> bool {
         self.failed_sessions.len() + self.needs_auth_sessions.len() > 0
     }
+
+    /// Whether it has not worked since its latest trouble, and that was no single mishap.
+    pub(super) fn is_down(&self, last_call: Option<Time>, calling_sessions: u64) -> bool {
+        // A server that needs sign-in is listed with its tool for that, which is no sign that it works.
+        let since_working = self
+            .troubles
+            .iter()
+            .filter(|&&(_, at)| Some(at) >= self.last_load.max(last_call));
+        let in_a_row = HashSet::from_iter(since_working.map(|&(session, _)| session)).len();
+        let troubled = &self.failed_sessions | &self.needs_auth_sessions;
+        let sound = self
+            .loaded_sessions
+            .difference(&troubled)
+            .count()
+            .max(calling_sessions as usize);
+        in_a_row >= FAILURES_IN_A_ROW || in_a_row > 0 && troubled.len() > sound
+    }
+
+    /// `listings` are the sessions that listed it as `kind`, each with the time of that.
+    fn add(&mut self, kind: ItemKind, client: &ClientId, machine: &str, listings: &[(i64, Time)]) {
+        self.configs
+            .entry((client.clone(), machine.to_owned()))
+            .or_default();
+        let sessions = listings.iter().map(|&(session, _)| session);
+        match kind {
+            ItemKind::Pending => {}
+            ItemKind::NeedsAuth => {
+                self.needs_auth_sessions.extend(sessions);
+                self.troubles.extend(listings);
+            }
+            ItemKind::Failed | ItemKind::ConnectFailed => {
+                self.failed_sessions.extend(sessions);
+                self.troubles.extend(listings);
+            }
+            _ => {
+                self.loaded_sessions.extend(sessions);
+                self.last_load = self.last_load.max(listings.iter().map(|&(_, at)| at).max());
+                self.clients.insert(client.clone());
+                self.machines.insert(machine.to_owned());
+            }
+        }
+    }
 }
 
 /// By server, under its reported name. `blocks` are the filter's.
@@ -114,7 +168,7 @@ pub fn presence(
 
 fn add_loads(blocks: &Blocks, servers: &mut BTreeMap<String, Presence>) {
     // Most sessions share their listings, so each is looked into once.
-    let mut sessions_of: HashMap<_, Vec<i64>> = HashMap::default();
+    let mut sessions_of: HashMap<_, Vec<_>> = HashMap::default();
     for block in &blocks.all {
         for attached in block
             .attachments
@@ -124,7 +178,7 @@ fn add_loads(blocks: &Blocks, servers: &mut BTreeMap<String, Presence>) {
             sessions_of
                 .entry((attached.listing, &block.client, &block.machine))
                 .or_default()
-                .push(block.session);
+                .push((block.session, attached.at));
         }
     }
     for ((listing, client, machine), sessions) in sessions_of {
@@ -144,18 +198,7 @@ fn add_loads(blocks: &Blocks, servers: &mut BTreeMap<String, Presence>) {
                 presence.tools.insert(tool.to_owned());
             }
             if seen.insert((server, part.kind)) {
-                presence
-                    .configs
-                    .entry((client.clone(), machine.clone()))
-                    .or_default();
-                match part.kind {
-                    ItemKind::Pending => {}
-                    ItemKind::NeedsAuth => presence.needs_auth_sessions.extend(&sessions),
-                    ItemKind::Failed | ItemKind::ConnectFailed => {
-                        presence.failed_sessions.extend(&sessions)
-                    }
-                    _ => presence.loaded_sessions.extend(&sessions),
-                }
+                presence.add(part.kind, client, machine, &sessions);
             }
         }
     }

@@ -6,6 +6,7 @@ use super::{
     calls::{Breakdown, Durations},
     causes::Explanation,
     history::ActiveSession,
+    machines::{Machine, machines},
 };
 use crate::time::Window;
 use anyhow::Result;
@@ -35,6 +36,7 @@ pub struct Summary {
     pub clients: Vec<Part>,
     pub models: Vec<Part>,
     pub projects: Vec<Part>,
+    pub machines: Vec<MachineUse>,
     pub servers: Vec<ServerUse>,
     pub top_tools: Vec<ToolUse>,
     pub top_files: Vec<FileReads>,
@@ -46,6 +48,15 @@ pub struct Summary {
 #[derive(Default, Serialize)]
 pub struct Part {
     pub name: Option<String>,
+    pub sessions: u64,
+    #[serde(flatten)]
+    pub bill: Bill,
+}
+
+#[derive(Default, Serialize)]
+pub struct MachineUse {
+    #[serde(flatten)]
+    pub machine: Machine,
     pub sessions: u64,
     #[serde(flatten)]
     pub bill: Bill,
@@ -108,6 +119,7 @@ pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
         clients: by_session(&sessions, &runs, |session| Some(&session.client.0)),
         models: by_model(history, &runs)?,
         projects: by_project(&sessions, &runs),
+        machines: by_machine(history, filter, &sessions, &runs)?,
         servers: uses.servers,
         top_tools: uses.tools,
         top_files,
@@ -128,6 +140,28 @@ pub fn by_model(history: &History, runs: &[Run]) -> Result<Vec<Part>> {
 
 pub fn by_project(sessions: &[ActiveSession], runs: &[Run]) -> Vec<Part> {
     by_session(sessions, runs, |session| session.project.as_deref())
+}
+
+/// The costliest first, and those without a session in the window too.
+pub fn by_machine(
+    history: &History,
+    filter: &Filter,
+    sessions: &[ActiveSession],
+    runs: &[Run],
+) -> Result<Vec<MachineUse>> {
+    let parts = by_session(sessions, runs, |session| Some(&session.machine));
+    let mut machines = Vec::from_iter(machines(history, filter)?.into_iter().map(|machine| {
+        let part = parts
+            .iter()
+            .find(|part| part.name.as_ref() == Some(&machine.id));
+        MachineUse {
+            sessions: part.map_or(0, |part| part.sessions),
+            bill: part.map(|part| part.bill.clone()).unwrap_or_default(),
+            machine,
+        }
+    }));
+    machines.sort_by(|a, b| b.bill.by_cost(&a.bill));
+    Ok(machines)
 }
 
 /// A session counts even where it logged calls but no tokens.

@@ -199,7 +199,7 @@ fn cells(record: &Record, largest_share: f64, now: Time) -> Vec<Cell> {
     cells.extend(
         record
             .previous
-            .into_iter()
+            .iter()
             .flat_map(|previous| changes(record, previous)),
     );
     cells.extend([
@@ -223,7 +223,7 @@ fn cells(record: &Record, largest_share: f64, now: Time) -> Vec<Cell> {
     cells
 }
 
-fn changes(record: &Record, previous: Previous) -> [Cell; 3] {
+fn changes(record: &Record, previous: &Previous) -> [Cell; 3] {
     let calls = record.figures.calls as f64 - previous.calls as f64;
     let share = record.context_share - previous.context_share;
     let cost =

@@ -1,5 +1,5 @@
 -- The sessions with a call or a response in the window. No others are counted.
-SELECT DISTINCT session, session_id, client, project
+SELECT DISTINCT session, session_id, client, project, machine
 FROM thread_facts t
 WHERE (EXISTS (SELECT 1 FROM spend WHERE thread = t.thread AND first_at >= :since AND first_at < :until)
     OR EXISTS (SELECT 1 FROM response_rows WHERE thread = t.thread AND at >= :since AND at < :until)

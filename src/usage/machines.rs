@@ -1,0 +1,27 @@
+//! The machines whose history the database holds, and when each last added to it.
+
+use super::{Filter, History};
+use crate::{
+    db::{meta, row::row},
+    time::Time,
+};
+use anyhow::Result;
+use serde::Serialize;
+
+row! {
+    #[derive(Default, Serialize)]
+    pub struct Machine {
+        pub id: String,
+        pub name: String,
+        /// The time of its latest record, in the window or not.
+        pub last_data: Option<Time>,
+    }
+}
+
+/// By name. One that only holds the others' history is left out.
+pub fn machines(history: &History, filter: &Filter) -> Result<Vec<Machine>> {
+    let own: Option<String> = meta::get(history.conn(), meta::MACHINE_ID)?;
+    let mut machines: Vec<Machine> = history.rows(filter, include_str!("sql/machines.sql"))?;
+    machines.retain(|machine| machine.last_data.is_some() || Some(&machine.id) != own.as_ref());
+    Ok(machines)
+}
