@@ -47,11 +47,12 @@ CREATE VIEW call_sums AS SELECT
     s.last_at AS to_at,                                                       -- time of the last
     s.tool, s.is_mcp, s.calls, s.errors, s.denied, s.oversized,               -- these and the rest are as in tool_totals
     s.input_tokens_est, s.result_tokens_est, s.input_tokens, s.result_tokens, -- sizes
-    s.measured_tokens, s.carried_tokens, s.cost, s.calls_without_cost         -- what is measured, carried and paid
+    s.measured_tokens, s.carried_tokens, s.cost, s.calls_without_cost,        -- what is measured, carried and paid
+    NULL AS model                                                             -- models.id, for one call
 FROM thread_facts t CROSS JOIN tool_totals s ON s.thread = t.thread
 UNION ALL SELECT t.*, 0, c.at, c.at, c.tool, c.is_mcp, 1, c.is_error, c.outcome IS 'denied', c.oversized IS 1,
     c.input_tokens_est, c.result_tokens_est, c.input_tokens, ifnull(c.result_tokens, 0),
-    ifnull(c.measured_tokens, 0), c.carried_tokens, c.cost, c.write_cost IS NULL AND c.rate_offset IS NULL
+    ifnull(c.measured_tokens, 0), c.carried_tokens, c.cost, c.write_cost IS NULL AND c.rate_offset IS NULL, c.model
 FROM thread_facts t CROSS JOIN call_facts c ON c.thread = t.thread;
 
 CREATE VIEW response_sums AS SELECT
