@@ -78,6 +78,11 @@ pub trait Client: Sync {
         None
     }
 
+    /// The name that people see, where an id that `server_id` made tells it.
+    fn server_label(&self, _server: &str) -> Option<String> {
+        None
+    }
+
     /// Whether the server comes with the user's account or with a plugin, as far as its id tells.
     fn provider(&self, _server: &str) -> Option<Provider> {
         None
@@ -126,6 +131,10 @@ pub fn label(id: &ClientId) -> &str {
 pub fn server_id(raw: &str) -> String {
     let special = ALL.iter().find_map(|client| client.server_id(raw));
     special.unwrap_or_else(|| names::normalise_server(raw))
+}
+
+pub fn server_label(server: &str) -> Option<String> {
+    ALL.iter().find_map(|client| client.server_label(server))
 }
 
 pub fn provider(server: &str) -> Option<Provider> {

@@ -1,7 +1,7 @@
 //! A server's two names: the one in its tools' names and in data, and the one that people see.
 
 use super::History;
-use crate::clients::server_id;
+use crate::clients::{server_id, server_label};
 use anyhow::Result;
 use foldhash::HashMap;
 use serde::Serialize;
@@ -30,14 +30,14 @@ impl fmt::Display for ServerName {
     }
 }
 
-/// The configured spelling of each server that has one of its own.
+/// The configured spelling of each server that has one of its own. Any other is told from its id.
 pub struct ServerNames(HashMap<String, String>);
 
 impl ServerNames {
     pub fn of(&self, server: &str) -> ServerName {
         ServerName {
             id: server.to_owned(),
-            label: self.0.get(server).cloned(),
+            label: (self.0.get(server).cloned()).or_else(|| server_label(server)),
         }
     }
 }

@@ -124,6 +124,14 @@ impl Client for ClaudeCode {
         Some(Vec::from_iter(plain.split('_').filter(|word| !word.is_empty())).join("_"))
     }
 
+    fn server_label(&self, server: &str) -> Option<String> {
+        if let Some(connector) = server.strip_prefix("claude_ai_") {
+            return Some(format!("{CONNECTOR_PREFIX}{}", connector.replace('_', " ")));
+        }
+        let (plugin, name) = server.strip_prefix("plugin_")?.split_once('_')?;
+        Some(format!("plugin:{plugin}:{name}"))
+    }
+
     fn provider(&self, server: &str) -> Option<Provider> {
         let connector = server
             .starts_with("claude_ai_")
