@@ -156,6 +156,14 @@ pub fn variable(name: &str) -> Option<String> {
     value.map(|value| value.to_string_lossy().into_owned())
 }
 
+/// The lines that one screen holds, if that is known.
+pub fn output_height() -> Option<usize> {
+    let stated = variable("LINES").and_then(|height| height.parse().ok());
+    let measured =
+        || terminal_size::terminal_size_of(std::io::stdout()).map(|(_, height)| height.0.into());
+    stated.or_else(measured).filter(|&height| height > 0)
+}
+
 /// The width to fit text to, if the output has one.
 pub fn output_width() -> Option<usize> {
     let stated = variable("COLUMNS").and_then(|width| width.parse().ok());

@@ -92,7 +92,7 @@ impl Uses {
                 Some(_) => {}
             }
             connector_calls.extend(
-                tool.filter(|_| server.as_deref().is_some_and(is_uuid))
+                tool.filter(|_| server.as_deref().is_some_and(clients::is_uuid))
                     .map(|tool| (tool, root)),
             );
         }
@@ -194,8 +194,4 @@ fn spelling(subject: Subject, name: &str) -> String {
         // The terminal's `claude-in-chrome` is the desktop app's `Claude_in_Chrome`.
         _ => name.to_lowercase().replace('-', "_"),
     }
-}
-
-fn is_uuid(server: &str) -> bool {
-    server.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }

@@ -7,7 +7,7 @@ use crate::{
     time::Window,
     usage::{
         Filter, History,
-        report::{Record, Report, Verdict},
+        report::{Record, Report, SuggestedAlias, Verdict},
     },
 };
 use anyhow::Result;
@@ -47,7 +47,34 @@ pub fn add_verdicts(
             (server.verdict, server.verdict_reason) = (verdict, Some(reason));
         }
     }
+    spare_twins(report);
     Ok(())
+}
+
+/// A server that goes by a UUID is not idle if it is called by name, nor the other way round.
+fn spare_twins(report: &mut Report) {
+    for SuggestedAlias { servers, .. } in &report.suggested_aliases {
+        let is_twin = |record: &Record| {
+            record.tool.is_none() && servers.iter().any(|id| *id == *record.server)
+        };
+        let called = report
+            .records
+            .iter()
+            .find(|one| is_twin(one) && one.sessions > 0);
+        let Some(called) = called.map(|record| record.server.clone()) else {
+            continue;
+        };
+        for record in report.records.iter_mut().filter(|one| is_twin(one)) {
+            let is_idle = record.sessions == 0
+                && record
+                    .verdict
+                    .is_none_or(|verdict| verdict == Verdict::Drop);
+            if is_idle && (clients::is_uuid(&record.server) || clients::is_uuid(&called)) {
+                (record.verdict, record.verdict_reason) =
+                    (None, Some(format!("probably called as {called}")));
+            }
+        }
+    }
 }
 
 /// A shorter window than that of advice could never hold enough evidence, so it is stretched to that.
@@ -104,7 +131,7 @@ impl Case {
             _ if server.sessions > 0 => {
                 format!("called in {}", counted(server.sessions, "session"))
             }
-            Some("it was called") => "called elsewhere or earlier".to_owned(),
+            Some("it was called") => "called elsewhere, or earlier".to_owned(),
             Some(sign) => sign.to_owned(),
             None => {
                 let (verdict, reason) = self.unused();

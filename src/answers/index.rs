@@ -5,7 +5,7 @@ use crate::{
     db::{self, Busy, Progress, Writable},
     settings::Settings,
     sync,
-    usage::{Filter, History, health},
+    usage::{Filter, History, health, naming},
 };
 use anyhow::Result;
 use std::time::Duration;
@@ -28,8 +28,8 @@ impl Index {
         Ok(Self { history, warnings })
     }
 
-    /// Adds the warnings about a question with this filter.
-    pub fn asked_with(mut self, filter: &Filter) -> Result<Self> {
+    /// Puts whole names in place of the filter's short ones, and warns of those that fit nothing.
+    pub fn asked_with(mut self, filter: &mut Filter) -> Result<Self> {
         if let Some(client) = filter
             .client
             .as_ref()
@@ -46,7 +46,7 @@ impl Index {
                 "there is no client `{client}`; name one of: {known}"
             );
         }
-        let unknown = health::unknown_names(&self.history, filter)?;
+        let unknown = naming::resolve(&self.history, filter)?;
         self.warnings.extend(unknown);
         Ok(self)
     }

@@ -42,7 +42,7 @@ pub fn overview(
         |history| optimize(history, filter, settings),
         |history| {
             Ok((
-                report(history, filter, settings, None)?,
+                report(history, filter, settings, Default::default())?,
                 startup::startup(history, filter, settings)?,
                 trends::of_calls(history, filter, by)?,
                 bill::runs(history, filter)?,

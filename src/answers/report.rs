@@ -3,25 +3,20 @@
 use crate::{
     advice::verdict::add_verdicts,
     settings::Settings,
-    time::Window,
     usage::{
         Filter, History,
-        report::{self, Report},
+        report::{self, Options, Report},
     },
 };
 use anyhow::Result;
 
-/// With `earlier`, each record also has its figures from that window.
 pub fn report(
     history: &History,
     filter: &Filter,
     settings: &Settings,
-    earlier: Option<Window>,
+    options: Options,
 ) -> Result<Report> {
-    let mut report = match earlier {
-        Some(window) => report::compared_report(history, filter, window)?,
-        None => report::report(history, filter)?,
-    };
+    let mut report = report::report(history, filter, options)?;
     add_verdicts(history, filter, settings, &mut report)?;
     Ok(report)
 }

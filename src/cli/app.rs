@@ -1,12 +1,11 @@
 //! The flags that every command takes, and printing an answer.
 
-use super::{WrongUsage, filter::FilterArgs, progress};
+use super::{WrongUsage, filter::Filters, progress};
 use crate::{
     answers::index::Index,
     clients,
     db::{Progress, Writable},
-    environment,
-    render::{self, Format, View},
+    render::{self, Format, Screen, Shown, View},
     settings::{Overrides, Settings},
     usage::{Filter, History},
 };
@@ -22,6 +21,9 @@ pub struct GlobalArgs {
     /// How to print the answer
     #[arg(long, global = true, value_enum, default_value_t)]
     format: Format,
+    /// Short for --format json
+    #[arg(long, global = true, conflicts_with = "format")]
+    json: bool,
     /// Answer from the database as it is, without a sync first
     #[arg(long, global = true)]
     no_sync: bool,
@@ -75,14 +77,33 @@ impl clap::FromArgMatches for NamedFiles {
     }
 }
 
+/// For an answer that a terminal shows only the most important part of.
+#[derive(clap::Args)]
+pub struct ScreenArgs {
+    /// Show all of the answer, not one screen of it
+    #[arg(long)]
+    full: bool,
+}
+
+impl ScreenArgs {
+    pub fn show<V: View>(&self, view: V) -> Shown<V> {
+        Shown {
+            view,
+            is_full: self.full,
+        }
+    }
+}
+
 pub struct App {
     pub settings: Settings,
     pub format: Format,
     pub no_sync: bool,
+    pub is_db_named: bool,
 }
 
 impl App {
     pub fn new(args: GlobalArgs) -> Result<Self> {
+        let is_db_named = args.db.is_some();
         let overrides = Overrides {
             db: args.db,
             roots: args.root,
@@ -90,8 +111,9 @@ impl App {
         };
         Ok(Self {
             settings: Settings::resolve(overrides)?,
-            format: args.format,
+            format: if args.json { Format::Json } else { args.format },
             no_sync: args.no_sync,
+            is_db_named,
         })
     }
 
@@ -125,11 +147,11 @@ impl App {
     /// As `answer`, about the part of history that the flags pick.
     pub fn answer_about<V: View>(
         &self,
-        flags: FilterArgs,
+        flags: impl Filters,
         analyse: impl FnOnce(&History, &Filter) -> Result<V>,
     ) -> Result<()> {
-        let filter = flags.resolve(self)?;
-        let index = self.index()?.asked_with(&filter)?;
+        let mut filter = flags.resolve(self)?;
+        let index = self.index()?.asked_with(&mut filter)?;
         self.print(&analyse(&index.history, &filter)?, index.warnings)
     }
 
@@ -160,7 +182,7 @@ impl App {
             &warnings,
             self.format,
             self.settings.now(),
-            environment::output_width(),
+            Screen::of_output(),
         )?;
         anstream::stdout().lock().write_all(output.as_bytes())?;
         // JSON holds its warnings. Otherwise they come last, where they are seen.

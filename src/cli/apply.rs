@@ -1,6 +1,6 @@
 use super::{
     App,
-    filter::{FilterArgs, defaults_to},
+    filter::{FilterArgs, Filters, defaults_to},
 };
 use crate::{
     advice::{DEFAULT_PERIOD, Request},

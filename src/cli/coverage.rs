@@ -1,4 +1,7 @@
-use super::{App, filter::FilterArgs};
+use super::{
+    App,
+    filter::{FilterArgs, Filters},
+};
 use crate::project::{catalog::Catalog, coverage::coverage};
 
 /// Which of a project's dependencies have an MCP server or a skill

@@ -1,6 +1,6 @@
 use super::{
     App,
-    filter::{FilterArgs, defaults_to},
+    filter::{FilterArgs, Filters, defaults_to},
 };
 use crate::{
     answers::overview::overview,
@@ -38,8 +38,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (filter, settings) = (self.filter.resolve(app)?, &app.settings);
-        let index = app.index()?.asked_with(&filter)?;
+        let (mut filter, settings) = (self.filter.resolve(app)?, &app.settings);
+        let index = app.index()?.asked_with(&mut filter)?;
         let overview = overview(&index.history, &filter, self.by, settings)?;
         let paths = dashboard::Paths::new(&settings.env.home, self.anonymize);
         let page = dashboard::render(&overview, &filter, &index.warnings, paths)?;

@@ -10,7 +10,7 @@ use crate::{
 use anyhow::{Result, bail};
 use clap::{
     Arg,
-    builder::{PossibleValue, TypedValueParser},
+    builder::{NonEmptyStringValueParser, PossibleValue, TypedValueParser},
 };
 use std::{ffi::OsStr, path::PathBuf};
 
@@ -32,10 +32,10 @@ pub struct FilterArgs {
     /// Since midnight, 7 days, 30 days, or all history
     #[arg(long, value_enum, default_value_t = Period::Week)]
     period: Period,
-    /// Only this project and those below it
+    /// Only this project and those below it, by its path or its name
     #[arg(long, value_name = "PATH")]
     pub project: Option<PathBuf>,
-    /// Only this MCP server
+    /// Only this MCP server, by its name or a word of it
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
     /// Only this coding agent
@@ -44,6 +44,21 @@ pub struct FilterArgs {
     /// Only this machine, by name or id
     #[arg(long, value_name = "NAME")]
     machine: Option<String>,
+}
+
+/// For the analyses whose figures can be told apart by model.
+#[derive(clap::Args)]
+pub struct UsageArgs {
+    #[command(flatten)]
+    filter: FilterArgs,
+    /// Only this model, or all with this in their names
+    #[arg(long, value_name = "NAME", help_heading = "Window and filters", value_parser = NonEmptyStringValueParser::new())]
+    model: Option<String>,
+}
+
+/// Flags that pick a part of history.
+pub trait Filters {
+    fn resolve(self, app: &App) -> Result<Filter>;
 }
 
 /// Lists the clients that this release reads, but takes any, since a merged database may hold others.
@@ -84,8 +99,17 @@ pub fn defaults_to(period: Period) -> impl FnOnce(Arg) -> Arg {
     move |arg| arg.default_value(<&str>::from(period))
 }
 
-impl FilterArgs {
-    pub fn resolve(self, app: &App) -> Result<Filter> {
+impl Filters for UsageArgs {
+    fn resolve(self, app: &App) -> Result<Filter> {
+        Ok(Filter {
+            model: self.model,
+            ..self.filter.resolve(app)?
+        })
+    }
+}
+
+impl Filters for FilterArgs {
+    fn resolve(self, app: &App) -> Result<Filter> {
         let now = app.settings.now();
         let until = self.until.map(Bound::end);
         let window = match (self.days, self.since) {
@@ -104,19 +128,16 @@ impl FilterArgs {
                 "--since is not before --until; swap or correct them".to_owned()
             ));
         }
-        Ok(Filter {
+        let filter = Filter {
             now,
             window,
-            project: self
-                .project
-                .map(|path| app.settings.project_named(&path))
-                .transpose()?,
             server: self
                 .server
                 .map(|name| app.settings.config.aliases.canonical(&name)),
             client: self.client,
             machine: self.machine,
             ..Filter::default()
-        })
+        };
+        filter.with_project(self.project.as_deref(), &app.settings)
     }
 }

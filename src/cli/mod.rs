@@ -32,7 +32,10 @@ mod trends;
 use crate::{db, render};
 use anyhow::Result;
 use app::{App, GlobalArgs};
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
+use clap::{
+    CommandFactory, FromArgMatches, Parser, Subcommand,
+    error::{ContextKind, ErrorKind},
+};
 use std::{ffi::OsString, io, process::ExitCode};
 
 /// Which MCP servers and tools your coding agents use, what each costs, and what to switch off
@@ -188,6 +191,12 @@ fn parse(args: Vec<OsString>) -> Result<Cli> {
         // The mistake is in the report's flags, so its message is the one to give.
         return parse(of_report);
     }
+    if let Some(command) = command.filter(|_| is_about_flag(&error, "--model")) {
+        return Err(anyhow::Error::msg(WrongUsage(format!(
+            "`{}` does not tell models apart; --model is for report, summary, trends, session and perf",
+            command.get_name()
+        ))));
+    }
     let command = (command.map(clap::Command::get_name))
         .filter(|&name| name != "help")
         .map(|name| format!("{name} "));
@@ -197,6 +206,11 @@ fn parse(args: Vec<OsString>) -> Result<Cli> {
         command.unwrap_or_default()
     );
     Err(anyhow::Error::msg(WrongUsage(usage)))
+}
+
+fn is_about_flag(error: &clap::Error, flag: &str) -> bool {
+    let named = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+    error.kind() == ErrorKind::UnknownArgument && named.as_deref() == Some(flag)
 }
 
 /// clap's message and tips, without its usage block.

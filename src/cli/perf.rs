@@ -1,4 +1,4 @@
-use super::{App, filter::FilterArgs};
+use super::{App, app::ScreenArgs, filter::UsageArgs};
 use crate::usage::perf::perf;
 
 /// Each tool's latency and error rate, slowest first
@@ -9,13 +9,17 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
     #[command(flatten)]
-    filter: FilterArgs,
+    screen: ScreenArgs,
+    #[command(flatten)]
+    filter: UsageArgs,
 }
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
         app.answer_about(self.filter, |history, filter| {
-            perf(history, filter, self.tool.as_deref())
+            Ok(self
+                .screen
+                .show(perf(history, filter, self.tool.as_deref())?))
         })
     }
 }

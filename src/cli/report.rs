@@ -1,22 +1,31 @@
-use super::{App, WrongUsage, filter::FilterArgs};
+use super::{App, WrongUsage, app::ScreenArgs, filter::UsageArgs};
 use crate::{
     answers::report::report,
     render::views::report::{Sort, SortedReport},
+    usage::report::{Dimension, Options},
 };
 use anyhow::Context;
 
-/// Which MCP servers and tools you use, what they cost, and which you never call
+/// Which MCP servers earn their keep: each one's cost, and a verdict
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  mcp-usage report --days 30 --sort cost")]
+#[command(
+    after_help = "Examples:\n  mcp-usage report --days 30\n  mcp-usage report --server playwright --compare",
+    mut_arg("server", |arg| arg.help("This server's own page, by its name or a word of it"))
+)]
 pub struct Args {
     /// The order of servers and tools in text and Markdown
     #[arg(long, value_enum, default_value_t)]
     sort: Sort,
-    /// Add the change from the window before
+    /// Split each server by this, instead of by tool
+    #[arg(long, value_enum)]
+    by: Option<Dimension>,
+    /// Add the change from the window before; with --server, in rates
     #[arg(long)]
     compare: bool,
     #[command(flatten)]
-    filter: FilterArgs,
+    screen: ScreenArgs,
+    #[command(flatten)]
+    filter: UsageArgs,
 }
 
 impl Args {
@@ -31,11 +40,16 @@ impl Args {
             let earlier = self
                 .compare
                 .then(|| filter.window.previous(filter.now).with_context(remedy));
-            let report = report(history, filter, &app.settings, earlier.transpose()?)?;
-            Ok(SortedReport {
+            let options = Options {
+                compared_with: earlier.transpose()?,
+                split_by: self.by,
+            };
+            let report = report(history, filter, &app.settings, options)?;
+            Ok(self.screen.show(SortedReport {
                 report,
                 sort: self.sort,
-            })
+                split_by: self.by,
+            }))
         })
     }
 }

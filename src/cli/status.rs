@@ -15,7 +15,12 @@ impl Args {
             Index::open(&app.settings, None)?
         };
         app.print(
-            &status(&index.history, &app.settings, &std::env::current_exe()?)?,
+            &status(
+                &index.history,
+                &app.settings,
+                &std::env::current_exe()?,
+                app.is_db_named,
+            )?,
             index.warnings,
         )
     }

@@ -1,16 +1,20 @@
-use super::{App, filter::FilterArgs};
+use super::{App, app::ScreenArgs, filter::UsageArgs};
 use crate::usage::summary::summary;
 
-/// The whole bill: by model, server, tool, file, project, subagent and skill
+/// Where your money and your limits went: by cause, session, model and project
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage summary --period month")]
 pub struct Args {
     #[command(flatten)]
-    filter: FilterArgs,
+    screen: ScreenArgs,
+    #[command(flatten)]
+    filter: UsageArgs,
 }
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        app.answer_about(self.filter, summary)
+        app.answer_about(self.filter, |history, filter| {
+            Ok(self.screen.show(summary(history, filter)?))
+        })
     }
 }

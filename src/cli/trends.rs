@@ -1,6 +1,6 @@
 use super::{
     App,
-    filter::{FilterArgs, defaults_to},
+    filter::{UsageArgs, defaults_to},
 };
 use crate::{
     time::Step,
@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     by: Step,
     #[command(flatten)]
-    filter: FilterArgs,
+    filter: UsageArgs,
 }
 
 impl Args {

@@ -137,6 +137,11 @@ pub fn server_label(server: &str) -> Option<String> {
     ALL.iter().find_map(|client| client.server_label(server))
 }
 
+/// Whether a server goes by an id, as connectors do in some apps.
+pub fn is_uuid(server: &str) -> bool {
+    server.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+}
+
 pub fn provider(server: &str) -> Option<Provider> {
     ALL.iter().find_map(|client| client.provider(server))
 }

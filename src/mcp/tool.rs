@@ -73,8 +73,9 @@ impl Call<'_> {
         filter: &Filter,
         analyse: impl FnOnce(&History, &Filter) -> Result<V>,
     ) -> Result<Answer> {
-        let index = self.index?.asked_with(filter)?;
-        Answer::of(&analyse(&index.history, filter)?, index.warnings)
+        let mut filter = filter.clone();
+        let index = self.index?.asked_with(&mut filter)?;
+        Answer::of(&analyse(&index.history, &filter)?, index.warnings)
     }
 
     /// All of this period.
@@ -88,10 +89,8 @@ impl Call<'_> {
     }
 
     pub fn scope(&self, scope: Scope) -> Result<Filter> {
-        Ok(Filter {
-            project: self.project(scope.project)?,
-            ..self.period(scope.period.unwrap_or(Period::Week))
-        })
+        self.period(scope.period.unwrap_or(Period::Week))
+            .with_project(scope.project.as_deref(), self.settings)
     }
 
     pub fn project(&self, path: Option<PathBuf>) -> Result<Option<String>> {

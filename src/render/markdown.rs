@@ -5,6 +5,8 @@ use super::{
     page::{Block, Content, Page, Table, Weight},
 };
 
+const CHART_WIDTH: usize = 80;
+
 pub fn render(page: &Page) -> String {
     let title = (!page.title.is_empty()).then(|| format!("# {}\n", markdown(&page.title)));
     let blocks: Vec<_> = title
@@ -24,7 +26,14 @@ fn block(block: &Block) -> String {
         Block::List(items) => (items.iter())
             .map(|item| format!("- {}\n", prose(item)))
             .collect(),
+        Block::Rankings(rankings) => (rankings.iter())
+            .map(|(label, items)| format!("- **{label}:** {}\n", markdown(&items.join(", "))))
+            .collect(),
         Block::Table(content) => table(content),
+        Block::Chart(chart) => self::block(&Block::Code(
+            chart.lines(CHART_WIDTH, Default::default()).join("\n"),
+        )),
+        Block::Steps(steps) => format!("## Next\n\n{}", self::block(&Block::List(steps.clone()))),
         Block::Code(text) => {
             // A fence longer than any run of backticks inside cannot be closed early.
             let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

@@ -1,16 +1,20 @@
 //! Answers as text, JSON, CSV and Markdown. Names are escaped here, once, for each format.
 
+mod chart;
 mod csv;
 pub mod dashboard;
 pub mod escape;
 mod markdown;
 pub mod page;
+mod screen;
+mod table;
 mod text;
 pub mod units;
 pub mod views;
 
 pub use self::csv::Rows;
 pub use escape::plain;
+pub use screen::{Room, Screen, Shown};
 
 use crate::time::Time;
 use anyhow::Result;
@@ -31,6 +35,11 @@ pub trait View: Serialize {
     /// For people: text and Markdown.
     fn page(&self, now: Time) -> Page;
 
+    /// For a terminal: what matters most, within `room`. By default a terminal gets the whole page.
+    fn brief_page(&self, _now: Time, _room: Room) -> Option<Page> {
+        None
+    }
+
     /// For spreadsheets: the answer's main list, with every field.
     fn rows(&self) -> Result<Rows>;
 
@@ -46,10 +55,10 @@ pub fn render(
     warnings: &[String],
     format: Format,
     now: Time,
-    width: Option<usize>,
+    screen: Screen,
 ) -> Result<String> {
     Ok(match format {
-        Format::Text => text::render(&view.page(now), width),
+        Format::Text => screen.render(view, now),
         Format::Markdown => markdown::render(&view.page(now)),
         Format::Csv => view.rows()?.render()?,
         Format::Json => {

@@ -1,5 +1,7 @@
 //! An answer laid out for people, before it is fitted to a terminal or written as Markdown.
 
+pub use super::chart::Chart;
+
 pub struct Page {
     pub(super) title: String,
     pub(super) blocks: Vec<Block>,
@@ -12,7 +14,12 @@ pub(super) enum Block {
     Note(String),
     Facts(Vec<(&'static str, Cell)>),
     List(Vec<String>),
+    /// A line for each label, with as many of its items as fit.
+    Rankings(Vec<(&'static str, Vec<String>)>),
     Table(Table),
+    Chart(Chart),
+    /// What to do next.
+    Steps(Vec<String>),
     /// Commands and diffs, which are never wrapped or cut.
     Code(String),
 }
@@ -50,6 +57,25 @@ impl Page {
 
     pub fn list(&mut self, items: impl IntoIterator<Item = String>) {
         self.blocks.push(Block::List(items.into_iter().collect()));
+    }
+
+    /// Leaves out the labels that have no items.
+    pub fn rankings(&mut self, rankings: impl IntoIterator<Item = (&'static str, Vec<String>)>) {
+        let rankings = Vec::from_iter(rankings.into_iter().filter(|(_, items)| !items.is_empty()));
+        if !rankings.is_empty() {
+            self.blocks.push(Block::Rankings(rankings));
+        }
+    }
+
+    pub fn chart(&mut self, chart: Chart) {
+        self.blocks.push(Block::Chart(chart));
+    }
+
+    pub fn next_steps(&mut self, steps: impl IntoIterator<Item = String>) {
+        let steps = Vec::from_iter(steps);
+        if !steps.is_empty() {
+            self.blocks.push(Block::Steps(steps));
+        }
     }
 
     pub fn code(&mut self, text: impl Into<String>) {
@@ -110,8 +136,10 @@ impl std::fmt::Display for Cell {
 pub(super) enum Content {
     Text,
     Number,
-    /// Cut in the middle when nothing else makes the table fit.
+    /// Cut when nothing else makes the table fit.
     Name,
+    /// Wrapped to fit.
+    Remark,
     /// Left out of Markdown.
     Bar,
 }
@@ -123,7 +151,20 @@ pub struct Column {
     pub(super) dispensability: u8,
 }
 
+/// A column, with the way to its cell.
+pub struct Field<'a, T> {
+    column: Column,
+    cell: Box<dyn Fn(&T) -> Cell + 'a>,
+}
+
 impl Column {
+    pub fn with<'a, T>(self, cell: impl Fn(&T) -> Cell + 'a) -> Field<'a, T> {
+        Field {
+            column: self,
+            cell: Box::new(cell),
+        }
+    }
+
     pub fn text(title: &str) -> Self {
         Self::new(title, Content::Text)
     }
@@ -135,6 +176,11 @@ impl Column {
     /// A name or a path, which may be long.
     pub fn name(title: &str) -> Self {
         Self::new(title, Content::Name)
+    }
+
+    /// A few words. It must be the last column.
+    pub fn remark(title: &str) -> Self {
+        Self::new(title, Content::Remark)
     }
 
     pub fn bar() -> Self {
@@ -159,7 +205,7 @@ impl Column {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Weight {
+pub enum Weight {
     Normal,
     Strong,
     Nested,
@@ -176,6 +222,31 @@ impl Table {
             columns: columns.into_iter().collect(),
             rows: Vec::new(),
         }
+    }
+
+    /// A row for each item, from columns that each make their own cell.
+    pub fn of<T>(fields: Vec<Field<T>>, items: impl IntoIterator<Item = T>) -> Self {
+        Self::grouped(fields, items.into_iter().map(|item| (Weight::Normal, item)))
+    }
+
+    pub fn grouped<T>(fields: Vec<Field<T>>, items: impl IntoIterator<Item = (Weight, T)>) -> Self {
+        let cells = |item: T| fields.iter().map(|field| (field.cell)(&item)).collect();
+        let rows = items
+            .into_iter()
+            .map(|(weight, item)| (weight, cells(item)))
+            .collect();
+        Self {
+            columns: fields.into_iter().map(|field| field.column).collect(),
+            rows,
+        }
+    }
+
+    /// Says in the first title that the rows are only some of `all`.
+    pub fn out_of(mut self, all: usize) -> Self {
+        if let Some(first) = self.columns.first_mut().filter(|_| self.rows.len() < all) {
+            first.title += &format!(" ({} of {all})", self.rows.len());
+        }
+        self
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {

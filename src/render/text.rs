@@ -2,19 +2,18 @@
 
 use super::{
     escape::{self, plain},
-    page::{Block, Cell, Content, Page, Table, Weight},
+    page::{Block, Cell, Page},
+    table,
 };
 use anstyle::{AnsiColor, Style};
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
-const BAR: Style = AnsiColor::Cyan.on_default();
-const GAP: &str = "  ";
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+pub(super) const BAR: Style = AnsiColor::Cyan.on_default();
+pub(super) const GAP: &str = "  ";
 /// Prose is hard to read on longer lines.
 const PROSE_WIDTH: usize = 100;
-/// Names are cut to the first of these before a column is dropped, and to the second after.
-const NAME_WIDTHS: (usize, usize) = (34, 12);
 
 /// Without a `width`, as in a pipe, no column is dropped and no name is cut.
 pub fn render(page: &Page, width: Option<usize>) -> String {
@@ -35,7 +34,7 @@ pub fn render(page: &Page, width: Option<usize>) -> String {
         let is_joined = matches!(
             (previous, block),
             (Some(&Block::Heading(_)), _)
-                | (Some(&Block::Note(_)), Block::Note(_))
+                | (Some(&Block::Note(_)), Block::Note(_) | Block::Steps(_))
                 | (Some(&Block::Paragraph(_)), Block::Code(_))
         );
         if !is_joined && !lines.is_empty() {
@@ -50,7 +49,14 @@ pub fn render(page: &Page, width: Option<usize>) -> String {
                 let bulleted = items.iter().map(|item| ("-", item.as_str().into()));
                 facts(&bulleted.collect::<Vec<_>>(), prose_width)
             }
-            Block::Table(content) => table(content, width.unwrap_or(usize::MAX)),
+            Block::Rankings(list) => rankings(list, width.unwrap_or(usize::MAX)),
+            Block::Table(content) => table::render(content, width.unwrap_or(usize::MAX)),
+            Block::Chart(chart) => chart.lines(width.unwrap_or(PROSE_WIDTH), (DIM, BAR)),
+            Block::Steps(steps) => {
+                let labels = std::iter::once("Next").chain(std::iter::repeat(""));
+                let steps = labels.zip(steps.iter().map(|step| step.as_str().into()));
+                facts(&Vec::from_iter(steps), width.unwrap_or(usize::MAX))
+            }
             Block::Code(text) => escape::lines(text)
                 .lines()
                 .map(|line| format!("{GAP}{line}"))
@@ -65,7 +71,7 @@ pub fn render(page: &Page, width: Option<usize>) -> String {
 }
 
 /// Breaks only at spaces, so that paths and flags can be copied.
-fn wrap(text: &str, width: usize) -> Vec<String> {
+pub(super) fn wrap(text: &str, width: usize) -> Vec<String> {
     let options = textwrap::Options::new(width)
         .break_words(false)
         .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
@@ -78,7 +84,7 @@ fn wrap(text: &str, width: usize) -> Vec<String> {
 }
 
 /// An empty cell gets no codes, which would keep the spaces before it from being trimmed.
-fn styled(text: &str, style: Style) -> String {
+pub(super) fn styled(text: &str, style: Style) -> String {
     if text.is_empty() {
         return String::new();
     }
@@ -105,112 +111,26 @@ fn facts(facts: &[(&str, Cell)], width: usize) -> Vec<String> {
     lines
 }
 
-fn table(table: &Table, width: usize) -> Vec<String> {
-    let titles = table
-        .columns
+fn rankings(rankings: &[(&'static str, Vec<String>)], width: usize) -> Vec<String> {
+    let indent = rankings
         .iter()
-        .map(|column| plain(&column.title).into_owned())
-        .collect();
-    let mut grid: Vec<(Style, Vec<String>)> = vec![(DIM, titles)];
-    for (weight, cells) in &table.rows {
-        let mut texts: Vec<_> = cells
-            .iter()
-            .map(|cell| plain(&cell.short).into_owned())
-            .collect();
-        if let (Weight::Nested, Some(first)) = (weight, texts.first_mut()) {
-            first.insert_str(0, GAP);
-        }
-        grid.push((
-            if *weight == Weight::Strong {
-                BOLD
-            } else {
-                Style::new()
-            },
-            texts,
-        ));
-    }
-    let natural = |column: usize| {
-        grid.iter()
-            .map(|(_, texts)| texts[column].width())
-            .max()
-            .unwrap_or(0)
-    };
-    let shown = fit(
-        table,
-        (0..table.columns.len())
-            .map(|column| (column, natural(column)))
-            .collect(),
-        width,
-    );
-    let line = |(style, texts): &(Style, Vec<String>)| {
-        let cell = |&(column, width): &(usize, usize)| {
-            let text = cut(&texts[column], width);
-            let padding = " ".repeat(width.saturating_sub(text.width()));
-            match table.columns[column].content {
-                Content::Number => padding + &styled(&text, *style),
-                Content::Bar => styled(&text, BAR) + &padding,
-                Content::Text | Content::Name => styled(&text, *style) + &padding,
-            }
+        .map(|(label, _)| label.width())
+        .max()
+        .unwrap_or(0);
+    let room = width.saturating_sub(indent + GAP.len());
+    let line = |items: &[String]| {
+        let first = |count: usize| match items.len() - count {
+            0 => items.join(", "),
+            more => format!("{}, {more} more", items[..count].join(", ")),
         };
-        shown.iter().map(cell).collect::<Vec<_>>().join(GAP)
+        let fitting = (1..=items.len())
+            .rev()
+            .map(first)
+            .find(|line| line.width() <= room);
+        fitting.unwrap_or_else(|| first(1))
     };
-    grid.iter().map(line).collect()
-}
-
-/// From each column's index and natural width, those that are shown and how wide.
-fn fit(table: &Table, mut shown: Vec<(usize, usize)>, width: usize) -> Vec<(usize, usize)> {
-    let capped = |shown: &[(usize, usize)], cap: usize| -> Vec<_> {
-        let is_name = |column: usize| table.columns[column].content == Content::Name;
-        shown
-            .iter()
-            .map(|&(column, width)| {
-                (
-                    column,
-                    if is_name(column) {
-                        width.min(cap)
-                    } else {
-                        width
-                    },
-                )
-            })
-            .collect()
-    };
-    let fits = |shown: &[(usize, usize)], cap| {
-        let total: usize = capped(shown, cap)
-            .iter()
-            .map(|(_, width)| width + GAP.len())
-            .sum();
-        total <= width.saturating_add(GAP.len())
-    };
-    while !fits(&shown, NAME_WIDTHS.0) {
-        let rank = |at: &usize| table.columns[shown[*at].0].dispensability;
-        let Some(least_needed) = (0..shown.len()).max_by_key(rank).filter(|at| rank(at) > 0) else {
-            break;
-        };
-        shown.remove(least_needed);
-    }
-    let widest = shown.iter().map(|&(_, width)| width).max().unwrap_or(0);
-    let cap = (NAME_WIDTHS.1..=widest)
-        .rev()
-        .find(|&cap| fits(&shown, cap));
-    capped(&shown, cap.unwrap_or(NAME_WIDTHS.1))
-}
-
-/// Cuts in the middle: names and paths tend to differ at their ends.
-fn cut(text: &str, width: usize) -> String {
-    fn within(chars: impl Iterator<Item = char>, mut room: usize) -> impl Iterator<Item = char> {
-        chars.map_while(move |c| {
-            room = room.checked_sub(c.width().unwrap_or(0))?;
-            Some(c)
-        })
-    }
-    if text.width() <= width {
-        return text.to_owned();
-    }
-    let head = width / 3;
-    let tail: Vec<_> = within(text.chars().rev(), width - head - 1).collect();
-    within(text.chars(), head)
-        .chain(['…'])
-        .chain(tail.into_iter().rev())
-        .collect()
+    let lines = rankings
+        .iter()
+        .map(|(label, items)| (*label, line(items).into()));
+    facts(&Vec::from_iter(lines), width)
 }

@@ -80,6 +80,14 @@ pub fn change(difference: Option<f64>, size: impl FnOnce(f64) -> Cell) -> Cell {
     })
 }
 
+/// `12%→3%`
+pub fn from_to(before: Cell, now: Cell) -> Cell {
+    Cell::new(
+        format!("{}→{}", before.short, now.short),
+        format!("{} → {}", before.exact, now.exact),
+    )
+}
+
 fn signed(sign: &str, size: Cell) -> Cell {
     Cell::new(
         format!("{sign}{}", size.short),
@@ -130,14 +138,31 @@ pub fn usd_so_far(amount: Option<Money>, is_partial: bool) -> Cell {
     let Some(amount) = amount.filter(|_| is_partial) else {
         return usd(amount);
     };
-    let down_to = |step: i64| usd(Money(amount.0.div_euclid(step) * step));
-    match (down_to(10_000_000).short, down_to(100_000).exact) {
-        (cents, exact) if cents == "$0.00" => Cell::new(
-            if amount > Money::ZERO { ">$0" } else { UNKNOWN },
-            format!("≥{exact}"),
-        ),
-        (cents, exact) => Cell::new(format!("≥{cents}"), format!("≥{exact}")),
+    if amount <= Money::ZERO {
+        return UNKNOWN.into();
     }
+    // Rounded as its parts are, so that none of them reads as more than the sum.
+    let Cell { short, exact } = usd(amount);
+    Cell::new(
+        if short.starts_with('<') {
+            ">$0".to_owned()
+        } else {
+            format!("≥{short}")
+        },
+        format!("≥{exact}"),
+    )
+}
+
+/// As `usd_so_far`, for tokens.
+pub fn tokens_so_far(count: Option<u64>, is_partial: bool) -> Cell {
+    signed(
+        if is_partial && count.is_some() {
+            "≥"
+        } else {
+            ""
+        },
+        tokens(count),
+    )
 }
 
 /// Enough of it for `mcp-usage session`.
@@ -173,6 +198,15 @@ pub fn percent(share: impl Into<Option<f64>>) -> Cell {
         };
         Cell::new(short, format!("{percent:.4}%"))
     })
+}
+
+/// For prose: `14%`.
+pub fn whole_percent(share: f64) -> String {
+    match format!("{:.0}%", share * 100.0) {
+        none if none == "0%" && share > 0.0 => "<1%".to_owned(),
+        all if all == "100%" && share < 1.0 => ">99%".to_owned(),
+        rounded => rounded,
+    }
 }
 
 pub fn duration(ms: impl Into<Option<u64>>) -> Cell {
@@ -263,6 +297,14 @@ fn bar_of(cells: f64, value: f64, largest: f64) -> Cell {
         .into()
 }
 
+/// In a terminal, its last folder.
+pub fn project(path: Option<&str>) -> Cell {
+    known(path, |path: &str| {
+        let name = path.rsplit('/').find(|name| !name.is_empty());
+        Cell::new(name.unwrap_or(path), path)
+    })
+}
+
 /// `Bash`, `github: search`
 pub fn tool(name: &ToolName) -> Cell {
     name.to_string().into()
@@ -282,7 +324,7 @@ mod tests {
         assert_eq!(usd(Money::from_usd(-0.004)).short, "-<$0.01");
         let shown = [Some(0.29), Some(0.019), Some(0.004), None]
             .map(|amount| usd_so_far(amount.map(Money::from_usd), true).short);
-        assert_eq!(shown, ["≥$0.29", "≥$0.01", ">$0", "-"]);
+        assert_eq!(shown, ["≥$0.29", "≥$0.02", ">$0", "-"]);
         let shown = [0.0, 0.0004, 0.9996, 1.0].map(|share| percent(share).short);
         assert_eq!(shown, ["0.0%", "<0.1%", ">99.9%", "100.0%"]);
     }

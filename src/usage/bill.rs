@@ -47,6 +47,11 @@ impl Bill {
         (self.responses > 0).then(|| self.usage.total())
     }
 
+    /// Whether `cost_usd` leaves out some responses.
+    pub fn is_partial(&self) -> bool {
+        self.responses_without_cost > 0
+    }
+
     /// Orders by cost, and unpriced bills by their tokens.
     pub fn by_cost(&self, other: &Self) -> Ordering {
         (self.cost_usd, self.usage.total()).cmp(&(other.cost_usd, other.usage.total()))

@@ -7,8 +7,8 @@ use crate::{
     time::{DAY_MS, Time},
 };
 use anyhow::Result;
-use foldhash::HashMap;
-use std::{collections::hash_map::Entry, hash::Hash};
+use foldhash::{HashMap, HashSet};
+use std::{cmp::Reverse, collections::hash_map::Entry, hash::Hash};
 
 pub struct Blocks {
     /// Those without a start first, then the oldest.
@@ -203,6 +203,31 @@ impl Blocks {
             .iter()
             .filter(|one| one.arrival == 0 && one.tokens.is_some());
         first.flat_map(|one| self.parts(one.listing))
+    }
+
+    /// By tool: the size of the latest schema that any request held of `server`.
+    pub fn schema_tokens(&self, server: &str) -> HashMap<&str, u64> {
+        let mut held = Vec::from_iter(self.all.iter().flat_map(|block| &block.attachments));
+        held.retain(|attached| attached.tokens.is_some());
+        held.sort_by_key(|attached| Reverse(attached.at));
+        let (mut seen, mut sizes) = (HashSet::default(), HashMap::default());
+        for attached in held.into_iter().filter(|one| seen.insert(one.listing)) {
+            let chars: u64 = self.parts(attached.listing).map(|part| part.chars).sum();
+            let tokens_per_char = attached.tokens.unwrap_or(0) as f64 / chars.max(1) as f64;
+            for part in self
+                .parts(attached.listing)
+                .filter(|part| part.server == Some(server))
+            {
+                if let (ItemKind::ToolDefinition | ItemKind::LoadedTool, Some(tool)) =
+                    (part.kind, part.tool)
+                {
+                    sizes
+                        .entry(tool)
+                        .or_insert((part.chars as f64 * tokens_per_char).round() as u64);
+                }
+            }
+        }
+        sizes
     }
 
     /// Sizes blocks by the keys that `key` gives their parts, each with the share of the part that counts.

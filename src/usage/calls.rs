@@ -94,7 +94,7 @@ impl Durations {
         };
         let sql = format!(
             "SELECT tool, duration_ms FROM thread_facts t CROSS JOIN call_facts USING (thread)
-             WHERE at >= :since AND at < :until {only_mcp} /* filter */"
+             WHERE at >= :since AND at < :until {only_mcp} /* model */ /* filter */"
         );
         let mut by_tool: HashMap<i64, Vec<u64>> = HashMap::default();
         history.select(filter, &sql, |row| {

@@ -2,9 +2,12 @@
 
 use crate::{
     model::ClientId,
+    settings::Settings,
     time::{Time, Window},
 };
-use serde::Deserialize;
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::path::{Component, Path};
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -12,11 +15,15 @@ pub struct Filter {
     pub window: Window,
     /// This project and those below it.
     pub project: Option<String>,
+    /// What was typed for `project`, if that may be the end of a path. `naming::resolve` looks it up.
+    pub short_project: Option<String>,
     /// Picks among the results, by a server's reported name. Totals behind shares stay whole.
     pub server: Option<String>,
     pub client: Option<ClientId>,
     /// A machine's name or id.
     pub machine: Option<String>,
+    /// A model's name, or else a part of several models' names.
+    pub model: Option<String>,
     /// One session, by its row number.
     pub session: Option<i64>,
     /// Only what this database's own syncs saw, and this machine's config.
@@ -25,7 +32,45 @@ pub struct Filter {
     pub only_mcp: bool,
 }
 
+/// What narrows an answer, besides its window and its server.
+#[derive(Clone, Default, Serialize)]
+pub struct Narrowing {
+    pub project: Option<String>,
+    pub client: Option<ClientId>,
+    pub machine: Option<String>,
+    pub model: Option<String>,
+}
+
+/// The ids of the models that `:model` picks.
+pub(super) const PICKED_MODELS: &str = "SELECT id FROM models WHERE iif(
+    EXISTS (SELECT 1 FROM models WHERE :model IN (name, priced_as)),
+    :model IN (name, priced_as), instr(lower(name), lower(:model)))";
+
 impl Filter {
+    /// Sets the project from a path, or a short name, that a person gave.
+    pub fn with_project(self, typed: Option<&Path>, settings: &Settings) -> Result<Self> {
+        let is_short = |typed: &&Path| {
+            let mut parts = typed.components();
+            parts.all(|part| matches!(part, Component::Normal(name) if name != "~"))
+        };
+        Ok(Self {
+            project: typed.map(|path| settings.project_named(path)).transpose()?,
+            short_project: typed
+                .filter(is_short)
+                .map(|name| name.to_string_lossy().into_owned()),
+            ..self
+        })
+    }
+
+    pub fn narrowing(&self) -> Narrowing {
+        Narrowing {
+            project: self.project.clone(),
+            client: self.client.clone(),
+            machine: self.machine.clone(),
+            model: self.model.clone(),
+        }
+    }
+
     /// Those that are set, on a view `t`, each after an `AND`.
     pub(super) fn conditions(&self) -> String {
         let in_project = crate::db::is_within("t.project", ":project");

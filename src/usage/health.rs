@@ -1,9 +1,9 @@
-//! Signs that history is incomplete, or that a question misses it.
+//! Signs that history is incomplete.
 
-use super::{Filter, History};
+use super::History;
 use crate::{
     clients,
-    db::{self, meta},
+    db::meta,
     settings::Settings,
     sync,
     time::{DAY_MS, Time},
@@ -43,34 +43,6 @@ pub fn warnings(history: &History, settings: &Settings) -> Result<Vec<String>> {
                 format!("no transcripts have been read from {roots} yet; run `mcp-usage sync`")
             }
         });
-    }
-    Ok(warnings)
-}
-
-/// The filter's names that no window would find, which are most likely mistyped.
-pub fn unknown_names(history: &History, filter: &Filter) -> Result<Vec<String>> {
-    let mut warnings = Vec::new();
-    if history.is_empty()? {
-        return Ok(warnings);
-    }
-    let has = |sql: &str, name: &str| history.conn().prepare(sql)?.exists([name]);
-    if let Some(server) = &filter.server
-        && !has("SELECT 1 FROM names WHERE server = ?1", server)?
-    {
-        warnings.push(format!(
-            "no MCP server is named `{server}`; `mcp-usage report --period all` lists them"
-        ));
-    }
-    let in_project = format!(
-        "SELECT 1 FROM session_rows WHERE {}",
-        db::is_within("project", "?1")
-    );
-    if let Some(project) = &filter.project
-        && !has(&in_project, project)?
-    {
-        warnings.push(format!(
-            "no session has run in or below {project}; `mcp-usage summary --period all` lists the projects"
-        ));
     }
     Ok(warnings)
 }

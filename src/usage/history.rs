@@ -1,6 +1,6 @@
 //! One snapshot of the database, and queries over the part of it that a filter picks.
 
-use super::{Filter, ServerName};
+use super::{Filter, ServerName, filter::PICKED_MODELS};
 use crate::{
     db::{self, row},
     settings::{Settings, UserConfig},
@@ -13,6 +13,8 @@ use std::{path::PathBuf, sync::Arc};
 /// Where a query takes the filter's conditions on `t`, a view with the columns of `thread_facts`.
 /// It is a comment, so that the query runs in `sqlite3` as it stands.
 const FILTER: &str = "/* filter */";
+/// Where it takes the condition on the column `model`. A query without it gets the threads that used the model.
+const MODEL: &str = "/* model */";
 
 pub struct History {
     conn: Connection,
@@ -108,10 +110,8 @@ impl History {
         if let Some(machine) = &filter.machine {
             db::machines::ensure_known(&self.conn, machine)?;
         }
-        let mut statement = self
-            .conn
-            .prepare_cached(&sql.replace(FILTER, &filter.conditions()))?;
-        let values: [(&str, &dyn ToSql); 8] = [
+        let mut statement = self.conn.prepare_cached(&narrowed(sql, filter))?;
+        let values: [(&str, &dyn ToSql); 9] = [
             (":since", &filter.window.start()),
             (":until", &filter.window.end()),
             (":session", &filter.session),
@@ -119,6 +119,7 @@ impl History {
             (":server", &filter.server),
             (":client", &filter.client),
             (":machine", &filter.machine),
+            (":model", &filter.model),
             (":only_mcp", &filter.only_mcp),
         ];
         for (name, value) in values {
@@ -203,6 +204,25 @@ impl History {
     /// The sessions with a call or a response in the window.
     pub fn active_sessions(&self, filter: &Filter) -> Result<Vec<ActiveSession>> {
         self.rows(filter, include_str!("sql/sessions.sql"))
+    }
+}
+
+fn narrowed(sql: &str, filter: &Filter) -> String {
+    let (conditions, of_model) = (
+        filter.conditions(),
+        format!("AND model IN ({PICKED_MODELS})"),
+    );
+    match filter.model {
+        None => sql.replace(FILTER, &conditions),
+        Some(_) if sql.contains(MODEL) => {
+            sql.replace(FILTER, &conditions).replace(MODEL, &of_model)
+        }
+        Some(_) => sql.replace(
+            FILTER,
+            &format!(
+                "{conditions} AND t.thread IN (SELECT thread FROM spend WHERE true {of_model})"
+            ),
+        ),
     }
 }
 

@@ -5,10 +5,13 @@ pub mod bill;
 pub mod blocks;
 pub mod calls;
 pub mod causes;
+pub mod context;
 mod filter;
 pub mod health;
 mod history;
+pub mod limits;
 pub mod machines;
+pub mod naming;
 pub mod perf;
 #[cfg(test)]
 mod plan_tests;
@@ -21,10 +24,11 @@ pub mod session;
 pub mod stats;
 pub mod status;
 pub mod summary;
+pub mod top_sessions;
 pub mod trends;
 
 pub use bill::Bill;
 pub use calls::{ServerUse, ToolFigures, ToolUse};
-pub use filter::{Filter, Period};
+pub use filter::{Filter, Narrowing, Period};
 pub use history::{History, ToolName};
 pub use server_name::{ServerName, ServerNames};

@@ -1,7 +1,7 @@
 //! Slow and failing tools.
 
-use super::{Filter, History, ToolName, ToolUse, calls::Breakdown, stats::share};
-use crate::{model::names::mcp_tool, time::Window};
+use super::{Filter, History, Narrowing, ToolName, ToolUse, calls::Breakdown, stats::share};
+use crate::{clients, model::names::mcp_tool, time::Window};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -9,7 +9,8 @@ use serde::Serialize;
 pub struct Perf {
     #[serde(flatten)]
     pub window: Window,
-    /// Slowest first, by `p95_ms`.
+    pub filter: Narrowing,
+    /// Slowest first, by `p95_ms`, and last those that wait for the person.
     pub tools: Vec<ToolPerf>,
 }
 
@@ -25,6 +26,8 @@ pub struct ToolPerf {
     pub p50_ms: Option<u64>,
     pub p95_ms: Option<u64>,
     pub max_ms: Option<u64>,
+    /// Whether its times are those of a person's answers.
+    pub waits_for_person: bool,
 }
 
 /// `only` is a tool's name, with or without its `mcp__server__`.
@@ -33,6 +36,7 @@ pub fn perf(history: &History, filter: &Filter, only: Option<&str>) -> Result<Pe
     let mut tools: Vec<_> = (uses.into_iter())
         .filter(|tool| only.is_none_or(|only| is_named(&tool.name, only)))
         .map(|ToolUse { name, figures }| ToolPerf {
+            waits_for_person: waits_for_person(&name),
             name,
             calls: figures.calls,
             errors: figures.errors,
@@ -43,11 +47,19 @@ pub fn perf(history: &History, filter: &Filter, only: Option<&str>) -> Result<Pe
             max_ms: figures.max_ms,
         })
         .collect();
-    tools.sort_by_key(|tool| std::cmp::Reverse(tool.p95_ms));
+    tools.sort_by_key(|tool| (tool.waits_for_person, std::cmp::Reverse(tool.p95_ms)));
     Ok(Perf {
         window: filter.window,
+        filter: filter.narrowing(),
         tools,
     })
+}
+
+fn waits_for_person(name: &ToolName) -> bool {
+    name.server.is_none()
+        && clients::ALL
+            .iter()
+            .any(|client| client.waits_for_person(&name.tool))
 }
 
 fn is_named(name: &ToolName, wanted: &str) -> bool {

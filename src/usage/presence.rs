@@ -134,7 +134,7 @@ impl Presence {
     }
 }
 
-/// By server, under its reported name. `blocks` are the filter's.
+/// For every server, under its reported name. `blocks` are the filter's.
 pub fn presence(
     history: &History,
     filter: &Filter,
@@ -162,7 +162,6 @@ pub fn presence(
     for (server, name) in history.select(filter, raw_names, |row| row.try_into())? {
         servers.entry(server).or_default().name.get_or_insert(name);
     }
-    servers.retain(|server, _| filter.picks(Some(server)));
     Ok(servers)
 }
 

@@ -5,6 +5,8 @@ use super::{
     bill::{self, Pricing},
     calls::Breakdown,
     causes::Explanation,
+    context::Context,
+    limits::{LimitHit, limit_hits},
 };
 use crate::{
     db::row::row,
@@ -36,6 +38,8 @@ pub struct SessionStats {
     pub pricing: Pricing,
     #[serde(flatten)]
     pub explanation: Explanation,
+    pub limit_hits: Vec<LimitHit>,
+    pub context: Context,
     pub all_tools: ToolFigures,
     pub tools: Vec<ToolUse>,
     pub costliest_calls: Vec<CostlyCall>,
@@ -86,6 +90,7 @@ pub fn pick(history: &History, filter: &Filter, id: Option<&str>) -> Result<Opti
         if id.is_some() || !history.active_sessions(&within_window)?.is_empty() {
             return Ok(Some(Filter {
                 window: Default::default(),
+                model: None,
                 ..within_window
             }));
         }
@@ -125,6 +130,7 @@ pub fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
         Breakdown::load(history, filter)?,
         bill::runs(history, filter)?,
     );
+    let limit_hits = limit_hits(history, filter)?;
     Ok(SessionStats {
         id,
         client,
@@ -138,6 +144,8 @@ pub fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
         context_tokens,
         pricing: Pricing::load(history, filter)?,
         explanation: Explanation::load(history, filter, &runs)?,
+        context: Context::load(history, filter, &limit_hits)?,
+        limit_hits,
         all_tools: uses.all,
         tools: uses.tools,
         costliest_calls: costliest_calls(history, filter)?,

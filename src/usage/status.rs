@@ -1,6 +1,9 @@
 //! What is indexed, from where, and what was skipped.
 
-use super::{Filter, History};
+use super::{
+    Filter, History,
+    machines::{Machine, machines},
+};
 use crate::{
     clients,
     db::{self, meta},
@@ -22,6 +25,7 @@ pub struct Status {
     pub machine_id: Option<String>,
     /// Those with a folder of transcripts here, or with sessions in the database.
     pub clients: Vec<ClientStatus>,
+    pub machines: Vec<Machine>,
     pub roots: Vec<RootStatus>,
     /// The day as of which the built-in prices hold.
     pub prices_date: &'static str,
@@ -37,7 +41,8 @@ pub struct Status {
     pub lines_skipped: u64,
     /// The files with skipped lines or unread replies, the worst first.
     pub skipped: Vec<Skipped>,
-    pub crontab: String,
+    /// Absent for a database that gathers other machines' history, which a sync would add this one's to.
+    pub crontab: Option<String>,
     /// False if rows were changed by hand, or lost, since the index of their keys was written.
     pub is_key_index_complete: bool,
 }
@@ -65,8 +70,13 @@ pub struct Skipped {
     pub unread_replies: u64,
 }
 
-/// `program` is the path of this executable, for the crontab line.
-pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<Status> {
+/// `program` is the path of this executable, for the crontab line. `is_db_named` says whether `--db` was given.
+pub fn status(
+    history: &History,
+    settings: &Settings,
+    program: &Path,
+    is_db_named: bool,
+) -> Result<Status> {
     let conn = history.conn();
     db::check_integrity(conn)?;
     let sql = "SELECT min(started_at), max(ended_at), (SELECT count(*) FROM sync_state) FROM session_rows";
@@ -114,6 +124,7 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
         machine: settings.machine_name(),
         machine_id: meta::get(conn, meta::MACHINE_ID)?.filter(|_| last_sync.is_some()),
         clients: found.collect(),
+        machines: machines(history, &Filter::default())?,
         roots,
         prices_date: crate::cost::prices::PriceList::date(),
         last_sync,
@@ -126,9 +137,17 @@ pub fn status(history: &History, settings: &Settings, program: &Path) -> Result<
         responses: stored.responses,
         lines_skipped: skipped.iter().map(|file| file.lines_skipped).sum(),
         skipped,
-        crontab: crontab(settings, program),
+        crontab: (!is_shared(history, is_db_named)?).then(|| crontab(settings, program)),
         is_key_index_complete: db::keys::is_complete(conn)?,
     })
+}
+
+/// Someone who merges a second laptop into their usual database still wants that one synced.
+fn is_shared(history: &History, is_db_named: bool) -> Result<bool> {
+    let sql = "SELECT total(is_local) > 0, total(NOT is_local) > 0 FROM session_rows";
+    let (has_own, has_others): (bool, bool) =
+        history.conn().query_row(sql, [], |row| row.try_into())?;
+    Ok(has_others && (is_db_named || !has_own))
 }
 
 fn skipped(history: &History) -> Result<Vec<Skipped>> {

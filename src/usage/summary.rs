@@ -1,12 +1,14 @@
 //! The whole bill, and where it went.
 
 use super::{
-    Bill, Filter, History, ServerName, ServerUse, ToolFigures, ToolUse,
+    Bill, Filter, History, Narrowing, ServerName, ServerUse, ToolFigures, ToolUse,
     bill::{self, Pricing, Run},
     calls::{Breakdown, Durations},
     causes::Explanation,
     history::ActiveSession,
+    limits::{LimitHit, limit_hits},
     machines::{Machine, machines},
+    top_sessions::{SessionUse, top_sessions},
 };
 use crate::time::Window;
 use anyhow::Result;
@@ -14,7 +16,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// How many tools and files are listed.
+/// How many sessions, tools and files are listed.
 const TOP: usize = 15;
 
 #[derive(Serialize)]
@@ -23,12 +25,15 @@ pub struct Summary {
     pub window: Window,
     /// If set, the figures of calls and files are this server's. The bill stays whole.
     pub server: Option<ServerName>,
+    pub filter: Narrowing,
     pub sessions: u64,
     pub calls: u64,
     #[serde(flatten)]
     pub bill: Bill,
     #[serde(flatten)]
     pub pricing: Pricing,
+    pub top_sessions: Vec<SessionUse>,
+    pub limit_hits: Vec<LimitHit>,
     #[serde(flatten)]
     pub explanation: Explanation,
     /// All the calls together.
@@ -89,12 +94,13 @@ pub struct SkillUse {
 }
 
 pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
-    let ((uses, runs, skills), (durations, top_files)) = history.both(
+    let ((uses, runs, skills, limit_hits), (durations, top_files)) = history.both(
         |history| {
             Ok((
                 Breakdown::sums(history, filter)?,
                 bill::runs(history, filter)?,
                 skills(history, filter)?,
+                limit_hits(history, filter)?,
             ))
         },
         |history| {
@@ -110,10 +116,13 @@ pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
     Ok(Summary {
         window: filter.window,
         server: history.picked_server(filter)?,
+        filter: filter.narrowing(),
         sessions: sessions.len() as u64,
         calls: uses.all.calls,
         bill: Bill::of(&runs),
         pricing: Pricing::load(history, filter)?,
+        top_sessions: top_sessions(history, &runs, TOP)?,
+        limit_hits,
         explanation: Explanation::load(history, filter, &runs)?,
         all_tools: uses.all,
         clients: by_session(&sessions, &runs, |session| Some(&session.client.0)),
@@ -216,7 +225,7 @@ fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
         "SELECT n.name, reads, tokens FROM (
             SELECT target, count(*) AS reads, ifnull(sum(result_tokens), 0) AS tokens
             FROM thread_facts t CROSS JOIN call_rows USING (thread)
-            WHERE action IN ('read', 'shell_read') AND outcome = 'ok' AND at >= :since AND at < :until /* filter */
+            WHERE action IN ('read', 'shell_read') AND outcome = 'ok' AND at >= :since AND at < :until /* model */ /* filter */
                 AND (:server IS NULL OR tool IN (SELECT id FROM names WHERE kind = 'tool' AND server = :server))
             GROUP BY target)
          JOIN names n ON n.id = target ORDER BY tokens DESC, n.name LIMIT {TOP}"
@@ -235,8 +244,13 @@ fn subagents(history: &History, filter: &Filter, runs: &[Run]) -> Result<Vec<Sub
                FROM thread_facts t CROSS JOIN call_rows INDEXED BY invocations USING (thread)
                WHERE action IN ('subagent', 'skill', 'resource') AND action = 'subagent'
                    AND at >= :since AND at < :until /* filter */ ORDER BY 3";
+    // A subagent may run on another model than the one that started it.
+    let any_model = Filter {
+        model: None,
+        ..filter.clone()
+    };
     let calls: Vec<(i64, Option<String>, Option<String>)> =
-        history.select(filter, sql, |row| row.try_into())?;
+        history.select(&any_model, sql, |row| row.try_into())?;
     let mut uses: BTreeMap<Option<&str>, (u64, Bill)> = BTreeMap::new();
     let mut types = HashMap::default();
     for (session, agent, kind) in &calls {
@@ -262,6 +276,7 @@ fn subagents(history: &History, filter: &Filter, runs: &[Run]) -> Result<Vec<Sub
             bill,
         })
         .collect();
+    uses.retain(|one| filter.model.is_none() || one.bill.responses > 0);
     uses.sort_by(|a, b| b.bill.by_cost(&a.bill).then(b.calls.cmp(&a.calls)));
     Ok(uses)
 }

@@ -1,7 +1,7 @@
 //! Use and cost over time, by local day, week or month.
 
 use super::{
-    Bill, Filter, History, ServerName,
+    Bill, Filter, History, Narrowing, ServerName,
     bill::{self, Pricing, Run},
     stats::{accumulate, percentile},
 };
@@ -22,6 +22,7 @@ pub struct Trends {
     pub by: Step,
     /// If set, each period's figures are those of this server's calls, not of the whole bill.
     pub server: Option<ServerName>,
+    pub filter: Narrowing,
     /// Idle ones too.
     pub periods: Vec<PeriodUse>,
     pub total: Use,
@@ -191,6 +192,7 @@ pub fn with_bill(history: &History, filter: &Filter, calls: Sums, runs: &[Run]) 
         window: filter.window,
         by,
         server: history.picked_server(filter)?,
+        filter: filter.narrowing(),
         periods: sums.into_iter().map(period).collect(),
         total: finish(total),
         pricing: Pricing::load(history, filter)?,

@@ -64,7 +64,8 @@ impl Tool for Benchmark {
         let mut answer = Answer::of(&counted, Vec::new())?;
         if self.format == Some(Layout::Markdown) {
             let now = call.settings.now();
-            answer.body = render::render(&counted, &[], Format::Markdown, now, None)?.into();
+            answer.body =
+                render::render(&counted, &[], Format::Markdown, now, Default::default())?.into();
         }
         Ok(answer)
     }

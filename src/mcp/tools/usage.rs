@@ -16,6 +16,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::{cmp::Reverse, time::Duration};
 
+const CONTEXT_POINTS: usize = 10;
 const QUERY_LIMITS: query::Limits = query::Limits {
     rows: 200,
     value_bytes: 20_000,
@@ -24,12 +25,13 @@ const QUERY_LIMITS: query::Limits = query::Limits {
     time: Duration::from_secs(5),
 };
 
-/// Calls, tokens, cost and errors per MCP server, then per tool; never-called servers too.
+/// Cost, verdict, calls and errors per MCP server, then per tool. With server, its details.
 #[derive(Deserialize, JsonSchema)]
 pub struct McpUsage {
     #[serde(flatten)]
     scope: Scope,
     server: Option<String>,
+    model: Option<String>,
     kind: Option<report::Kind>,
 }
 
@@ -39,35 +41,51 @@ impl Tool for McpUsage {
     fn run(self, call: Call) -> Result<Answer> {
         let filter = Filter {
             server: call.server(self.server),
+            model: self.model,
             ..call.scope(self.scope)?
         };
         let settings = call.settings;
         call.answer_about(&filter, |history, filter| {
-            let mut report = answers::report::report(history, filter, settings, None)?;
+            let mut report =
+                answers::report::report(history, filter, settings, Default::default())?;
             (report.records).retain(|record| self.kind.is_none_or(|kind| kind == record.kind));
             // A long list loses its end, so the least telling records go there.
             report.records.sort_by_key(|record| {
-                let weight = (record.tokens_est(), record.loaded_sessions);
+                let is_called = record.figures.calls > 0;
+                let matters = is_called || record.verdict.is_some();
+                let weight = (
+                    matters,
+                    record.total_cost_usd,
+                    record.tokens_est(),
+                    record.loaded_sessions,
+                );
                 (record.tool.is_some(), Reverse(weight))
             });
-            let sort = Sort::default();
-            Ok(SortedReport { report, sort })
+            Ok(SortedReport {
+                report,
+                sort: Sort::default(),
+                split_by: None,
+            })
         })
     }
 }
 
-/// The whole bill: tokens and cost by model, project, server, tool and file.
+/// The whole bill by cause, session, model, project and tool; limit hits.
 #[derive(Deserialize, JsonSchema)]
 pub struct SessionAnalytics {
     #[serde(flatten)]
     scope: Scope,
+    model: Option<String>,
 }
 
 impl Tool for SessionAnalytics {
     const NAME: &str = "get_session_analytics";
 
     fn run(self, call: Call) -> Result<Answer> {
-        let filter = call.scope(self.scope)?;
+        let filter = Filter {
+            model: self.model,
+            ..call.scope(self.scope)?
+        };
         call.answer_about(&filter, summary)
     }
 }
@@ -114,7 +132,16 @@ impl Tool for SessionStats {
                 Some(_) => anywhere,
                 None => session::current(history, &anywhere, settings)?,
             };
-            answers::session::session(history, &filter, &catalog, self.id.as_deref())
+            let mut answer =
+                answers::session::session(history, &filter, &catalog, self.id.as_deref())?;
+            if let Some(session) = &mut answer.session {
+                // A long list loses its end, which for these would be the session's latest part.
+                let context = &mut session.stats.context;
+                context.thin_out(CONTEXT_POINTS);
+                context.points.reverse();
+                context.marks.reverse();
+            }
+            Ok(answer)
         })
     }
 }

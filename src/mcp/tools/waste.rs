@@ -24,11 +24,10 @@ impl Tool for OptimizationReport {
     const NAME: &str = "get_optimization_report";
 
     fn run(self, call: Call) -> Result<Answer> {
-        let (mut filter, settings) = (
-            call.period(self.period.unwrap_or(DEFAULT_PERIOD)),
-            call.settings,
-        );
-        filter.project = call.project(self.project)?;
+        let settings = call.settings;
+        let filter = call
+            .period(self.period.unwrap_or(DEFAULT_PERIOD))
+            .with_project(self.project.as_deref(), settings)?;
         call.answer_about(&filter, |history, filter| {
             optimize(history, filter, settings)
         })

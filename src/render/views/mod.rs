@@ -3,13 +3,15 @@
 mod apply;
 #[cfg(feature = "outlines")]
 mod benchmark;
-mod causes;
+pub(super) mod causes;
 mod config_audit;
+mod context;
 mod coverage;
 pub mod dashboard;
 #[cfg(feature = "parquet")]
 mod export;
 mod index;
+mod limits;
 mod merge;
 pub(super) mod optimize;
 mod perf;
@@ -25,12 +27,14 @@ mod trends;
 pub(super) mod waste;
 
 use super::{
+    Room,
     page::{Cell, Column, Page, Table},
     units,
 };
 use crate::{
-    time::Window,
-    usage::{ServerName, ToolFigures, ToolUse, bill::Pricing},
+    clients,
+    time::{Time, Window},
+    usage::{Narrowing, ServerName, ToolFigures, ToolUse, bill::Pricing},
 };
 
 /// What every command says when it finds no `things`.
@@ -39,6 +43,22 @@ pub(super) fn none_found(things: &str, window: Window) -> String {
         return format!("No {things} found. `mcp-usage status` shows what is indexed.");
     }
     format!("No {things} in this window. Try a longer one, such as --period all.")
+}
+
+/// What an answer is about: `last 7 days, /code/shop, opus`.
+fn subject(window: Window, filter: &Narrowing, now: Time) -> String {
+    let client = filter
+        .client
+        .as_ref()
+        .map(|client| clients::label(client).to_owned());
+    let parts = [
+        Some(units::window(window, now)),
+        filter.project.clone(),
+        client,
+        filter.machine.clone(),
+        filter.model.clone(),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join(", ")
 }
 
 /// Follows a number of calls that `--server` has narrowed: ` to github`.
@@ -89,14 +109,73 @@ fn basis_notes(page: &mut Page, measured_share: Option<f64>, uncosted_calls: u64
     }
 }
 
-/// Says what a bill's tokens are, and that `--server` does not narrow them.
-fn bill_notes(page: &mut Page, server: &Option<ServerName>) {
-    page.note("API tokens are measured: all that was billed, cache reads and writes included.");
-    if let Some(server) = server {
-        page.note(format!(
-            "Only the figures of tools are narrowed to {server}. The bill is whole."
-        ));
-    }
+/// A line on `method`, then the `caveats`, of which a screen has room for the most important.
+fn notes(
+    page: &mut Page,
+    room: Room,
+    method: &str,
+    pricing: &Pricing,
+    caveats: impl IntoIterator<Item = Option<String>>,
+) {
+    let named = |models: &[String]| match models {
+        [] => None,
+        [_, _, ..] if room != Room::WHOLE => Some(format!("{} models (see --full)", models.len())),
+        _ => Some(models.join(", ")),
+    };
+    let unpriced = named(&pricing.unpriced_models)
+        .map(|models| format!("Unpriced, so left out (≥): {models}. Add prices in config.toml."));
+    let client_priced = named(&pricing.client_priced_models)
+        .map(|models| format!("At the client's own figure: {models}."));
+    page.note(method);
+    let caveats = [unpriced, client_priced]
+        .into_iter()
+        .chain(caveats)
+        .flatten();
+    caveats
+        .take(if room == Room::WHOLE { usize::MAX } else { 1 })
+        .for_each(|caveat| page.note(caveat));
+}
+
+fn uncosted_calls(all: &ToolFigures) -> Option<String> {
+    (all.calls_without_cost > 0).then(|| {
+        format!(
+            "≥ leaves out {} whose requests are unlogged or unpriced.",
+            units::counted(all.calls_without_cost, "call")
+        )
+    })
+}
+
+/// `26% measured`
+fn measured(all: &ToolFigures) -> Option<String> {
+    all.measured_share
+        .map(|share| format!("{} measured", units::whole_percent(share)))
+}
+
+/// The notes of a page about a bill and its calls.
+fn bill_notes(
+    page: &mut Page,
+    room: Room,
+    server: &Option<ServerName>,
+    pricing: &Pricing,
+    calls: &ToolFigures,
+    unlogged: Option<String>,
+) {
+    let method = "Dollars are API list prices. The bill is measured; its causes are modelled.";
+    let narrowed = server.as_ref().map(|server| {
+        format!("Only the figures of tools are narrowed to {server}. The bill is whole.")
+    });
+    let tokens = measured(calls)
+        .filter(|_| room == Room::WHOLE)
+        .map(|measured| {
+            format!("API TOKENS are all that was billed. Tools' TOKENS are {measured}.")
+        });
+    notes(
+        page,
+        room,
+        method,
+        pricing,
+        [narrowed, uncosted_calls(calls), unlogged, tokens],
+    );
 }
 
 fn tool_table(tools: &[ToolUse]) -> Table {
@@ -127,7 +206,7 @@ fn figures_table<'a>(
             units::count(figures.calls),
             units::count(figures.errors),
             units::tokens(figures.tokens()),
-            units::tokens(figures.carried_tokens),
+            units::tokens_so_far(figures.carried_tokens, figures.calls_without_cost > 0),
             units::cost_of_calls(figures),
         ]);
     }

@@ -1,20 +1,26 @@
 use super::{
-    bill_notes, none_found, price_notes,
-    summary::bill_facts,
-    to_server, tool_notes, tool_table,
-    waste::{explain, findings_table},
+    bill_notes,
+    causes::{cause_shares, cause_table, rebuild_costs, unlogged_note},
+    context::{self, call_label},
+    limits, none_found,
+    summary::{bill_facts, tool_costs},
+    to_server, tool_table,
+    waste::{self, explain, findings_table},
 };
 use crate::{
     answers::session::{Session, SessionAnswer},
+    clients,
     render::{
-        Rows, View,
+        Room, Rows, View,
         page::{Column, Page, Table},
         units,
     },
     time::Time,
-    usage::{ToolUse, session::CostlyCall},
+    usage::{ToolUse, session::SessionStats},
 };
 use anyhow::Result;
+
+const APPROXIMATE: &str = "Times are approximate: this client logs only when each prompt was sent.";
 
 impl View for SessionAnswer {
     fn page(&self, _: Time) -> Page {
@@ -38,23 +44,56 @@ impl View for SessionAnswer {
                 format!("{}{}", units::count(session.calls), to_server(&self.server)).into(),
             ),
             ("Subagents", units::count(session.subagents)),
-            ("Context tokens", units::tokens(session.context_tokens)),
         ];
         page.facts(about.into_iter().chain(bill_facts(&session.bill)));
-        super::causes::explain_bill(&mut page, &session.explanation);
+        context::draw(&mut page, session, Room::WHOLE);
+        page.section(
+            "Where it went",
+            cause_table(
+                &session.explanation.causes,
+                usize::MAX,
+                session.bill.is_partial(),
+            ),
+        );
+        limits::explain(&mut page, &session.limit_hits);
         page.section("Tools", tool_table(&session.tools));
-        page.section("Costliest calls", costliest(&session.costliest_calls));
+        page.section("Costliest calls", costliest(session));
         page.section("Waste", findings_table(findings));
         for finding in findings {
             explain(&mut page, finding);
         }
-        if session.is_time_approximate {
-            page.note("Times are approximate: this client logs only when each prompt was sent.");
-        }
-        bill_notes(&mut page, &self.server);
-        tool_notes(&mut page, &session.all_tools);
-        price_notes(&mut page, &session.pricing);
+        self.close(&mut page, session, Room::WHOLE);
         page
+    }
+
+    fn brief_page(&self, _: Time, room: Room) -> Option<Page> {
+        let Session {
+            stats: session,
+            findings,
+        } = self.session.as_ref()?;
+        let mut page = Page::new(format!(
+            "Session {} in {}, {}: {}, {}{}",
+            units::session_id(&session.id),
+            units::project(session.project.as_deref()),
+            clients::label(&session.client),
+            units::usd_so_far(session.bill.cost_usd, session.bill.is_partial()),
+            units::counted(session.calls, "tool call"),
+            to_server(&self.server),
+        ));
+        context::draw(&mut page, session, room);
+        let waste = findings
+            .iter()
+            .map(|one| format!("{} {}", one.rule, waste::cost(&one.waste)));
+        page.rankings([
+            ("Causes", cause_shares(&session.explanation.causes)),
+            ("Rebuilds", rebuild_costs(&session.explanation)),
+            ("Tools", tool_costs(&session.tools)),
+            ("Waste", waste.collect()),
+        ]);
+        let hits = &session.limit_hits;
+        page.table(limits::table(room.first(hits, 0, 4), false).out_of(hits.len()));
+        self.close(&mut page, session, room);
+        Some(page)
     }
 
     fn rows(&self) -> Result<Rows> {
@@ -63,7 +102,28 @@ impl View for SessionAnswer {
     }
 }
 
-fn costliest(calls: &[CostlyCall]) -> Table {
+impl SessionAnswer {
+    fn close(&self, page: &mut Page, session: &SessionStats, room: Room) {
+        if session.is_time_approximate {
+            page.note(APPROXIMATE);
+        }
+        bill_notes(
+            page,
+            room,
+            &self.server,
+            &session.pricing,
+            &session.all_tools,
+            unlogged_note(&session.explanation),
+        );
+        page.next_steps([match room {
+            Room::WHOLE => "`mcp-usage optimize` says what to change.".to_owned(),
+            _ => "--full has its calls and waste; `mcp-usage optimize` says what to change."
+                .to_owned(),
+        }]);
+    }
+}
+
+fn costliest(session: &SessionStats) -> Table {
     let mut table = Table::new([
         Column::name("CALL"),
         Column::text("AT").optional(2),
@@ -71,14 +131,9 @@ fn costliest(calls: &[CostlyCall]) -> Table {
         Column::number("CARRIED").optional(1),
         Column::number("COST"),
     ]);
-    for call in calls {
-        let name = format!(
-            "{} {}",
-            units::tool(&call.name),
-            call.target.as_deref().unwrap_or_default()
-        );
+    for call in &session.costliest_calls {
         table.row([
-            name.trim_end().into(),
+            call_label(&call.name, call.target.as_deref(), session).into(),
             units::minute(call.called_at),
             units::tokens(call.input_tokens + call.result_tokens),
             units::tokens(call.carried_tokens),

@@ -78,11 +78,31 @@ impl View for Status {
             ]);
         }
         page.section("Lines not understood", skipped);
-        if cfg!(windows) {
-            page.paragraph("To sync every hour, have Task Scheduler run `mcp-usage sync`.");
-        } else {
-            page.paragraph("To sync every hour, add this line with `crontab -e`:");
-            page.code(&self.crontab);
+        if self.machines.len() > 1 {
+            let mut machines = Table::new([
+                Column::name("MACHINE"),
+                Column::text("ID").optional(1),
+                Column::text("LAST DATA"),
+            ]);
+            for machine in &self.machines {
+                machines.row([
+                    machine.name.as_str().into(),
+                    machine.id.as_str().into(),
+                    units::minute(machine.last_data),
+                ]);
+            }
+            page.table(machines);
+        }
+        match &self.crontab {
+            None => page.paragraph(
+                "This database gathers other machines' history. Add to it with `merge`, and ask it with \
+                 --no-sync: a sync would put this machine's own transcripts in it too.",
+            ),
+            Some(_) if cfg!(windows) => page.paragraph("To sync every hour, have Task Scheduler run `mcp-usage sync`."),
+            Some(line) => {
+                page.paragraph("To sync every hour, add this line with `crontab -e`:");
+                page.code(line);
+            }
         }
         page
     }

@@ -1,7 +1,7 @@
-use super::{bill_notes, none_found, price_notes};
+use super::{none_found, notes, subject};
 use crate::{
     render::{
-        Rows, View,
+        Room, Rows, View,
         page::{Cell, Column, Page, Table},
         units,
     },
@@ -13,14 +13,14 @@ use serde::Serialize;
 
 impl View for Trends {
     fn page(&self, now: Time) -> Page {
-        let subject = self
+        let server = self
             .server
             .as_ref()
             .map(|server| format!(" of {server}"))
             .unwrap_or_default();
         let mut page = Page::new(format!(
-            "Trends{subject}, {}",
-            units::window(self.window, now)
+            "Trends{server}, {}",
+            subject(self.window, &self.filter, now)
         ));
         if self.total.sessions == 0 {
             let things = if self.server.is_some() {
@@ -88,11 +88,16 @@ impl View for Trends {
                 units::minute(since)
             ));
         }
-        match self.server {
-            Some(_) => page.note("Tokens are those of calls and results. Their cost is modelled."),
-            None => bill_notes(&mut page, &None),
-        }
-        price_notes(&mut page, &self.pricing);
+        let method = match self.server {
+            Some(_) => "COST is that of its calls alone, modelled at API list prices.",
+            None => {
+                "Measured, at API list prices. BLOCK is a fresh session's median startup block."
+            }
+        };
+        let is_unlogged = self.total.is_cost_partial && !self.pricing.is_partial();
+        let partial = is_unlogged
+            .then(|| "≥ and - leave out calls whose requests are not logged.".to_owned());
+        notes(&mut page, Room::WHOLE, method, &self.pricing, [partial]);
         page
     }
 

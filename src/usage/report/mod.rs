@@ -1,12 +1,18 @@
 //! The report: which MCP servers and tools are used, what they cost, and which are never called.
 
+mod aliases;
 mod called;
+mod detail;
 mod record;
+mod splits;
 
+pub use aliases::SuggestedAlias;
+pub use detail::{Definition, Detail, Rates};
 pub use record::{Kind, Previous, Record, Unavailable, Verdict};
+pub use splits::{Dimension, Split};
 
 use super::{
-    Filter, History, ServerName, ToolFigures,
+    Filter, History, Narrowing, ServerName, ToolFigures,
     bill::Pricing,
     blocks::{Blocks, Tally},
     presence::{Presence, presence},
@@ -16,7 +22,7 @@ use crate::{model::Money, time::Window};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -24,6 +30,7 @@ pub struct Report {
     pub window: Window,
     /// If set, the only server that has records.
     pub server: Option<ServerName>,
+    pub filter: Narrowing,
     pub sessions: u64,
     /// Those with a session in the window.
     pub total_machines: u64,
@@ -43,11 +50,26 @@ pub struct Report {
     /// By server, its own record first, then by tool.
     pub records: Vec<Record>,
     pub unavailable: Vec<Unavailable>,
+    pub suggested_aliases: Vec<SuggestedAlias>,
+    /// Only where the filter picks a server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definitions: Option<Vec<Definition>>,
+    /// Likewise, or where a split is asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub splits: Option<Vec<Split>>,
     #[serde(flatten)]
     pub pricing: Pricing,
     /// The window that `previous` figures are from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compared_with: Option<Window>,
+}
+
+/// What to add to the records.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Each record's figures from this window.
+    pub compared_with: Option<Window>,
+    pub split_by: Option<Dimension>,
 }
 
 /// What the window's sessions had of each server, called or not.
@@ -57,7 +79,41 @@ struct Loads {
     at_startup: HashMap<String, Tally>,
 }
 
-pub fn report(history: &History, filter: &Filter) -> Result<Report> {
+pub fn report(history: &History, filter: &Filter, options: Options) -> Result<Report> {
+    let (mut report, loads, unpriced) = of_records(history, filter)?;
+    report.suggested_aliases = aliases::suggest(&report.alias_candidates(&loads));
+    if let Some(server) = &filter.server {
+        report
+            .suggested_aliases
+            .retain(|alias| alias.servers.contains(server));
+        report.definitions = Some(detail::definitions(&loads.blocks, server, &unpriced));
+    }
+    let on_page = filter.server.as_ref().map(|_| &Dimension::ALL[..]);
+    if let Some(dimensions) = options
+        .split_by
+        .as_ref()
+        .map(std::slice::from_ref)
+        .or(on_page)
+    {
+        report.splits = Some(splits::splits(
+            history, filter, dimensions, &loads, &unpriced,
+        )?);
+    }
+    if let Some(window) = options.compared_with {
+        let (earlier, ..) = of_records(
+            history,
+            &Filter {
+                window,
+                ..filter.clone()
+            },
+        )?;
+        report.compare_with(&earlier);
+    }
+    Ok(report)
+}
+
+/// Also gives what the records were made from: the loads, and the threads with unpriced requests.
+fn of_records(history: &History, filter: &Filter) -> Result<(Report, Loads, HashSet<i64>)> {
     let ((called, sessions, pricing), loads) = history.both(
         |history| {
             Ok((
@@ -72,6 +128,7 @@ pub fn report(history: &History, filter: &Filter) -> Result<Report> {
     let mut report = Report {
         window: filter.window,
         server: history.picked_server(filter)?,
+        filter: filter.narrowing(),
         sessions: sessions.len() as u64,
         total_machines: machines.len() as u64,
         total_calls: called.total_calls,
@@ -84,35 +141,20 @@ pub fn report(history: &History, filter: &Filter) -> Result<Report> {
         mcp: called.mcp,
         records: called.records,
         unavailable: Vec::new(),
+        suggested_aliases: Vec::new(),
+        definitions: None,
+        splits: None,
         pricing,
         compared_with: None,
     };
     let unpriced = report.pricing.unpriced_threads(history, filter)?;
-    report.add_uncalled(history, &loads.presence)?;
+    report.add_uncalled(history, filter, &loads.presence)?;
     report.add_loads(&loads, &unpriced);
     report.add_up();
-    Ok(report)
-}
-
-/// The report, with each record's figures from an earlier `window`.
-pub fn compared_report(history: &History, filter: &Filter, window: Window) -> Result<Report> {
-    let earlier = report(
-        history,
-        &Filter {
-            window,
-            ..filter.clone()
-        },
-    )?;
-    let earlier: BTreeMap<_, _> = (earlier.records.iter())
-        .map(|record| ((&record.server, &record.tool), record))
-        .collect();
-    let mut current = report(history, filter)?;
-    for record in &mut current.records {
-        let before = earlier.get(&(&record.server, &record.tool));
-        record.previous = Some(Previous::of(before.copied()));
+    if filter.server.is_some() {
+        detail::add_details(history, filter, &mut report.records)?;
     }
-    current.compared_with = Some(window);
-    Ok(current)
+    Ok((report, loads, unpriced))
 }
 
 impl Loads {
@@ -145,13 +187,14 @@ impl Report {
     fn add_uncalled(
         &mut self,
         history: &History,
+        filter: &Filter,
         presence: &BTreeMap<String, Presence>,
     ) -> Result<()> {
         let names = history.server_names()?;
         let called = HashSet::from_iter(self.records.iter().map(|one| str::to_owned(&one.server)));
         for (server, presence) in presence
             .iter()
-            .filter(|(server, _)| !called.contains(*server))
+            .filter(|(server, _)| !called.contains(*server) && filter.picks(Some(server)))
         {
             let server = names.of(server);
             if presence.is_available() {
@@ -186,6 +229,43 @@ impl Report {
                 record.add_startup(tally, partly_priced.contains_key(server));
             }
         }
+    }
+
+    /// Those that the filter leaves out too, since the one that it picks may be among their names.
+    fn alias_candidates<'a>(&'a self, loads: &'a Loads) -> Vec<aliases::Candidate<'a>> {
+        let mut tools: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for (server, presence) in &loads.presence {
+            if presence.is_available() || presence.has_had_trouble() {
+                tools.insert(server, presence.tools.iter().map(String::as_str).collect());
+            }
+        }
+        for record in &self.records {
+            tools
+                .entry(&record.server)
+                .or_default()
+                .extend(record.tool.as_deref());
+        }
+        tools
+            .into_iter()
+            .map(|(server, tools)| aliases::Candidate::new(server, tools))
+            .collect()
+    }
+
+    fn compare_with(&mut self, earlier: &Self) {
+        let before = BTreeMap::from_iter(
+            earlier
+                .records
+                .iter()
+                .map(|one| ((&one.server, &one.tool), one)),
+        );
+        for record in &mut self.records {
+            let mut previous = Previous::of(before.get(&(&record.server, &record.tool)).copied());
+            previous.rates = previous
+                .rates
+                .or(record.detail.as_ref().map(|_| Rates::default()));
+            record.previous = Some(previous);
+        }
+        self.compared_with = Some(earlier.window);
     }
 
     fn add_up(&mut self) {

@@ -1,5 +1,6 @@
 //! The report's figures on one server or tool.
 
+use super::{Detail, Rates};
 use crate::{
     cost::add_known,
     model::{ClientId, Money},
@@ -80,6 +81,9 @@ pub struct Record {
     pub machines_loading: Option<u64>,
     /// Unknown where no session listed the server's tools.
     pub unused_tools: Option<Vec<String>>,
+    /// Only where the filter picks a server.
+    #[serde(flatten)]
+    pub detail: Option<Detail>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<Previous>,
     /// The ids of the machines that called it.
@@ -97,6 +101,10 @@ pub struct Previous {
     pub cost_usd: Option<Money>,
     pub total_cost_usd: Option<Money>,
     pub is_cost_partial: bool,
+    pub p50_ms: Option<u64>,
+    pub p95_ms: Option<u64>,
+    #[serde(flatten)]
+    pub rates: Option<Rates>,
 }
 
 /// A server known only from failing to connect or asking for sign-in.
@@ -120,6 +128,16 @@ impl Record {
     /// The tool or the server, as people see it.
     pub fn label(&self) -> String {
         self.tool.clone().unwrap_or_else(|| self.server.to_string())
+    }
+
+    /// Since the window before. Unknown where either sum is partial.
+    pub fn cost_change(&self) -> Option<Money> {
+        let before = self
+            .previous
+            .as_ref()
+            .filter(|before| !before.is_cost_partial && !self.is_cost_partial)?;
+        // A server that was neither called nor seen in any prompt has no total.
+        Some(self.total_cost_usd.unwrap_or_default() - before.total_cost_usd.unwrap_or_default())
     }
 
     /// Completes a server's record. `tools` are the records of those that were called.
@@ -169,6 +187,9 @@ impl Previous {
             cost_usd: record.figures.cost_usd,
             total_cost_usd: record.total_cost_usd,
             is_cost_partial: record.is_cost_partial,
+            p50_ms: record.figures.p50_ms,
+            p95_ms: record.figures.p95_ms,
+            rates: record.detail.as_ref().map(|detail| detail.rates.clone()),
         }
     }
 }

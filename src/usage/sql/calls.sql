@@ -8,8 +8,8 @@ WITH by_name AS (
         sum(carried_tokens) AS carried_tokens, sum(cost) AS cost, sum(calls_without_cost) AS calls_without_cost,
         min(from_at) AS first, max(to_at) AS last
     FROM call_sums t
-    WHERE is_total = (t.first_at >= :since AND t.last_at < :until) AND from_at >= :since AND to_at < :until
-        AND is_mcp >= ifnull(:only_mcp, 0) /* filter */
+    WHERE is_total = (:model IS NULL AND t.first_at >= :since AND t.last_at < :until) AND from_at >= :since AND to_at < :until
+        AND is_mcp >= ifnull(:only_mcp, 0) /* model */ /* filter */
     GROUP BY tool
 ), levels (level) AS (VALUES ('tool'), ('server'), ('all'))
 SELECT level, iif(level = 'all', NULL, n.server) AS server, iif(level = 'tool', n.tool, NULL) AS tool,

@@ -8,4 +8,5 @@ JOIN (
     FROM threads CROSS JOIN spend ON thread = id
     WHERE session IN (SELECT session FROM client_totals) GROUP BY session
 ) ours USING (session)
-WHERE t.agent = '' AND t.block_at IS NOT NULL AND ours.unpriced = 0 AND t.last_at >= :since AND t.last_at < :until /* filter */;
+WHERE :model IS NULL AND t.agent = '' AND t.block_at IS NOT NULL AND ours.unpriced = 0
+    AND t.last_at >= :since AND t.last_at < :until /* filter */;

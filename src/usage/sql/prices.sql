@@ -4,7 +4,7 @@ FROM (
     SELECT model, sum(cost) AS cost, sum(unpriced) AS unpriced FROM response_sums t
     WHERE (is_total OR t.first_at < :since OR t.last_at >= :until)
         AND is_total = (run_first_at >= :since AND run_last_at < :until)
-        AND run_last_at >= :since AND run_first_at < :until AND at >= :since AND at < :until /* filter */
+        AND run_last_at >= :since AND run_first_at < :until AND at >= :since AND at < :until /* model */ /* filter */
     GROUP BY model
 ) JOIN models m ON m.id = model
 ORDER BY m.name;

@@ -6,4 +6,4 @@ SELECT thread, session, model, at, responses, unpriced, input, output, cache_wri
 FROM response_sums t
 WHERE (is_total OR t.first_at < :since OR t.last_at >= :until)
     AND is_total = (run_first_at >= :since AND run_last_at < :until)
-    AND run_last_at >= :since AND run_first_at < :until AND at >= :since AND at < :until /* filter */;
+    AND run_last_at >= :since AND run_first_at < :until AND at >= :since AND at < :until /* model */ /* filter */;
