@@ -14,14 +14,6 @@ impl Args {
         } else {
             Index::open(&app.settings, None)?
         };
-        app.print(
-            &status(
-                &index.history,
-                &app.settings,
-                &std::env::current_exe()?,
-                app.is_db_named,
-            )?,
-            index.warnings,
-        )
+        app.print(&status(&index.history, &app.settings, app.is_db_named)?, index.warnings)
     }
 }

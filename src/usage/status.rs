@@ -8,13 +8,13 @@ use crate::{
     clients,
     db::{self, meta},
     model::ClientId,
-    settings::Settings,
+    settings::{Program, Settings},
     sync,
     time::Time,
 };
 use anyhow::Result;
 use serde::Serialize;
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
 
 #[derive(Serialize)]
 pub struct Status {
@@ -43,6 +43,9 @@ pub struct Status {
     pub skipped: Vec<Skipped>,
     /// Absent for a database that gathers other machines' history, which a sync would add this one's to.
     pub crontab: Option<String>,
+    /// Whether that line names a copy of this program which `setup` has yet to make.
+    #[serde(skip)]
+    pub needs_setup: bool,
     /// False if rows were changed by hand, or lost, since the index of their keys was written.
     pub is_key_index_complete: bool,
 }
@@ -70,14 +73,9 @@ pub struct Skipped {
     pub unread_replies: u64,
 }
 
-/// `program` is the path of this executable, for the crontab line. `is_db_named` says whether `--db` was given.
-pub fn status(
-    history: &History,
-    settings: &Settings,
-    program: &Path,
-    is_db_named: bool,
-) -> Result<Status> {
-    let conn = history.conn();
+/// `is_db_named` says whether `--db` was given.
+pub fn status(history: &History, settings: &Settings, is_db_named: bool) -> Result<Status> {
+    let (conn, program) = (history.conn(), Program::find(settings)?);
     db::check_integrity(conn)?;
     let sql = "SELECT min(started_at), max(ended_at), (SELECT count(*) FROM sync_state) FROM session_rows";
     let (history_start, history_end, files) = conn.query_row(sql, [], |row| row.try_into())?;
@@ -137,7 +135,8 @@ pub fn status(
         responses: stored.responses,
         lines_skipped: skipped.iter().map(|file| file.lines_skipped).sum(),
         skipped,
-        crontab: (!is_shared(history, is_db_named)?).then(|| crontab(settings, program)),
+        crontab: (!is_shared(history, is_db_named)?).then(|| program.crontab(settings)),
+        needs_setup: !program.path.exists(),
         is_key_index_complete: db::keys::is_complete(conn)?,
     })
 }
@@ -164,27 +163,4 @@ fn skipped(history: &History) -> Result<Vec<Skipped>> {
         })
     })?;
     Ok(files.collect::<Result<_, _>>()?)
-}
-
-/// An hourly sync with every path spelt out, since cron has none of the shell's variables.
-fn crontab(settings: &Settings, program: &Path) -> String {
-    // Cron turns a bare `%` into a line break, and takes the backslash off an escaped one.
-    let word = |path: &Path| {
-        shlex::try_quote(&path.to_string_lossy())
-            .unwrap_or_default()
-            .replace('%', "\\%")
-    };
-    let variables = settings
-        .env
-        .variables()
-        .map(|(name, path)| format!("{name}={} ", word(path.as_ref())));
-    let flags: String = settings
-        .path_flags()
-        .map(|(name, path)| format!(" --{name} {}", word(path)))
-        .collect();
-    format!(
-        "17 * * * * {}{} sync{flags}",
-        variables.collect::<String>(),
-        word(program)
-    )
 }

@@ -118,7 +118,7 @@ pub(super) fn rebuild_table(rebuilds: &[Rebuild]) -> Table {
     table.out_of(rebuilds.len())
 }
 
-pub fn unlogged_note(explanation: &Explanation) -> Option<String> {
+pub fn unlogged(explanation: &Explanation) -> Option<String> {
     let unlogged = explanation
         .unlogged_cost_usd
         .filter(|&cost| cost > Money::ZERO)?;

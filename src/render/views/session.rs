@@ -1,6 +1,6 @@
 use super::{
     bill_notes,
-    causes::{cause_shares, cause_table, rebuild_costs, unlogged_note},
+    causes::{cause_shares, cause_table, rebuild_costs, unlogged},
     context::{self, call_label},
     limits, none_found,
     summary::{bill_facts, tool_costs},
@@ -113,7 +113,7 @@ impl SessionAnswer {
             &self.server,
             &session.pricing,
             &session.all_tools,
-            unlogged_note(&session.explanation),
+            unlogged(&session.explanation),
         );
         page.next_steps([match room {
             Room::WHOLE => "`mcp-usage optimize` says what to change.".to_owned(),

@@ -98,9 +98,9 @@ impl View for Status {
                 "This database gathers other machines' history. Add to it with `merge`, and ask it with \
                  --no-sync: a sync would put this machine's own transcripts in it too.",
             ),
-            Some(_) if cfg!(windows) => page.paragraph("To sync every hour, have Task Scheduler run `mcp-usage sync`."),
+            Some(_) if cfg!(windows) || self.needs_setup => page.paragraph("`mcp-usage setup` keeps history by itself, with a hook or a scheduler."),
             Some(line) => {
-                page.paragraph("To sync every hour, add this line with `crontab -e`:");
+                page.paragraph("`mcp-usage setup` syncs when a session ends. To sync every hour, add this line with `crontab -e`:");
                 page.code(line);
             }
         }

@@ -2,7 +2,7 @@ mod tables;
 
 use super::{
     bill_notes,
-    causes::{cause_table, rebuild_costs, rebuild_table, unlogged_note},
+    causes::{cause_table, rebuild_costs, rebuild_table, unlogged},
     limits, none_found, subject, to_server, tool_table,
 };
 use crate::{
@@ -204,7 +204,7 @@ impl Summary {
             &self.server,
             &self.pricing,
             &self.all_tools,
-            unlogged_note(&self.explanation),
+            unlogged(&self.explanation),
         );
         let dearest = self.top_sessions.first().map(|session| {
             let more = if room == Room::WHOLE {
