@@ -131,7 +131,7 @@ impl Case {
             _ if server.sessions > 0 => {
                 format!("called in {}", counted(server.sessions, "session"))
             }
-            Some("it was called") => "called elsewhere, or earlier".to_owned(),
+            Some("it was called") => "called elsewhere".to_owned(),
             Some(sign) => sign.to_owned(),
             None => {
                 let (verdict, reason) = self.unused();
@@ -211,12 +211,11 @@ fn failing_calls(server: &Record, tools: &[Record]) -> Option<String> {
             figures.calls - figures.denied,
         );
         let (count, fault) = (failed, "failed").max((figures.oversized, "overflowed"));
-        let calls = record
-            .tool
-            .as_ref()
-            .map_or("calls".to_owned(), |tool| format!("{tool} calls"));
-        waste::keeps_failing(count, answered)
-            .then(|| (count, format!("{count} of {answered} {calls} {fault}")))
+        let reason = match &record.tool {
+            Some(tool) => format!("{tool} {fault} {count} of {answered} times"),
+            None => format!("{count} of {answered} calls {fault}"),
+        };
+        waste::keeps_failing(count, answered).then_some((count, reason))
     };
     let (_, reason) = fault(server).or_else(|| tools.iter().filter_map(fault).max())?;
     Some(reason)
@@ -229,7 +228,8 @@ fn counted(count: u64, noun: &str) -> String {
 /// A doubt, short enough for a table: `too early: 7 of 20 startups`.
 fn clause(doubt: &str) -> String {
     let doubt = doubt.trim_end_matches('.');
-    let mut clause = doubt.replace("There is too little evidence", "too early");
+    let mut clause = (doubt.replace("There is too little evidence", "too early"))
+        .replace("The latest session no longer loads it", "no longer loaded");
     clause.get_mut(..1).map(str::make_ascii_lowercase);
     clause
 }

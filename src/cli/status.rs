@@ -14,6 +14,9 @@ impl Args {
         } else {
             Index::open(&app.settings, None)?
         };
-        app.print(&status(&index.history, &app.settings, app.is_db_named)?, index.warnings)
+        app.print(
+            &status(&index.history, &app.settings, app.is_db_named)?,
+            index.warnings,
+        )
     }
 }

@@ -159,14 +159,15 @@ fn bill_notes(
     room: Room,
     server: &Option<ServerName>,
     pricing: &Pricing,
-    calls: &ToolFigures,
+    calls: Option<&ToolFigures>,
     unlogged: Option<String>,
 ) {
     let method = "Dollars are API list prices. The bill is measured; its causes are modelled.";
     let narrowed = server.as_ref().map(|server| {
         format!("Only the figures of tools are narrowed to {server}. The bill is whole.")
     });
-    let tokens = measured(calls)
+    let tokens = calls
+        .and_then(measured)
         .filter(|_| room == Room::WHOLE)
         .map(|measured| {
             format!("API TOKENS are all that was billed. Tools' TOKENS are {measured}.")
@@ -176,7 +177,7 @@ fn bill_notes(
         room,
         method,
         pricing,
-        [narrowed, uncosted_calls(calls), unlogged, tokens],
+        [narrowed, calls.and_then(uncosted_calls), unlogged, tokens],
     );
 }
 

@@ -81,6 +81,8 @@ impl View for SessionAnswer {
             to_server(&self.server),
         ));
         context::draw(&mut page, session, room);
+        let mut findings = Vec::from_iter(findings);
+        findings.sort_by_key(|one| std::cmp::Reverse(one.waste.cost_usd));
         let waste = findings
             .iter()
             .map(|one| format!("{} {}", one.rule, waste::cost(&one.waste)));
@@ -112,7 +114,7 @@ impl SessionAnswer {
             room,
             &self.server,
             &session.pricing,
-            &session.all_tools,
+            Some(&session.all_tools),
             unlogged(&session.explanation),
         );
         page.next_steps([match room {

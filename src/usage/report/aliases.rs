@@ -2,7 +2,7 @@
 
 use crate::{clients, usage::naming::words};
 use serde::Serialize;
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 /// They say nothing of which server it is.
 const FILLERS: [&str; 2] = ["mcp", "server"];
@@ -86,7 +86,7 @@ fn plainest_name(group: &[&Candidate]) -> String {
     let named = Vec::from_iter(group.iter().filter(|one| !one.words.is_empty()));
     let plainest = named
         .iter()
-        .min_by_key(|one| (one.is_prefixed, one.id.len(), one.id));
+        .min_by_key(|one| (one.is_prefixed, one.id.len(), Reverse(one.id)));
     match plainest {
         Some(one) if one.is_prefixed && named.len() > 1 => {
             let mut endings = (0..one.words.len()).map(|start| &one.words[start..]);

@@ -137,7 +137,7 @@ pub fn source(server: &ServerName, origin: Option<Origin>) -> Option<String> {
         .or(clients::is_uuid(server).then(|| "connector".to_owned()))
 }
 
-fn loaded_in(record: &Record) -> Cell {
+pub fn loaded_in(record: &Record) -> Cell {
     match record.loaded_sessions.unwrap_or(0) {
         0 => "not seen".into(),
         sessions => units::counted(sessions, "session").into(),

@@ -1,6 +1,9 @@
 mod called;
 mod idle;
 mod server;
+mod server_tools;
+
+pub use idle::loaded_in;
 
 use super::{measured, none_found, notes, subject, uncosted_calls};
 use crate::{
@@ -16,6 +19,7 @@ use anyhow::Result;
 use serde::Serialize;
 use std::cmp::Ordering;
 
+const FEWEST_IDLE: usize = 3;
 const METHOD: &str =
     "COST is modelled at API list prices: calls, plus definitions in every request.";
 
@@ -97,6 +101,7 @@ impl SortedReport {
         // Each list may use what the other leaves of its rows.
         let (idle, rows) = (idle::servers(report), room.rows(6, 1));
         let for_idle = (rows / 3)
+            .max(FEWEST_IDLE)
             .max(rows.saturating_sub(called::most_rows(self)))
             .min(idle.len());
         page.table(called::table(self, now, room, rows - for_idle));
@@ -282,4 +287,23 @@ impl Sort {
         };
         key(b).cmp(&key(a))
     }
+}
+
+pub fn none_called(report: &Report) -> String {
+    none_found(
+        &format!("MCP calls{}", super::to_server(&report.server)),
+        report.window,
+    )
+}
+
+/// The most often loaded first.
+pub fn never_called(report: &Report) -> Vec<&Record> {
+    let mut idle = Vec::from_iter(
+        report
+            .records
+            .iter()
+            .filter(|record| record.never_called == Some(true)),
+    );
+    idle.sort_by_key(|record| std::cmp::Reverse(record.loaded_sessions));
+    idle
 }

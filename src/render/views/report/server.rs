@@ -3,17 +3,19 @@
 use super::{
     SortedReport, compared_with,
     idle::{disabled_in, source},
-    machines, suggest_aliases, total_cost, verdict,
+    machines,
+    server_tools::{changes, definition, figures},
+    suggest_aliases, verdict,
 };
 use crate::{
     render::{
         Room,
-        page::{Cell, Column, Field, Page, Table},
+        page::{Cell, Column, Page, Table},
         units,
         views::{measured, none_found, notes, uncosted_calls},
     },
     time::Time,
-    usage::report::{Definition, Dimension, Rates, Record, Report, Split, Verdict},
+    usage::report::{Definition, Dimension, Record, Report, Split, Verdict},
 };
 
 const METHOD: &str =
@@ -29,9 +31,7 @@ pub fn describe(page: &mut Page, view: &SortedReport, now: Time, room: Room) {
     page.facts(facts(server, report, now));
     let shown = room.first(&tools, 3, 1);
     if report.compared_with.is_some() {
-        page.table(changes(
-            std::iter::once(server).chain(shown.iter().copied()),
-        ));
+        page.table(changes(server, shown));
     } else {
         page.table(figures(shown, report).out_of(tools.len()));
     }
@@ -66,7 +66,7 @@ pub fn describe(page: &mut Page, view: &SortedReport, now: Time, room: Room) {
             .for_each(|by| page.table(split_table(report, by)));
     }
     let tokens = measured(&report.mcp).map(|measured| {
-        format!("TOKENS (a call's median) are {measured}; definitions are estimated.")
+        format!("TOKENS/CALL and TIME are medians. Tokens are {measured}, the rest estimated.")
     });
     notes(
         page,
@@ -166,124 +166,6 @@ fn facts(server: &Record, report: &Report, now: Time) -> Vec<(&'static str, Cell
         .filter(|(_, text)| !text.is_empty())
         .map(|(label, text)| (label, text.into()))
         .collect()
-}
-
-fn rates(record: &Record) -> Rates {
-    record
-        .detail
-        .as_ref()
-        .map(|detail| detail.rates.clone())
-        .unwrap_or_default()
-}
-
-fn definition<'a>(report: &'a Report, tool: &str) -> Option<&'a Definition> {
-    report
-        .definitions
-        .iter()
-        .flatten()
-        .find(|one| one.tool == tool)
-}
-
-fn figures(tools: &[&Record], report: &Report) -> Table {
-    let size = |tool: &Record| definition(report, tool.tool.as_deref()?)?.tokens;
-    let columns = [
-        Column::name("TOOL"),
-        Column::number("CALLS"),
-        Column::number("ERRORS"),
-        Column::number("OVERFLOWS").optional(
-            if tools.iter().any(|tool| tool.figures.oversized > 0) {
-                0
-            } else {
-                5
-            },
-        ),
-        Column::number("TOKENS"),
-        Column::number("P95"),
-        Column::number("TIME").optional(1),
-        Column::number("P95").optional(2),
-        Column::number("DEFINITION").optional(if tools.iter().any(|tool| size(tool).is_some()) {
-            3
-        } else {
-            4
-        }),
-        Column::number("COST"),
-    ];
-    let mut table = Table::new(columns);
-    for &tool in tools {
-        let (figures, rates) = (&tool.figures, rates(tool));
-        table.row([
-            tool.label().into(),
-            units::count(figures.calls),
-            units::count(figures.errors),
-            units::count(figures.oversized),
-            units::tokens(rates.p50_tokens),
-            units::tokens(rates.p95_tokens),
-            units::duration(figures.p50_ms),
-            units::duration(figures.p95_ms),
-            units::tokens(size(tool)),
-            total_cost(tool),
-        ]);
-    }
-    table
-}
-
-/// What a comparison shows of one window.
-struct Side {
-    calls: u64,
-    rates: Rates,
-    p50_ms: Option<u64>,
-    p95_ms: Option<u64>,
-}
-
-/// Each figure as `before→now`.
-fn changes<'a>(records: impl Iterator<Item = &'a Record>) -> Table {
-    let field = |column: Column, show: fn(&Side) -> Cell| -> Field<(String, Side, Side)> {
-        column.with(move |(_, before, now): &(String, Side, Side)| {
-            units::from_to(show(before), show(now))
-        })
-    };
-    fn rate(rate: Option<f64>) -> Cell {
-        units::text(rate.map(units::whole_percent))
-    }
-    let fields = vec![
-        Column::name("TOOL").with(|(label, ..): &(String, Side, Side)| label.as_str().into()),
-        field(Column::number("CALLS"), |side| units::count(side.calls)),
-        field(Column::number("FAILED"), |side| {
-            rate(side.rates.failure_rate)
-        }),
-        field(Column::number("OVERFLOWED").optional(1), |side| {
-            rate(side.rates.overflow_rate)
-        }),
-        field(Column::number("TOKENS"), |side| {
-            units::tokens(side.rates.p50_tokens)
-        }),
-        field(Column::number("P95").optional(2), |side| {
-            units::tokens(side.rates.p95_tokens)
-        }),
-        field(Column::number("TIME"), |side| units::duration(side.p50_ms)),
-        field(Column::number("P95").optional(3), |side| {
-            units::duration(side.p95_ms)
-        }),
-    ];
-    let rows = records.map(|record| {
-        let (figures, previous) = (&record.figures, record.previous.clone().unwrap_or_default());
-        (
-            record.tool.clone().unwrap_or("(all)".to_owned()),
-            Side {
-                calls: previous.calls,
-                rates: previous.rates.unwrap_or_default(),
-                p50_ms: previous.p50_ms,
-                p95_ms: previous.p95_ms,
-            },
-            Side {
-                calls: figures.calls,
-                rates: rates(record),
-                p50_ms: figures.p50_ms,
-                p95_ms: figures.p95_ms,
-            },
-        )
-    });
-    Table::of(fields, rows)
 }
 
 /// With how many calls had each.

@@ -10,7 +10,7 @@ use crate::{
     model::ClientId,
     render::{
         Room, Rows, View,
-        page::{Cell, Page, Table},
+        page::{Cell, Page},
         units,
     },
     time::Time,
@@ -22,9 +22,6 @@ use crate::{
 use anyhow::Result;
 use serde::Serialize;
 use std::cmp::Reverse;
-
-/// The whole page lists this many of most things. JSON and CSV have whole lists.
-const LISTED: usize = 15;
 
 impl View for Summary {
     fn page(&self, now: Time) -> Page {
@@ -47,29 +44,19 @@ impl View for Summary {
         );
         self.machine_section(&mut page, now);
         if self.clients.len() > 1 {
-            section(&mut page, "Clients", &self.clients, |parts| {
-                tables::parts("CLIENT", parts)
-            });
+            page.section("Clients", tables::parts("CLIENT", &self.clients));
         }
-        section(&mut page, "Models", &self.models, |parts| {
-            tables::parts("MODEL", parts)
-        });
-        section(&mut page, "Projects", &self.projects, |parts| {
-            tables::parts("PROJECT", parts)
-        });
-        section(&mut page, "Servers", &self.servers, tables::servers);
-        section(&mut page, "Top tools", &self.top_tools, tool_table);
-        section(&mut page, "Top files read", &self.top_files, |files| {
-            tables::files(files, &self.projects)
-        });
-        section(&mut page, "Subagents", &self.subagents, tables::subagents);
-        section(
-            &mut page,
-            "Skills and slash commands",
-            &self.skills,
-            tables::skills,
+        page.section("Models", tables::parts("MODEL", &self.models));
+        page.section("Projects", tables::parts("PROJECT", &self.projects));
+        page.section("Servers", tables::servers(&self.servers));
+        page.section("Top tools", tool_table(&self.top_tools));
+        page.section(
+            "Top files read",
+            tables::files(&self.top_files, &self.projects),
         );
-        self.close(&mut page, Room::WHOLE);
+        page.section("Subagents", tables::subagents(&self.subagents));
+        page.section("Skills and slash commands", tables::skills(&self.skills));
+        self.close(&mut page, Room::WHOLE, true);
         page
     }
 
@@ -122,13 +109,11 @@ impl View for Summary {
                 },
             ),
         ];
-        page.rankings(
-            rankings
-                .into_iter()
-                .filter(|(_, items)| !items.is_empty())
-                .take(room.rows(2, 2)),
-        );
-        self.close(&mut page, room);
+        let rankings = rankings.into_iter().filter(|(_, items)| !items.is_empty());
+        let rankings = Vec::from_iter(rankings.take(room.rows(2, 2)));
+        let has_tools = rankings.iter().any(|(label, _)| *label == "Tools");
+        page.rankings(rankings);
+        self.close(&mut page, room, has_tools);
         Some(page)
     }
 
@@ -197,13 +182,13 @@ impl Summary {
             .collect()
     }
 
-    fn close(&self, page: &mut Page, room: Room) {
+    fn close(&self, page: &mut Page, room: Room, has_tools: bool) {
         bill_notes(
             page,
             room,
             &self.server,
             &self.pricing,
-            &self.all_tools,
+            has_tools.then_some(&self.all_tools),
             unlogged(&self.explanation),
         );
         let dearest = self.top_sessions.first().map(|session| {
@@ -259,16 +244,6 @@ pub(super) fn sheet<T: Serialize + Default>(group: &'static str, list: &[T]) -> 
     }
     let (example, row) = (T::default(), |item| Grouped { group, item });
     Rows::of(list.iter().map(row))?.or_header_of(row(&example))
-}
-
-fn section<T>(page: &mut Page, heading: &str, list: &[T], table: impl FnOnce(&[T]) -> Table) {
-    match list.split_at_checked(LISTED) {
-        Some((first, [_, ..])) => page.section(
-            format!("{heading} ({LISTED} of {})", list.len()),
-            table(first),
-        ),
-        _ => page.section(heading, table(list)),
-    }
 }
 
 pub(super) fn bill_facts(bill: &Bill) -> [(&'static str, Cell); 8] {
