@@ -10,8 +10,10 @@ use std::collections::VecDeque;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Names are cut to this before a column is dropped, and to the second beside a remark.
-const NAME_WIDTHS: (usize, usize) = (34, 24);
+const NAME_WIDTHS: (usize, usize) = (34, 25);
+/// Remarks are wrapped to this before a column is dropped, and to twice this for the least needed.
 const REMARK_WIDTH: usize = 22;
+const LUXURY_RANK: u8 = 5;
 /// For names and remarks, once no column is left to drop.
 const LEAST_WIDTH: usize = 12;
 
@@ -140,12 +142,13 @@ fn fit(table: &Table, mut shown: Vec<Sized>, width: usize) -> Vec<Sized> {
     } else {
         NAME_WIDTHS.0
     };
-    while !fits(&shown, names, REMARK_WIDTH) {
-        let rank = |at: &usize| table.columns[shown[*at].0].dispensability;
-        let Some(least_needed) = (0..shown.len()).max_by_key(rank).filter(|at| rank(at) > 0) else {
+    let rank = |&(column, _): &Sized| table.columns[column].dispensability;
+    while let Some(at) = (0..shown.len()).max_by_key(|&at| rank(&shown[at])) {
+        let remarks = if rank(&shown[at]) >= LUXURY_RANK { REMARK_WIDTH * 2 } else { REMARK_WIDTH };
+        if rank(&shown[at]) == 0 || fits(&shown, names, remarks) {
             break;
-        };
-        shown.remove(least_needed);
+        }
+        shown.remove(at);
     }
     let widest = shown.iter().map(|&(_, width)| width).max().unwrap_or(0);
     let most = |fits: &dyn Fn(usize) -> bool| {

@@ -2,7 +2,7 @@
 
 use super::{Filter, History};
 use crate::{
-    db::{meta, row::row},
+    db::row::row,
     time::Time,
 };
 use anyhow::Result;
@@ -18,10 +18,9 @@ row! {
     }
 }
 
-/// By name. One that only holds the others' history is left out.
+/// Those with any history, by name.
 pub fn machines(history: &History, filter: &Filter) -> Result<Vec<Machine>> {
-    let own: Option<String> = meta::get(history.conn(), meta::MACHINE_ID)?;
     let mut machines: Vec<Machine> = history.rows(filter, include_str!("sql/machines.sql"))?;
-    machines.retain(|machine| machine.last_data.is_some() || Some(&machine.id) != own.as_ref());
+    machines.retain(|machine| machine.last_data.is_some());
     Ok(machines)
 }

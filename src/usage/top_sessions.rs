@@ -31,17 +31,17 @@ pub fn top_sessions(history: &History, runs: &[Run], most: usize) -> Result<Vec<
     let mut by_session: HashMap<i64, Vec<&Run>> = HashMap::default();
     runs.iter()
         .for_each(|run| by_session.entry(run.session).or_default().push(run));
-    let mut bills = Vec::from_iter(
-        by_session
-            .iter()
-            .map(|(&session, runs)| (session, runs[0].at, Bill::of(runs.iter().copied()))),
-    );
-    bills.sort_by(|a, b| b.2.by_cost(&a.2).then((a.1, a.0).cmp(&(b.1, b.0))));
+    let mut bills = Vec::from_iter(by_session.iter().map(|(&session, runs)| (session, Bill::of(runs.iter().copied()))));
+    bills.sort_by(|(_, a), (_, b)| b.by_cost(a));
+    // Row numbers depend on the order of syncs, so ties stay in until their ids can settle them.
+    if let Some((_, least)) = bills.get(most - 1).cloned() {
+        bills.retain(|(_, bill)| bill.by_cost(&least).is_ge());
+    }
     let whole: Money = runs.iter().filter_map(|run| run.cost).sum();
     let mut select = history.conn().prepare_cached(
         "SELECT session_id, client, project, ended_at FROM session_rows WHERE id = ?1",
     )?;
-    let describe = |(session, _, bill): (i64, Time, Bill)| {
+    let describe = |(session, bill): (i64, Bill)| {
         let (id, client, project, ended_at) = select.query_row([session], |row| row.try_into())?;
         Ok(SessionUse {
             id,
@@ -58,5 +58,8 @@ pub fn top_sessions(history: &History, runs: &[Run], most: usize) -> Result<Vec<
                 .map(|one| one.cause),
         })
     };
-    bills.into_iter().take(most).map(describe).collect()
+    let mut sessions: Vec<_> = bills.into_iter().map(describe).collect::<Result<_>>()?;
+    sessions.sort_by(|a, b| (b.cost_usd, b.api_tokens, &a.id, &a.client).cmp(&(a.cost_usd, a.api_tokens, &b.id, &b.client)));
+    sessions.truncate(most);
+    Ok(sessions)
 }

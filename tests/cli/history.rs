@@ -371,6 +371,8 @@ impl World {
             self.home
                 .json(&[command, "--period", "all"])
                 .with("warnings", Value::Null)
+                // Each database has made up an id for its machine.
+                .with("machines", Value::Null)
         })
     }
 }

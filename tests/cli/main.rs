@@ -25,8 +25,10 @@ mod edit_guards;
 #[cfg(feature = "parquet")]
 mod export;
 mod fifos;
+mod filters;
 mod history;
 mod home;
+mod limits;
 mod lines;
 mod manual;
 mod mcp;
@@ -35,9 +37,13 @@ mod optimize;
 mod prune;
 mod query;
 mod records;
+mod report;
 mod safety;
 #[cfg(feature = "outlines")]
 mod savings;
+mod server_page;
 mod setup;
 mod startup;
+mod teams;
 mod thread;
+mod verdicts;

@@ -236,7 +236,8 @@ fn a_server_has_one_name_in_every_command() {
         // Only a command to type has the name as it stands in tools' names.
         let shown = page
             .replace('\\', "")
-            .replace("unusedMcpServer:claude_ai_Stripe", "");
+            .replace("unusedMcpServer:claude_ai_Stripe", "")
+            .replace("--server claude_ai_Stripe", "");
         assert!(
             shown.contains("claude.ai Stripe") && !shown.contains("claude_ai_"),
             "{args:?}: {page}"

@@ -25,12 +25,8 @@ enum Row<'a> {
 pub fn most_rows(view: &SortedReport) -> usize {
     groups(view)
         .iter()
-        .map(|(_, members)| 1 + members.len().min(most_members(view)))
+        .map(|(_, members)| 1 + members.len().min(TOP_TOOLS))
         .sum()
-}
-
-fn most_members(view: &SortedReport) -> usize {
-    view.split_by.map_or(TOP_TOOLS, |_| usize::MAX)
 }
 
 /// In order, each server with what stands under it.
@@ -69,7 +65,7 @@ fn rows(view: &SortedReport, room: Room, most: usize) -> Vec<(Weight, Row<'_>)> 
         .enumerate()
         .flat_map(|(server, (_, members))| (0..members.len()).map(move |rank| (rank, server)));
     let mut ranks =
-        Vec::from_iter(ranks.filter(|&(rank, _)| room == Room::WHOLE || rank < most_members(view)));
+        Vec::from_iter(ranks.filter(|&(rank, _)| room == Room::WHOLE || rank < TOP_TOOLS));
     ranks.sort_unstable();
     ranks.truncate(most.saturating_sub(groups.len() + hidden.len()));
     let mut rows = Vec::new();

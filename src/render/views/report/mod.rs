@@ -53,7 +53,8 @@ impl View for SortedReport {
     }
 
     fn brief_page(&self, now: Time, room: Room) -> Option<Page> {
-        Some(self.layout(now, room))
+        // Cut to a screen, a split would lose the very rows that were asked for.
+        self.split_by.is_none().then(|| self.layout(now, room))
     }
 
     fn rows(&self) -> Result<Rows> {
@@ -115,7 +116,9 @@ impl SortedReport {
         let share = measured(&report.mcp).map(|measured| {
             format!("TOKENS are {measured}. SHARE is of all tool context, at 4 characters a token.")
         });
-        if !report.records.is_empty() {
+        if report.records.is_empty() && idle.is_empty() {
+            page.paragraph("No MCP server was called or loaded.");
+        } else if !report.records.is_empty() {
             notes(
                 &mut page,
                 room,
@@ -146,7 +149,10 @@ impl SortedReport {
         let mut steps = vec![match servers.iter().any(is_change) {
             true => "`mcp-usage optimize` says how to take these verdicts, and what that saves."
                 .to_owned(),
-            false => "`mcp-usage summary` shows where the whole bill went.".to_owned(),
+            false => {
+                let bill = report.cost_usd.map(|cost| format!(" of {}", units::usd_so_far(Some(cost), report.is_cost_partial)));
+                format!("`mcp-usage summary` shows where the whole bill{} went.", bill.unwrap_or_default())
+            }
         }];
         let to_fix = servers
             .iter()
@@ -242,6 +248,7 @@ fn total_cost(record: &Record) -> Cell {
 /// Those that call it, of those that load it.
 fn machines(record: &Record) -> Cell {
     match record.machines_loading {
+        Some(0) => units::count(None),
         Some(loading) => format!("{} of {loading}", record.machines_calling).into(),
         None => units::count(record.machines_calling),
     }

@@ -61,9 +61,6 @@ pub fn describe(page: &mut Page, view: &SortedReport, now: Time, room: Room) {
                 names.join(", ")
             ));
         }
-        view.split_by
-            .into_iter()
-            .for_each(|by| page.table(split_table(report, by)));
     }
     let tokens = measured(&report.mcp).map(|measured| {
         format!("TOKENS/CALL and TIME are medians. Tokens are {measured}, the rest estimated.")

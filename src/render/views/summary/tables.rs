@@ -10,7 +10,6 @@ use crate::{
     time::Time,
     usage::{
         Bill, ServerUse,
-        machines::Machine,
         summary::{FileReads, MachineUse, Part, SkillUse, SubagentUse},
         top_sessions::SessionUse,
     },
@@ -46,12 +45,6 @@ pub fn sessions(sessions: &[SessionUse], now: Time) -> Table {
     table
 }
 
-pub fn last_data(machine: &Machine, now: Time) -> Cell {
-    machine
-        .last_data
-        .map_or("never".into(), |at| units::day(at, now))
-}
-
 pub fn machines(machines: &[MachineUse], now: Time) -> Table {
     let mut table = Table::new([
         Column::name("MACHINE"),
@@ -69,7 +62,7 @@ pub fn machines(machines: &[MachineUse], now: Time) -> Table {
             machine.name.as_str().into(),
             units::count(*sessions),
             units::usd_so_far(bill.cost_usd, bill.is_partial()),
-            last_data(machine, now),
+            units::day(machine.last_data, now),
         ]);
     }
     table
