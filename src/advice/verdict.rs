@@ -6,8 +6,8 @@ use crate::{
     settings::Settings,
     time::Window,
     usage::{
-        Filter, History,
-        report::{Record, Report, SuggestedAlias, Verdict},
+        Filter, History, ServerName,
+        report::{Record, Report, Verdict},
     },
 };
 use anyhow::Result;
@@ -23,6 +23,8 @@ struct Case {
     candidates: Vec<Advice>,
     /// How it is known to be wanted.
     sign_of_use: Option<&'static str>,
+    /// Another name under which it seems to be used.
+    used_twin: Option<ServerName>,
 }
 
 pub fn add_verdicts(
@@ -47,34 +49,18 @@ pub fn add_verdicts(
             (server.verdict, server.verdict_reason) = (verdict, Some(reason));
         }
     }
-    spare_twins(report);
     Ok(())
 }
 
-/// A server that goes by a UUID is not idle if it is called by name, nor the other way round.
-fn spare_twins(report: &mut Report) {
-    for SuggestedAlias { servers, .. } in &report.suggested_aliases {
-        let is_twin = |record: &Record| {
-            record.tool.is_none() && servers.iter().any(|id| *id == *record.server)
-        };
-        let called = report
-            .records
-            .iter()
-            .find(|one| is_twin(one) && one.sessions > 0);
-        let Some(called) = called.map(|record| record.server.clone()) else {
-            continue;
-        };
-        for record in report.records.iter_mut().filter(|one| is_twin(one)) {
-            let is_idle = record.sessions == 0
-                && record
-                    .verdict
-                    .is_none_or(|verdict| verdict == Verdict::Drop);
-            if is_idle && (clients::is_uuid(&record.server) || clients::is_uuid(&called)) {
-                (record.verdict, record.verdict_reason) =
-                    (None, Some(format!("probably called as {called}")));
-            }
-        }
-    }
+/// The servers that look like `server`, where one of the two goes by a UUID and so cannot be told from the other.
+fn twins<'a>(report: &'a Report, server: &'a str) -> impl Iterator<Item = &'a String> {
+    let groups = report
+        .suggested_aliases
+        .iter()
+        .filter(move |alias| alias.servers.iter().any(|id| id == server));
+    groups
+        .flat_map(|alias| &alias.servers)
+        .filter(move |twin| clients::is_uuid(server) || clients::is_uuid(twin))
 }
 
 /// A shorter window than that of advice could never hold enough evidence, so it is stretched to that.
@@ -97,7 +83,7 @@ fn cases(
         ..Filter::default()
     };
     let mut cases: HashMap<String, Case> = HashMap::default();
-    let corpus = Corpus::load(history, widened)?;
+    let (corpus, names) = (Corpus::load(history, widened)?, history.server_names()?);
     for evidence in corpus.evidence(history, settings)? {
         let candidates = servers::candidates(&evidence, None).into_iter();
         for candidate in candidates.chain(unused::tools(&evidence, &[])) {
@@ -106,8 +92,11 @@ fn cases(
             }
         }
         for (Record { server, .. }, _) in report.servers() {
-            if let Some(sign) = evidence.uses.of(Subject::Server, server) {
-                cases.entry(str::to_owned(server)).or_default().sign_of_use = Some(sign);
+            let case = cases.entry(str::to_owned(server)).or_default();
+            let sign = |server| evidence.uses.of(Subject::Server, server);
+            case.sign_of_use = case.sign_of_use.or(sign(server));
+            if let Some(twin) = twins(report, server).find(|twin| sign(twin).is_some()) {
+                case.used_twin = Some(names.of(twin));
             }
         }
     }
@@ -153,6 +142,9 @@ impl Case {
 
     /// For a server with no sign of use.
     fn unused(&self) -> Judgement {
+        if let Some(twin) = &self.used_twin {
+            return (None, format!("probably called as {twin}"));
+        }
         let startups: u64 = self
             .sound(Kind::UnusedMcpServer)
             .filter_map(|one| one.startups)

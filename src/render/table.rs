@@ -144,7 +144,11 @@ fn fit(table: &Table, mut shown: Vec<Sized>, width: usize) -> Vec<Sized> {
     };
     let rank = |&(column, _): &Sized| table.columns[column].dispensability;
     while let Some(at) = (0..shown.len()).max_by_key(|&at| rank(&shown[at])) {
-        let remarks = if rank(&shown[at]) >= LUXURY_RANK { REMARK_WIDTH * 2 } else { REMARK_WIDTH };
+        let remarks = if rank(&shown[at]) >= LUXURY_RANK {
+            REMARK_WIDTH * 2
+        } else {
+            REMARK_WIDTH
+        };
         if rank(&shown[at]) == 0 || fits(&shown, names, remarks) {
             break;
         }

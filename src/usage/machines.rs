@@ -1,10 +1,7 @@
 //! The machines whose history the database holds, and when each last added to it.
 
 use super::{Filter, History};
-use crate::{
-    db::row::row,
-    time::Time,
-};
+use crate::{db::row::row, time::Time};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -20,7 +17,5 @@ row! {
 
 /// Those with any history, by name.
 pub fn machines(history: &History, filter: &Filter) -> Result<Vec<Machine>> {
-    let mut machines: Vec<Machine> = history.rows(filter, include_str!("sql/machines.sql"))?;
-    machines.retain(|machine| machine.last_data.is_some());
-    Ok(machines)
+    history.rows(filter, include_str!("sql/machines.sql"))
 }

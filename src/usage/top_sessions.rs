@@ -31,7 +31,11 @@ pub fn top_sessions(history: &History, runs: &[Run], most: usize) -> Result<Vec<
     let mut by_session: HashMap<i64, Vec<&Run>> = HashMap::default();
     runs.iter()
         .for_each(|run| by_session.entry(run.session).or_default().push(run));
-    let mut bills = Vec::from_iter(by_session.iter().map(|(&session, runs)| (session, Bill::of(runs.iter().copied()))));
+    let mut bills = Vec::from_iter(
+        by_session
+            .iter()
+            .map(|(&session, runs)| (session, Bill::of(runs.iter().copied()))),
+    );
     bills.sort_by(|(_, a), (_, b)| b.by_cost(a));
     // Row numbers depend on the order of syncs, so ties stay in until their ids can settle them.
     if let Some((_, least)) = bills.get(most - 1).cloned() {
@@ -59,7 +63,14 @@ pub fn top_sessions(history: &History, runs: &[Run], most: usize) -> Result<Vec<
         })
     };
     let mut sessions: Vec<_> = bills.into_iter().map(describe).collect::<Result<_>>()?;
-    sessions.sort_by(|a, b| (b.cost_usd, b.api_tokens, &a.id, &a.client).cmp(&(a.cost_usd, a.api_tokens, &b.id, &b.client)));
+    sessions.sort_by(|a, b| {
+        (b.cost_usd, b.api_tokens, &a.id, &a.client).cmp(&(
+            a.cost_usd,
+            a.api_tokens,
+            &b.id,
+            &b.client,
+        ))
+    });
     sessions.truncate(most);
     Ok(sessions)
 }

@@ -90,13 +90,16 @@ fn api_tokens_and_tool_tokens_each_have_one_name() {
     assert_eq!(narrowed["total"]["tokens"], of_calls[0] + of_calls[1]);
     assert_eq!(narrowed["total"].get("api_tokens"), None);
 
-    let text = ["summary", "trends"].map(|command| home.run(&[command, "--period", "all", "--format", "markdown"]));
+    let text = ["summary", "trends"]
+        .map(|command| home.run(&[command, "--period", "all", "--format", "markdown"]));
     for line in text
         .concat()
         .lines()
         .filter(|line| line.contains(" TOKENS |"))
     {
-        let is_of_bill = ["CACHE HITS", "| DAY", "| TOP SESSION"].iter().any(|title| line.contains(title));
+        let is_of_bill = ["CACHE HITS", "| DAY", "| TOP SESSION"]
+            .iter()
+            .any(|title| line.contains(title));
         assert_eq!(line.contains("API TOKENS"), is_of_bill, "{line}");
     }
 }
@@ -163,13 +166,22 @@ fn calls_that_one_server_narrows_are_said_to_be_its_own() {
 #[test]
 fn text_fits_its_width_and_has_no_trailing_spaces() {
     let mut home = Home::from_fixture("demo");
-    let others = ["report --full", "report --by project", "report --server playwright", "summary --full", "session --full"];
+    let others = [
+        "report --full",
+        "report --by project",
+        "report --server playwright",
+        "summary --full",
+        "session --full",
+    ];
     for width in [80, 140] {
         home.env.insert("COLUMNS", width.to_string().into());
         for question in ANALYSES.into_iter().chain(others) {
             let args = Vec::from_iter(question.split(' ').chain(["--period", "all"]));
             for line in home.run(&args).lines() {
-                assert!(line.chars().count() <= width && !line.ends_with(' '), "{question}: {line:?}");
+                assert!(
+                    line.chars().count() <= width && !line.ends_with(' '),
+                    "{question}: {line:?}"
+                );
             }
         }
     }
@@ -178,17 +190,32 @@ fn text_fits_its_width_and_has_no_trailing_spaces() {
 #[test]
 fn an_answer_fits_the_screen_grows_with_it_and_ends_with_the_next_step() {
     let mut home = Home::from_fixture("demo");
-    for question in ["report", "report --server playwright", "summary", "session b8bb0183", "perf"] {
+    for question in [
+        "report",
+        "report --server playwright",
+        "summary",
+        "session b8bb0183",
+        "perf",
+    ] {
         let args = Vec::from_iter(question.split(' ').chain(["--period", "all"]));
         let [short, tall] = [24, 50].map(|height| {
             home.env.insert("LINES", height.to_string().into());
             let text = home.run(&args);
             assert!(text.lines().count() < height, "{text}");
-            assert!(text.lines().rev().take(2).any(|line| line.starts_with("Next  ")), "{text}");
+            assert!(
+                text.lines()
+                    .rev()
+                    .take(2)
+                    .any(|line| line.starts_with("Next  ")),
+                "{text}"
+            );
             text.lines().count()
         });
         let whole = home.run(&[&args[..], &["--full"]].concat()).lines().count();
-        assert!(short <= tall && tall <= whole, "{question}: {short} {tall} {whole}");
+        assert!(
+            short <= tall && tall <= whole,
+            "{question}: {short} {tall} {whole}"
+        );
     }
 }
 
@@ -214,8 +241,14 @@ fn a_session_has_its_own_waste() {
     {
         assert_eq!(example["session"], answer["id"]);
     }
-    assert!(home.run(&["session", "b8bb0183"]).contains("repeated-file-read"));
-    assert!(home.run(&["session", "b8bb0183", "--full"]).contains("\nWaste\nRULE"));
+    assert!(
+        home.run(&["session", "b8bb0183"])
+            .contains("repeated-file-read")
+    );
+    assert!(
+        home.run(&["session", "b8bb0183", "--full"])
+            .contains("\nWaste\nRULE")
+    );
 }
 
 #[test]
@@ -225,7 +258,10 @@ fn never_called_servers_have_a_disabled_column_only_if_one_is() {
     assert!(home.run(&["report"]).contains("DISABLED IN"));
     home.put(".claude.json", "{}");
     let report = home.run(&["report"]);
-    assert!(report.contains("TOKENS/START") && !report.contains("DISABLED IN"), "{report}");
+    assert!(
+        report.contains("TOKENS/START") && !report.contains("DISABLED IN"),
+        "{report}"
+    );
 }
 
 #[test]

@@ -15,27 +15,40 @@ const UUID: &str = "00000000-0000-4000-8000-000000000000";
 fn days(home: &Home, project: &str, days: Range<u32>, first: &[Value], tool: &str) {
     for day in days {
         let id = format!("{project}{day}");
-        let work = [call(&id, tool, json!({})).usage(0, 10, 9000, 0), result(&id, "ok")];
+        let work = [
+            call(&id, tool, json!({})).usage(0, 10, 9000, 0),
+            result(&id, "ok"),
+        ];
         session(home, &id, project, day, [first, &work].concat());
     }
 }
 
 fn lists(tools: &[&str]) -> [Value; 1] {
-    [attachment(json!({"type": "deferred_tools_delta", "addedNames": tools, "addedLines": tools}))]
+    [attachment(
+        json!({"type": "deferred_tools_delta", "addedNames": tools, "addedLines": tools}),
+    )]
 }
 
 fn fails(server: &str) -> [Value; 1] {
-    [attachment(json!({"type": "deferred_tools_delta", "failedMcpServers": [server]}))]
+    [attachment(
+        json!({"type": "deferred_tools_delta", "failedMcpServers": [server]}),
+    )]
 }
 
 #[track_caller]
 fn assert_verdict(home: &Home, server: &str, verdict: Option<&str>, reason: &str) {
-    assert_has(&home.server(server), json!({"verdict": verdict, "verdict_reason": reason}));
+    assert_has(
+        &home.server(server),
+        json!({"verdict": verdict, "verdict_reason": reason}),
+    );
 }
 
 #[test]
 fn an_idle_server_is_dropped_only_on_enough_evidence() {
-    let (home, listed) = (Home::new(), lists(&["mcp__gh__search", "mcp__gh__fork", "mcp__idle__go"]));
+    let (home, listed) = (
+        Home::new(),
+        lists(&["mcp__gh__search", "mcp__gh__fork", "mcp__idle__go"]),
+    );
     days(&home, "app", 5..12, &listed, "mcp__gh__search");
     assert_verdict(&home, "idle", None, "too early: 7 of 20 startups");
     days(&home, "app", 12..25, &listed, "mcp__gh__search");
@@ -43,8 +56,14 @@ fn an_idle_server_is_dropped_only_on_enough_evidence() {
     // A tool that is listed by name alone costs too little to hide.
     assert_verdict(&home, "gh", Some("keep"), "called in 20 sessions");
     let recent = home.json(&["report", "--since", "2026-09-23", "--server", "idle"]);
-    assert_has(&recent["records"][0], json!({"loaded_sessions": 2, "verdict": "drop"}));
-    assert!(home.run(&["report", "--period", "all"]).contains("Next  `mcp-usage optimize`"));
+    assert_has(
+        &recent["records"][0],
+        json!({"loaded_sessions": 2, "verdict": "drop"}),
+    );
+    assert!(
+        home.run(&["report", "--period", "all"])
+            .contains("Next  `mcp-usage optimize`")
+    );
 }
 
 #[test]
@@ -71,7 +90,10 @@ fn one_failing_tool_is_not_hidden_by_the_others_and_refusals_are_no_fault() {
     let calls = |tool: &str, count: usize, text: &str, has_failed: bool| {
         jsonl((0..count).flat_map(|n| {
             let id = format!("{tool}{n}x");
-            [call(&id, tool, json!({})), result(&id, text).with("message/content/0/is_error", has_failed)]
+            [
+                call(&id, tool, json!({})),
+                result(&id, text).with("message/content/0/is_error", has_failed),
+            ]
         }))
     };
     let refusal = "The user doesn't want to proceed with this tool use.";
@@ -90,7 +112,10 @@ fn a_server_is_judged_by_its_latest_connections() {
     let (home, listed) = (Home::new(), lists(&["mcp__jira__find"]));
     days(&home, "app", 1..11, &fails("jira"), "Bash");
     let report = home.report();
-    assert_has(&report["unavailable"][0], json!({"server": "jira", "verdict": "fix", "verdict_reason": "failed in 10 sessions"}));
+    assert_has(
+        &report["unavailable"][0],
+        json!({"server": "jira", "verdict": "fix", "verdict_reason": "failed in 10 sessions"}),
+    );
     for flags in [&[][..], &["--server", "jira"]] {
         let text = home.run(&[&["report", "--period", "all"], flags].concat());
         assert!(text.contains("fix: failed in 10 sessions"), "{text}");
@@ -106,7 +131,13 @@ fn a_server_is_judged_by_its_latest_connections() {
 #[test]
 fn a_server_that_only_offers_sign_in_is_not_idle() {
     let (home, [listed]) = (Home::new(), lists(&["mcp__crm__authenticate"]));
-    days(&home, "app", 5..25, &[listed.with("attachment/needsAuthMcpServers", json!(["crm"]))], "Bash");
+    days(
+        &home,
+        "app",
+        5..25,
+        &[listed.with("attachment/needsAuthMcpServers", json!(["crm"]))],
+        "Bash",
+    );
     assert_verdict(&home, "crm", Some("fix"), "signed out in 20 sessions");
 }
 
@@ -114,17 +145,29 @@ fn a_server_that_only_offers_sign_in_is_not_idle() {
 fn a_server_whose_resources_are_read_is_kept() {
     let home = Home::new();
     days(&home, "app", 5..25, &lists(&["mcp__wiki__edit"]), "Bash");
-    session(&home, "reader", "app", 6, vec![call("r", "ReadMcpResourceTool", json!({"server": "wiki"}))]);
-    assert_has(&home.server("wiki"), json!({"never_called": true, "verdict": "keep"}));
+    session(
+        &home,
+        "reader",
+        "app",
+        6,
+        vec![call("r", "ReadMcpResourceTool", json!({"server": "wiki"}))],
+    );
+    assert_has(
+        &home.server("wiki"),
+        json!({"never_called": true, "verdict": "keep"}),
+    );
     let text = home.run(&["report", "--period", "all"]);
     assert!(text.contains("keep: one of its"), "{text}");
 }
 
 #[test]
 fn a_connector_is_not_idle_under_one_name_while_called_under_the_other() {
-    let tools = |server: &str| ["find", "read", "edit"].map(|tool| format!("mcp__{server}__{tool}"));
+    let tools =
+        |server: &str| ["find", "read", "edit"].map(|tool| format!("mcp__{server}__{tool}"));
     let (by_id, by_name) = (tools(UUID), tools("claude_ai_Wiki"));
-    let listed = lists(&Vec::from_iter(by_id.iter().chain(&by_name).map(String::as_str)));
+    let listed = lists(&Vec::from_iter(
+        by_id.iter().chain(&by_name).map(String::as_str),
+    ));
 
     let home = Home::new();
     days(&home, "app", 5..25, &listed, &by_id[0]);

@@ -28,12 +28,11 @@ pub struct Candidate<'a> {
 
 impl<'a> Candidate<'a> {
     pub fn new(id: &'a str, tools: BTreeSet<&'a str>) -> Self {
-        let mut words = if clients::is_uuid(id) {
+        let words = if clients::is_uuid(id) {
             Vec::new()
         } else {
             words(id)
         };
-        words.retain(|word| !FILLERS.contains(&&**word));
         Self {
             id,
             words,
@@ -49,14 +48,24 @@ impl<'a> Candidate<'a> {
         if self.words.is_empty() || other.words.is_empty() {
             return shared >= TELLING_TOOLS && shared == fewest;
         }
+        if shared == 0 && fewest >= TELLING_TOOLS {
+            return false;
+        }
         let is_prefixed_form =
             |long: &Self, short: &Self| long.is_prefixed && long.words.ends_with(&short.words);
-        let ends_alike =
-            self.is_prefixed && other.is_prefixed && self.words.last() == other.words.last();
-        self.words == other.words
+        let ends_alike = self.is_prefixed
+            && other.is_prefixed
+            && self.telling_words().last() == other.telling_words().last();
+        self.telling_words().next().is_some() && self.telling_words().eq(other.telling_words())
             || is_prefixed_form(self, other)
             || is_prefixed_form(other, self)
             || ends_alike && shared > 0 && shared * 2 >= fewest
+    }
+
+    fn telling_words(&self) -> impl Iterator<Item = &String> {
+        self.words
+            .iter()
+            .filter(|word| !FILLERS.contains(&word.as_str()))
     }
 }
 
@@ -147,6 +156,10 @@ mod tests {
             ("test-db", "query list describe"),
             ("claude_ai_Work_Calendar", "list_events"),
             ("plugin_home_calendar", "agenda"),
+            ("claude_ai_Docs", "read"),
+            ("docs_server", ""),
+            ("claude_ai_Notes", "a b c"),
+            ("notes", "x y z"),
             ("00000000-0000-4000-8000-000000000000", "query"),
         ];
         assert_eq!(suggested(&apart), [""; 0]);

@@ -150,8 +150,16 @@ impl SortedReport {
             true => "`mcp-usage optimize` says how to take these verdicts, and what that saves."
                 .to_owned(),
             false => {
-                let bill = report.cost_usd.map(|cost| format!(" of {}", units::usd_so_far(Some(cost), report.is_cost_partial)));
-                format!("`mcp-usage summary` shows where the whole bill{} went.", bill.unwrap_or_default())
+                let bill = report.cost_usd.map(|cost| {
+                    format!(
+                        " of {}",
+                        units::usd_so_far(Some(cost), report.is_cost_partial)
+                    )
+                });
+                format!(
+                    "`mcp-usage summary` shows where the whole bill{} went.",
+                    bill.unwrap_or_default()
+                )
             }
         }];
         let to_fix = servers
