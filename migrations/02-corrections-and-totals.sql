@@ -119,6 +119,7 @@ CREATE TABLE session_rows (
     project_at          INTEGER,          -- time of the line that told it
     UNIQUE (session_id, client)
 ) STRICT;
+CREATE INDEX sessions_by_machine ON session_rows (machine, ended_at);
 
 CREATE TABLE client_totals (
     session INTEGER NOT NULL, -- session_rows.id

@@ -1,5 +1,5 @@
 -- Each machine that has history, with the time of its latest data, in the window or not.
-SELECT id, name, last_data
-FROM (SELECT machine, max(ended_at) AS last_data FROM session_rows GROUP BY machine) JOIN machines ON id = machine
-WHERE ifnull(:machine, id) IN (id, name)
+SELECT id, name, (SELECT max(ended_at) FROM session_rows WHERE machine = m.id) AS last_data
+FROM machines m
+WHERE ifnull(:machine, id) IN (id, name) AND last_data IS NOT NULL
 ORDER BY name, id;
