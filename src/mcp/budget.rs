@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 /// A text keeps this many characters for each item that a list keeps.
 const CHARS_PER_ITEM: usize = 200;
+const MOST_LISTS: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -27,15 +28,29 @@ pub fn fit(body: &Value, warnings: &[String], budget: Budget) -> String {
     }
     // No list can keep more items than there are tokens.
     let lengths = Vec::from_iter(1..=most_items.min(budget.tokens as usize));
-    write(
-        lengths.partition_point(|&items| fits(&write(items, false))),
-        false,
-    )
+    let items = lengths.partition_point(|&items| fits(&write(items, false)));
+    if items > 0 {
+        return write(items, false);
+    }
+    // Answers start with what matters most, so the first lists keep an item if not all can.
+    let first_of = |lists| {
+        Cut {
+            lists,
+            ..Cut::new(1, false)
+        }
+        .write(body, warnings)
+    };
+    match Vec::from_iter(1..=MOST_LISTS).partition_point(|&lists| fits(&first_of(lists))) {
+        0 => write(0, false),
+        lists => first_of(lists),
+    }
 }
 
 /// One way of shortening an answer, and what it has left out so far.
 struct Cut {
     items: usize,
+    /// How many more of the outermost lists keep any items.
+    lists: usize,
     /// Whether there is room for null fields and long texts.
     is_roomy: bool,
     /// By path: how much was kept, of how much, and of what.
@@ -46,6 +61,7 @@ impl Cut {
     fn new(items: usize, is_roomy: bool) -> Self {
         Self {
             items,
+            lists: usize::MAX,
             is_roomy,
             losses: Vec::new(),
         }
@@ -58,6 +74,7 @@ impl Cut {
             other => Map::from_iter([("answer".to_owned(), other)]),
         };
         if !warnings.is_empty() {
+            self.lists = usize::MAX;
             let warnings = self.shorten(&json!(warnings), "_warnings");
             answer.insert("_warnings".to_owned(), warnings);
         }
@@ -90,8 +107,15 @@ impl Cut {
                     .collect()
             }
             Value::Array(items) => {
-                self.count(path, self.items, items.len(), "items");
-                let (kept, path) = (items.iter().take(self.items), format!("{path}[]"));
+                let is_outermost = !path.contains("[]") && !items.is_empty();
+                let most = if is_outermost && self.lists == 0 {
+                    0
+                } else {
+                    self.items
+                };
+                self.lists = self.lists.saturating_sub(is_outermost.into());
+                self.count(path, most, items.len(), "items");
+                let (kept, path) = (items.iter().take(most), format!("{path}[]"));
                 kept.map(|item| self.shorten(item, &path)).collect()
             }
             Value::String(text) if !self.is_roomy => {

@@ -224,3 +224,17 @@ fn an_agent_gets_the_latest_of_the_context_and_the_hits() {
     );
     assert_eq!(summary["top_sessions"][0]["id"], "s1");
 }
+
+#[test]
+fn the_smallest_budget_keeps_the_lists_that_come_first() {
+    let home = Home::from_fixture("demo");
+    let summary = Client::start(&home).call(
+        "get_session_analytics",
+        json!({"period": "all", "max_tokens": 1000}),
+    );
+    assert!(summary.to_string().len() < 4000, "{summary}");
+    assert!(
+        summary["top_sessions"][0]["id"].is_string() && summary["causes"][0]["cause"].is_string(),
+        "{summary}"
+    );
+}
