@@ -120,7 +120,7 @@ impl Case {
             _ if server.sessions > 0 => {
                 format!("called in {}", counted(server.sessions, "session"))
             }
-            Some("it was called") => "called elsewhere".to_owned(),
+            Some("it was called") => "called elsewhere or earlier".to_owned(),
             Some(sign) => sign.to_owned(),
             None => {
                 let (verdict, reason) = self.unused();

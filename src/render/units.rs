@@ -281,7 +281,7 @@ pub fn long_bar(value: f64, largest: f64) -> Cell {
     bar_of(28.0, value, largest)
 }
 
-fn bar_of(cells: f64, value: f64, largest: f64) -> Cell {
+pub fn bar_of(cells: f64, value: f64, largest: f64) -> Cell {
     let eighths = if largest > 0.0 {
         (value / largest * cells * 8.0).ceil() as usize
     } else {

@@ -94,19 +94,19 @@ pub struct SkillUse {
 }
 
 pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
-    let ((uses, runs, skills, limit_hits), (durations, top_files)) = history.both(
+    let ((uses, runs, skills), (durations, top_files, limit_hits)) = history.both(
         |history| {
             Ok((
                 Breakdown::sums(history, filter)?,
                 bill::runs(history, filter)?,
                 skills(history, filter)?,
-                limit_hits(history, filter)?,
             ))
         },
         |history| {
             Ok((
                 Durations::load(history, filter)?,
                 top_files(history, filter)?,
+                limit_hits(history, filter)?,
             ))
         },
     )?;

@@ -70,7 +70,7 @@ pub fn explain(page: &mut Page, hits: &[LimitHit]) {
             ),
             None => "nothing in these logs".to_owned(),
         };
-        page.rankings([
+        let lists = [
             (
                 "Spent",
                 vec![format!("{spent} since {}", units::minute(hit.since))],
@@ -78,7 +78,9 @@ pub fn explain(page: &mut Page, hits: &[LimitHit]) {
             ("Sessions", sessions(hit)),
             ("Causes", cause_shares(&hit.causes)),
             ("Servers", servers(hit)),
-        ]);
+        ];
+        let lists = lists.into_iter().filter(|(_, items)| !items.is_empty());
+        page.facts(lists.map(|(label, items)| (label, items.join(", ").into())));
     }
 }
 

@@ -11,6 +11,9 @@ use crate::{
 use anyhow::Result;
 use serde::Serialize;
 
+/// What 80 columns leave.
+const BAR_CELLS: f64 = 22.0;
+
 impl View for Trends {
     fn page(&self, now: Time) -> Page {
         let server = self
@@ -65,7 +68,7 @@ impl View for Trends {
             .map(|period| size(&period.figures))
             .fold(0.0, f64::max);
         for period in &self.periods {
-            let bar = units::long_bar(size(&period.figures), largest);
+            let bar = units::bar_of(BAR_CELLS, size(&period.figures), largest);
             table.row(
                 cells(period.date.to_string(), &period.figures)
                     .into_iter()
