@@ -98,10 +98,9 @@ impl Durations {
         );
         let mut by_tool: HashMap<i64, Vec<u64>> = HashMap::default();
         history.select(filter, &sql, |row| {
-            Ok(by_tool
-                .entry(row.get(0)?)
-                .or_default()
-                .extend(row.get::<_, Option<u64>>(1)?))
+            let times = by_tool.entry(row.get(0)?).or_default();
+            times.extend(row.get::<_, Option<u64>>(1)?);
+            Ok(())
         })?;
         Ok(Self(by_tool))
     }

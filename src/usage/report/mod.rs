@@ -272,7 +272,10 @@ impl Report {
         let costs = self.servers().map(|(server, _)| server.total_cost_usd);
         let cost = costs.fold(None, add_known);
         let is_partial = self.servers().any(|(server, _)| server.is_cost_partial);
-        let nothing = self.cost_usd.filter(|_| self.records.is_empty()).map(|_| Money::ZERO);
+        let nothing = self
+            .cost_usd
+            .filter(|_| self.records.is_empty())
+            .map(|_| Money::ZERO);
         (self.mcp_cost_usd, self.is_mcp_cost_partial) = (cost.or(nothing), is_partial);
         self.mcp_cost_share =
             (self.mcp_cost_usd.zip(self.cost_usd)).and_then(|(mcp, bill)| mcp.share_of(bill));
