@@ -80,6 +80,11 @@ pub trait Client: Sync {
         None
     }
 
+    /// The name that people see, where an id that `server_id` made tells it.
+    fn server_label(&self, _server: &str) -> Option<String> {
+        None
+    }
+
     /// Whether the server comes with the user's account or with a plugin, as far as its id tells.
     fn provider(&self, _server: &str) -> Option<Provider> {
         None
@@ -138,6 +143,15 @@ pub fn label(id: &ClientId) -> &str {
 pub fn server_id(raw: &str) -> String {
     let special = ALL.iter().find_map(|client| client.server_id(raw));
     special.unwrap_or_else(|| names::normalise_server(raw))
+}
+
+pub fn server_label(server: &str) -> Option<String> {
+    ALL.iter().find_map(|client| client.server_label(server))
+}
+
+/// Whether a server goes by an id, as connectors do in some apps.
+pub fn is_uuid(server: &str) -> bool {
+    server.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
 
 pub fn provider(server: &str) -> Option<Provider> {

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{db::row::row, model::Money, time::Time};
 use anyhow::Result;
+use foldhash::HashSet;
 use serde::Serialize;
 use std::cmp::Ordering;
 
@@ -44,6 +45,11 @@ impl Bill {
     /// All that was billed, cache reads and writes too. Unknown where no response was logged.
     pub fn api_tokens(&self) -> Option<u64> {
         (self.responses > 0).then(|| self.usage.total())
+    }
+
+    /// Whether `cost_usd` leaves out some responses.
+    pub fn is_partial(&self) -> bool {
+        self.responses_without_cost > 0
     }
 
     /// Orders by cost, and unpriced bills by their tokens.
@@ -134,6 +140,20 @@ pub struct Pricing {
 }
 
 impl Pricing {
+    /// Whether the bill leaves out some responses.
+    pub fn is_partial(&self) -> bool {
+        !self.unpriced_models.is_empty()
+    }
+
+    /// The threads with such responses. `filter` is the one that this was loaded with.
+    pub fn unpriced_threads(&self, history: &History, filter: &Filter) -> Result<HashSet<i64>> {
+        if !self.is_partial() {
+            return Ok(HashSet::default());
+        }
+        let threads = history.select(filter, include_str!("sql/unpriced.sql"), |row| row.get(0))?;
+        Ok(HashSet::from_iter(threads))
+    }
+
     pub fn load(history: &History, filter: &Filter) -> Result<Self> {
         row! { struct Model { name: String, is_listed: bool, tiers: Option<String>, cost: Option<Money>, unpriced: u64, } }
         let mut pricing = Self::default();

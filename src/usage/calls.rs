@@ -94,14 +94,13 @@ impl Durations {
         };
         let sql = format!(
             "SELECT tool, duration_ms FROM thread_facts t CROSS JOIN call_facts USING (thread)
-             WHERE at >= :since AND at < :until {only_mcp} /* filter */"
+             WHERE at >= :since AND at < :until {only_mcp} /* model */ /* filter */"
         );
         let mut by_tool: HashMap<i64, Vec<u64>> = HashMap::default();
         history.select(filter, &sql, |row| {
-            Ok(by_tool
-                .entry(row.get(0)?)
-                .or_default()
-                .extend(row.get::<_, Option<u64>>(1)?))
+            let times = by_tool.entry(row.get(0)?).or_default();
+            times.extend(row.get::<_, Option<u64>>(1)?);
+            Ok(())
         })?;
         Ok(Self(by_tool))
     }

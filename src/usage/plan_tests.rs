@@ -118,7 +118,7 @@ fn older_history_adds_no_work_to_a_months_answers() {
             ..Filter::default()
         };
         [
-            report::report(&history, &filter).map(|_| steps()),
+            report::report(&history, &filter, Default::default()).map(|_| steps()),
             summary::summary(&history, &filter).map(|_| steps()),
             trends::trends(&history, &filter, Step::Day).map(|_| steps()),
             perf::perf(&history, &filter, None).map(|_| steps()),
@@ -159,9 +159,7 @@ fn every_query_runs_as_it_stands() {
         .map(|entry| entry.unwrap().path())
     {
         let sql = std::fs::read_to_string(&file).unwrap();
-        assert!(
-            conn.prepare(&sql).is_ok() && sql.contains("/* filter */"),
-            "{file:?}"
-        );
+        let takes_filter = sql.contains("/* filter */") || !sql.contains(":since");
+        assert!(conn.prepare(&sql).is_ok() && takes_filter, "{file:?}");
     }
 }

@@ -5,6 +5,8 @@ use super::{
     bill::{self, Pricing},
     calls::Breakdown,
     causes::Explanation,
+    context::Context,
+    limits::{LimitHit, limit_hits},
 };
 use crate::{
     clients::Caller,
@@ -38,6 +40,8 @@ pub struct SessionStats {
     pub pricing: Pricing,
     #[serde(flatten)]
     pub explanation: Explanation,
+    pub limit_hits: Vec<LimitHit>,
+    pub context: Context,
     pub all_tools: ToolFigures,
     pub tools: Vec<ToolUse>,
     pub costliest_calls: Vec<CostlyCall>,
@@ -88,6 +92,7 @@ pub fn pick(history: &History, filter: &Filter, id: Option<&str>) -> Result<Opti
         if id.is_some() || !history.active_sessions(&within_window)?.is_empty() {
             return Ok(Some(Filter {
                 window: Default::default(),
+                model: None,
                 ..within_window
             }));
         }
@@ -155,6 +160,7 @@ pub fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
         Breakdown::load(history, filter)?,
         bill::runs(history, filter)?,
     );
+    let limit_hits = limit_hits(history, filter)?;
     Ok(SessionStats {
         id,
         client,
@@ -168,6 +174,8 @@ pub fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
         context_tokens,
         pricing: Pricing::load(history, filter)?,
         explanation: Explanation::load(history, filter, &runs)?,
+        context: Context::load(history, filter, &limit_hits)?,
+        limit_hits,
         all_tools: uses.all,
         tools: uses.tools,
         costliest_calls: costliest_calls(history, filter)?,

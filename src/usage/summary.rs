@@ -1,11 +1,14 @@
 //! The whole bill, and where it went.
 
 use super::{
-    Bill, Filter, History, ServerName, ServerUse, ToolFigures, ToolUse,
+    Bill, Filter, History, Narrowing, ServerName, ServerUse, ToolFigures, ToolUse,
     bill::{self, Pricing, Run},
     calls::{Breakdown, Durations},
     causes::Explanation,
     history::ActiveSession,
+    limits::{LimitHit, limit_hits},
+    machines::{Machine, machines},
+    top_sessions::{SessionUse, top_sessions},
 };
 use crate::time::Window;
 use anyhow::Result;
@@ -13,7 +16,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// How many tools and files are listed.
+/// How many sessions, tools and files are listed.
 const TOP: usize = 15;
 
 #[derive(Serialize)]
@@ -22,12 +25,15 @@ pub struct Summary {
     pub window: Window,
     /// If set, the figures of calls and files are this server's. The bill stays whole.
     pub server: Option<ServerName>,
+    pub filter: Narrowing,
     pub sessions: u64,
     pub calls: u64,
     #[serde(flatten)]
     pub bill: Bill,
     #[serde(flatten)]
     pub pricing: Pricing,
+    pub top_sessions: Vec<SessionUse>,
+    pub limit_hits: Vec<LimitHit>,
     #[serde(flatten)]
     pub explanation: Explanation,
     /// All the calls together.
@@ -35,6 +41,7 @@ pub struct Summary {
     pub clients: Vec<Part>,
     pub models: Vec<Part>,
     pub projects: Vec<Part>,
+    pub machines: Vec<MachineUse>,
     pub servers: Vec<ServerUse>,
     pub top_tools: Vec<ToolUse>,
     pub top_files: Vec<FileReads>,
@@ -46,6 +53,15 @@ pub struct Summary {
 #[derive(Default, Serialize)]
 pub struct Part {
     pub name: Option<String>,
+    pub sessions: u64,
+    #[serde(flatten)]
+    pub bill: Bill,
+}
+
+#[derive(Default, Serialize)]
+pub struct MachineUse {
+    #[serde(flatten)]
+    pub machine: Machine,
     pub sessions: u64,
     #[serde(flatten)]
     pub bill: Bill,
@@ -78,7 +94,7 @@ pub struct SkillUse {
 }
 
 pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
-    let ((uses, runs, skills), (durations, top_files)) = history.both(
+    let ((uses, runs, skills), (durations, top_files, limit_hits)) = history.both(
         |history| {
             Ok((
                 Breakdown::sums(history, filter)?,
@@ -90,6 +106,7 @@ pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
             Ok((
                 Durations::load(history, filter)?,
                 top_files(history, filter)?,
+                limit_hits(history, filter)?,
             ))
         },
     )?;
@@ -99,15 +116,19 @@ pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
     Ok(Summary {
         window: filter.window,
         server: history.picked_server(filter)?,
+        filter: filter.narrowing(),
         sessions: sessions.len() as u64,
         calls: uses.all.calls,
         bill: Bill::of(&runs),
         pricing: Pricing::load(history, filter)?,
+        top_sessions: top_sessions(history, &runs, TOP)?,
+        limit_hits,
         explanation: Explanation::load(history, filter, &runs)?,
         all_tools: uses.all,
         clients: by_session(&sessions, &runs, |session| Some(&session.client.0)),
         models: by_model(history, &runs)?,
         projects: by_project(&sessions, &runs),
+        machines: by_machine(history, filter, &sessions, &runs)?,
         servers: uses.servers,
         top_tools: uses.tools,
         top_files,
@@ -128,6 +149,28 @@ pub fn by_model(history: &History, runs: &[Run]) -> Result<Vec<Part>> {
 
 pub fn by_project(sessions: &[ActiveSession], runs: &[Run]) -> Vec<Part> {
     by_session(sessions, runs, |session| session.project.as_deref())
+}
+
+/// The costliest first, and those without a session in the window too.
+pub fn by_machine(
+    history: &History,
+    filter: &Filter,
+    sessions: &[ActiveSession],
+    runs: &[Run],
+) -> Result<Vec<MachineUse>> {
+    let parts = by_session(sessions, runs, |session| Some(&session.machine));
+    let mut machines = Vec::from_iter(machines(history, filter)?.into_iter().map(|machine| {
+        let part = parts
+            .iter()
+            .find(|part| part.name.as_ref() == Some(&machine.id));
+        MachineUse {
+            sessions: part.map_or(0, |part| part.sessions),
+            bill: part.map(|part| part.bill.clone()).unwrap_or_default(),
+            machine,
+        }
+    }));
+    machines.sort_by(|a, b| b.bill.by_cost(&a.bill));
+    Ok(machines)
 }
 
 /// A session counts even where it logged calls but no tokens.
@@ -182,7 +225,7 @@ fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
         "SELECT n.name, reads, tokens FROM (
             SELECT target, count(*) AS reads, ifnull(sum(result_tokens), 0) AS tokens
             FROM thread_facts t CROSS JOIN call_rows USING (thread)
-            WHERE action IN ('read', 'shell_read') AND outcome = 'ok' AND at >= :since AND at < :until /* filter */
+            WHERE action IN ('read', 'shell_read') AND outcome = 'ok' AND at >= :since AND at < :until /* model */ /* filter */
                 AND (:server IS NULL OR tool IN (SELECT id FROM names WHERE kind = 'tool' AND server = :server))
             GROUP BY target)
          JOIN names n ON n.id = target ORDER BY tokens DESC, n.name LIMIT {TOP}"
@@ -201,8 +244,13 @@ fn subagents(history: &History, filter: &Filter, runs: &[Run]) -> Result<Vec<Sub
                FROM thread_facts t CROSS JOIN call_rows INDEXED BY invocations USING (thread)
                WHERE action IN ('subagent', 'skill', 'resource') AND action = 'subagent'
                    AND at >= :since AND at < :until /* filter */ ORDER BY 3";
+    // A subagent may run on another model than the one that started it.
+    let any_model = Filter {
+        model: None,
+        ..filter.clone()
+    };
     let calls: Vec<(i64, Option<String>, Option<String>)> =
-        history.select(filter, sql, |row| row.try_into())?;
+        history.select(&any_model, sql, |row| row.try_into())?;
     let mut uses: BTreeMap<Option<&str>, (u64, Bill)> = BTreeMap::new();
     let mut types = HashMap::default();
     for (session, agent, kind) in &calls {
@@ -228,6 +276,7 @@ fn subagents(history: &History, filter: &Filter, runs: &[Run]) -> Result<Vec<Sub
             bill,
         })
         .collect();
+    uses.retain(|one| filter.model.is_none() || one.bill.responses > 0);
     uses.sort_by(|a, b| b.bill.by_cost(&a.bill).then(b.calls.cmp(&a.calls)));
     Ok(uses)
 }
