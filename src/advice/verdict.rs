@@ -197,7 +197,7 @@ impl Case {
     }
 }
 
-fn connection_trouble(failed: u64, needs_auth: u64) -> Option<String> {
+pub fn connection_trouble(failed: u64, needs_auth: u64) -> Option<String> {
     let (count, trouble) = (failed, "failed").max((needs_auth, "signed out"));
     (count > 0).then(|| format!("{trouble} in {}", counted(count, "session")))
 }

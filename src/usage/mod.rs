@@ -30,5 +30,5 @@ pub mod trends;
 pub use bill::Bill;
 pub use calls::{ServerUse, ToolFigures, ToolUse};
 pub use filter::{Filter, Narrowing, Period};
-pub use history::{History, ToolName};
+pub use history::{ActiveSession, History, ToolName};
 pub use server_name::{ServerName, ServerNames};

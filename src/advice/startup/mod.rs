@@ -4,7 +4,7 @@ mod compression;
 mod sources;
 
 pub use compression::TextCompression;
-pub use sources::{Source, SourceKind};
+pub use sources::{Source, SourceKind, decompose};
 
 use super::{Advice, Analysis, Shortfall, instructions::InstructionFile};
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     time::Window,
     usage::{
         Filter, History, ServerName,
-        bill::{self, Pricing},
+        bill::{self, Pricing, Run},
         blocks::{Block, Blocks},
         calls::calls_by_server,
         causes::{self, Rebuilds},
@@ -84,15 +84,7 @@ pub const NOTES: [&str; 3] = [
 /// Of the filter's client, or else of the first that has fresh sessions. Instruction files are those
 /// of the filter's project, or else of the current directory.
 pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Result<Startup> {
-    let sql = "SELECT DISTINCT client FROM thread_facts t WHERE agent = '' AND block_at >= :since AND block_at < :until /* filter */";
-    let fresh: Vec<ClientId> = history.select(filter, sql, |row| row.get(0))?;
-    let known = || clients::ALL.iter().map(|client| &client.info().id);
-    let client = filter
-        .client
-        .as_ref()
-        .or_else(|| known().chain(&fresh).find(|id| fresh.contains(id)))
-        .or(known().next())
-        .cloned();
+    let client = audited_client(history, filter)?;
     let filter = &Filter {
         client: client.clone(),
         ..filter.clone()
@@ -108,15 +100,7 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
         },
     )?;
     let fresh = Vec::from_iter(blocks.all.iter().filter(|block| block.start.is_some()));
-    let (size, names, mut cost) = (Size::of(&fresh), history.server_names()?, Cost::default());
-    for run in &runs {
-        accumulate(&mut cost.startup_usd, run.block_cost());
-        accumulate(&mut cost.input_side_usd, run.input_cost());
-    }
-    cost.share = cost
-        .startup_usd
-        .zip(cost.input_side_usd)
-        .and_then(|(part, whole)| part.share_of(whole));
+    let (size, names, cost) = (Size::of(&fresh), history.server_names()?, Cost::of(&runs));
     let mut servers = Vec::from_iter(blocks.tally(&blocks.all, |part| {
         part.server.filter(|&server| filter.picks(Some(server)))
     }));
@@ -154,6 +138,20 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
     })
 }
 
+/// The filter's, or else the first that has fresh sessions.
+pub fn audited_client(history: &History, filter: &Filter) -> Result<Option<ClientId>> {
+    let sql = "SELECT DISTINCT client FROM thread_facts t WHERE agent = '' AND block_at >= :since AND block_at < :until /* filter */";
+    let fresh: Vec<ClientId> = history.select(filter, sql, |row| row.get(0))?;
+    let known = || clients::ALL.iter().map(|client| &client.info().id);
+    let client = filter
+        .client
+        .as_ref()
+        .or_else(|| known().chain(&fresh).find(|id| fresh.contains(id)))
+        .or(known().next())
+        .cloned();
+    Ok(client)
+}
+
 /// The current directory if sessions start there, else the root of its repository.
 fn current_project(blocks: &Blocks, settings: &Settings) -> Result<String> {
     let here = settings.project_named(&settings.env.current_dir)?;
@@ -168,8 +166,23 @@ fn current_project(blocks: &Blocks, settings: &Settings) -> Result<String> {
     })
 }
 
+impl Cost {
+    pub fn of<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Self {
+        let mut cost = Self::default();
+        for run in runs {
+            accumulate(&mut cost.startup_usd, run.block_cost());
+            accumulate(&mut cost.input_side_usd, run.input_cost());
+        }
+        cost.share = cost
+            .startup_usd
+            .zip(cost.input_side_usd)
+            .and_then(|(part, whole)| part.share_of(whole));
+        cost
+    }
+}
+
 impl Size {
-    fn of(starts: &[&Block]) -> Self {
+    pub fn of(starts: &[&Block]) -> Self {
         let mut sizes: Vec<u64> = starts.iter().filter_map(|start| start.tokens).collect();
         sizes.sort_unstable();
         let count = sizes.len() as u64;

@@ -108,23 +108,16 @@ impl View for Optimization {
 }
 
 /// Pieces of advice that people take together.
-struct Row<'a> {
-    items: Vec<&'a Advice>,
-    saving: Option<Money>,
-    share: Option<f64>,
+pub struct Row<'a> {
+    pub items: Vec<&'a Advice>,
+    pub saving: Option<Money>,
+    pub share: Option<f64>,
 }
 
 /// Returns the first piece of each row that is shown.
 pub(super) fn list<'a>(page: &mut Page, advice: &'a [Advice]) -> Vec<&'a Advice> {
     let mut rows = rows(advice);
-    let worthwhile = rows
-        .iter()
-        .filter(|row| {
-            row.share
-                .map_or(rows[0].share.is_none(), |share| share >= MIN_SHARE)
-        })
-        .count();
-    let rest = rows.split_off(worthwhile.clamp(MIN_ROWS, MAX_ROWS).min(rows.len()));
+    let rest = rows.split_off(worth_showing(&rows));
     let mut table = Table::new([
         Column::number("SAVES"),
         Column::number("SHARE").optional(2),
@@ -168,8 +161,20 @@ pub(super) fn list<'a>(page: &mut Page, advice: &'a [Advice]) -> Vec<&'a Advice>
     shown
 }
 
+/// How many of the first rows are worth a line of their own.
+pub fn worth_showing(rows: &[Row]) -> usize {
+    let worthwhile = rows
+        .iter()
+        .filter(|row| {
+            row.share
+                .map_or(rows[0].share.is_none(), |share| share >= MIN_SHARE)
+        })
+        .count();
+    worthwhile.clamp(MIN_ROWS, MAX_ROWS).min(rows.len())
+}
+
 /// The largest saving first.
-fn rows(advice: &[Advice]) -> Vec<Row<'_>> {
+pub fn rows(advice: &[Advice]) -> Vec<Row<'_>> {
     let mut rows: Vec<Row> = Vec::new();
     for one in advice {
         let is_alike = |row: &&mut Row| {
@@ -210,12 +215,15 @@ fn noun(advice: &Advice) -> Option<String> {
 }
 
 impl Row<'_> {
+    pub fn title(&self) -> String {
+        match noun(self.items[0]).filter(|_| self.items.len() > 1) {
+            Some(noun) => format!("Hide {} {noun} that you never use", self.items.len()),
+            None => self.items[0].title.clone(),
+        }
+    }
+
     fn cells(&self) -> [Cell; 4] {
         let (first, is_single) = (self.items[0], self.items.len() == 1);
-        let title = match noun(first).filter(|_| !is_single) {
-            Some(noun) => format!("Hide {} {noun} that you never use", self.items.len()),
-            None => first.title.clone(),
-        };
         let commands = Vec::from_iter(
             self.items
                 .iter()
@@ -234,27 +242,33 @@ impl Row<'_> {
         [
             units::usd_so_far(self.saving, first.is_saving_partial),
             units::percent(self.share),
-            title.into(),
+            self.title().into(),
             way,
         ]
     }
 }
 
 pub(super) fn shortfalls(page: &mut Page, shortfalls: &[Shortfall]) {
+    if let Some(sentence) = too_little_evidence(shortfalls) {
+        page.paragraph(sentence);
+    }
+}
+
+pub fn too_little_evidence(shortfalls: &[Shortfall]) -> Option<String> {
     let each = Vec::from_iter(
         shortfalls
             .iter()
             .map(|one| format!("{} in {}", one.evidence, clients::label(&one.client))),
     );
-    if !each.is_empty() {
-        page.paragraph(format!(
+    (!each.is_empty()).then(|| {
+        format!(
             "Too little evidence to call anything unused: {}.",
             each.join("; ")
-        ));
-    }
+        )
+    })
 }
 
-fn outcome(proof: &Proof) -> String {
+pub fn outcome(proof: &Proof) -> String {
     let promised = match proof.promised_tokens_per_start.filter(|&tokens| tokens > 0) {
         Some(tokens) => format!("promised {} tokens a start", units::count(tokens)),
         None => proof.changes.join(", "),

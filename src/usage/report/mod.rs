@@ -112,6 +112,12 @@ pub fn report(history: &History, filter: &Filter, options: Options) -> Result<Re
     Ok(report)
 }
 
+/// The records alone, and the filter's startup blocks, for a caller that needs both.
+pub fn with_blocks(history: &History, filter: &Filter) -> Result<(Report, Blocks)> {
+    let (report, loads, _) = of_records(history, filter)?;
+    Ok((report, loads.blocks))
+}
+
 /// Also gives what the records were made from: the loads, and the threads with unpriced requests.
 fn of_records(history: &History, filter: &Filter) -> Result<(Report, Loads, HashSet<i64>)> {
     let ((called, sessions, pricing), loads) = history.both(
