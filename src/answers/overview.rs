@@ -1,72 +1,104 @@
 //! The other analyses side by side, from one snapshot and without reading anything twice
 //! that they can share.
 
-use super::{
-    optimize::{Optimization, optimize},
-    report::report,
-};
+use super::optimize::{Optimization, optimize};
 use crate::{
-    advice::startup::{self, Startup},
+    advice::{
+        startup::{self, Source},
+        verdict::add_verdicts,
+    },
+    model::ClientId,
     settings::Settings,
-    time::{DAY_MS, Step, Time},
+    time::Step,
     usage::{
-        Bill, Filter, History, bill,
-        report::Report,
-        summary::{self, Part},
+        ActiveSession, Bill, Filter, History,
+        bill::{self, Run},
+        blocks::Blocks,
+        causes::Explanation,
+        report::{self, Report},
+        summary::{self, MachineUse, Part},
         trends::{self, Trends},
     },
 };
 use anyhow::Result;
-
-/// More days than this are too many to tell apart, and are shown by week.
-const MOST_DAYS: i64 = 100;
+use foldhash::HashSet;
 
 pub struct Overview {
+    /// Whether anything is stored at all, in any window.
+    pub has_history: bool,
+    pub sessions: Vec<ActiveSession>,
     pub report: Report,
     pub bill: Bill,
+    pub explanation: Explanation,
     pub models: Vec<Part>,
     pub projects: Vec<Part>,
+    pub machines: Vec<MachineUse>,
+    /// By day.
     pub trends: Trends,
-    pub startup: Startup,
+    pub startup: StartupBlock,
     pub optimization: Optimization,
 }
 
-pub fn overview(
-    history: &History,
-    filter: &Filter,
-    by: Option<Step>,
-    settings: &Settings,
-) -> Result<Overview> {
-    let by = by.map_or_else(|| fitting_step(history, filter), Ok)?;
-    let (optimization, (report, startup, calls, runs)) = history.both(
+/// The measurements of `startup`. Its recommendations are among those of `optimize`.
+pub struct StartupBlock {
+    pub client: ClientId,
+    pub fresh_sessions: u64,
+    pub size: startup::Size,
+    pub sources: Vec<Source>,
+    pub cost: startup::Cost,
+}
+
+pub fn overview(history: &History, filter: &Filter, settings: &Settings) -> Result<Overview> {
+    let (optimization, (report, startup, trends, explanation, runs)) = history.both(
         |history| optimize(history, filter, settings),
         |history| {
+            let (mut report, blocks) = report::with_blocks(history, filter)?;
+            add_verdicts(history, filter, settings, &mut report)?;
+            let runs = bill::runs(history, filter)?;
+            let calls = trends::of_calls(history, filter, Step::Day)?;
             Ok((
-                report(history, filter, settings, Default::default())?,
-                startup::startup(history, filter, settings)?,
-                trends::of_calls(history, filter, by)?,
-                bill::runs(history, filter)?,
+                report,
+                startup_block(history, filter, &blocks, &runs)?,
+                trends::with_bill(history, filter, calls, &runs)?,
+                Explanation::load(history, filter, &runs)?,
+                runs,
             ))
         },
     )?;
+    let sessions = history.active_sessions(filter)?;
     Ok(Overview {
+        has_history: !history.is_empty()?,
         bill: Bill::of(&runs),
         models: summary::by_model(history, &runs)?,
-        projects: summary::by_project(&history.active_sessions(filter)?, &runs),
-        trends: trends::with_bill(history, filter, calls, &runs)?,
+        projects: summary::by_project(&sessions, &runs),
+        machines: summary::by_machine(history, filter, &sessions, &runs)?,
+        sessions,
         report,
+        explanation,
+        trends,
         startup,
         optimization,
     })
 }
 
-fn fitting_step(history: &History, filter: &Filter) -> Result<Step> {
-    let sql = "SELECT min(first_at) FROM thread_facts t WHERE true /* filter */";
-    let first_use: Option<Time> = history.select_one(filter, sql, |row| row.get(0))?;
-    let end = filter.now.min(filter.window.end());
-    let span = end - filter.window.since.or(first_use).unwrap_or(end);
-    Ok(match span > MOST_DAYS * DAY_MS {
-        true => Step::Week,
-        false => Step::Day,
+fn startup_block(
+    history: &History,
+    filter: &Filter,
+    blocks: &Blocks,
+    runs: &[Run],
+) -> Result<StartupBlock> {
+    let client = startup::audited_client(history, filter)?.unwrap_or_default();
+    let own = || blocks.all.iter().filter(|block| block.client == client);
+    let threads: HashSet<_> = own().map(|block| block.thread).collect();
+    let fresh = Vec::from_iter(own().filter(|block| block.start.is_some()));
+    let (size, names) = (startup::Size::of(&fresh), history.server_names()?);
+    Ok(StartupBlock {
+        fresh_sessions: fresh.len() as u64,
+        sources: (size.mean)
+            .map(|mean| startup::decompose(blocks, &fresh, mean, &names))
+            .unwrap_or_default(),
+        size,
+        cost: startup::Cost::of(runs.iter().filter(|run| threads.contains(&run.thread))),
+        client,
     })
 }

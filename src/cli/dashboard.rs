@@ -26,10 +26,10 @@ pub struct Args {
     /// Show the page in your browser
     #[arg(long)]
     open: bool,
-    /// Hide project and file paths, for sharing
+    /// Hide paths and the names of machines and sessions, for sharing
     #[arg(long)]
     anonymize: bool,
-    /// The length of each bar [default: day, or week for more than 100 days]
+    /// The length of each bar when the page opens [default: day, or week for more than 100 days]
     #[arg(long, value_enum)]
     by: Option<Step>,
     #[command(flatten)]
@@ -40,9 +40,13 @@ impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let (mut filter, settings) = (self.filter.resolve(app)?, &app.settings);
         let index = app.index()?.asked_with(&mut filter)?;
-        let overview = overview(&index.history, &filter, self.by, settings)?;
-        let paths = dashboard::Paths::new(&settings.env.home, self.anonymize);
-        let page = dashboard::render(&overview, &filter, &index.warnings, paths)?;
+        let overview = overview(&index.history, &filter, settings)?;
+        let options = dashboard::Options {
+            home: &settings.env.home,
+            is_anonymous: self.anonymize,
+            by: self.by,
+        };
+        let page = dashboard::render(&overview, &filter, &index.warnings, options)?;
         let path = match self.output {
             Some(path) => settings.env.absolute(&path)?,
             None => {

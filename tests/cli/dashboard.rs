@@ -1,10 +1,15 @@
 //! The page as a file. `tests/interop` loads it in a browser.
 
-use crate::{home::Home, lines::*, mcp::Client};
+use crate::{
+    home::Home,
+    lines::*,
+    mcp::Client,
+    startup::{busy_home, session},
+};
 use serde_json::{Value, json};
 use std::{fs, os::unix::fs::PermissionsExt};
 
-fn page(home: &Home, args: &[&str]) -> String {
+pub fn page(home: &Home, args: &[&str]) -> String {
     let written = home.run(&[&["dashboard", "--output", "page.html"], args].concat());
     assert_eq!(written, "Wrote ~/page.html\n");
     fs::read_to_string(home.path.join("page.html")).unwrap()
@@ -26,6 +31,21 @@ fn attribute(html: &str, name: &str) -> String {
 
 fn dollars(amount: &Value) -> String {
     format!("${:.4}", amount.as_f64().unwrap())
+}
+
+/// The date, calls and cost of each day in the chart.
+fn days_drawn(page: &str) -> Vec<Value> {
+    let history: Value = serde_json::from_str(&attribute(page, "data-history")).unwrap();
+    let days = history[2].as_array().unwrap().iter();
+    days.map(|day| json!([day[0], day[1][0], day[1][2]]))
+        .collect()
+}
+
+fn days_used(trends: &Value) -> Vec<Value> {
+    let days = trends["periods"].as_array().unwrap().iter();
+    let used = days.filter(|day| day["sessions"] != 0);
+    used.map(|day| json!([day["date"], day["calls"], day["cost_usd"]]))
+        .collect()
 }
 
 #[test]
@@ -51,28 +71,30 @@ fn the_cli_the_mcp_server_and_the_page_show_the_same_figures() {
     assert!(records.len() > 10 && records.len() == served.len());
     for record in records {
         assert!(served.contains(record), "{record}");
-        let server = record["server"].as_str().unwrap();
-        if record["never_called"] == true {
-            let name = record["name"].as_str().unwrap_or(server);
-            let cell = after(after(after(&page, "id=\"idle\""), name), "startup_cost_usd");
-            let cost = Some(&record["startup_cost_usd"]).filter(|cost| !cost.is_null());
-            assert_eq!(
-                attribute(cell, "title"),
-                cost.map_or("-".to_owned(), dollars)
-            );
-            continue;
-        }
-        let rows = after(&page, &format!("data-server=\"{server}\""));
-        let row = after(
-            rows,
-            &format!(
-                "data-value=\"{}\"",
-                record["tool"].as_str().unwrap_or(server)
-            ),
+        let label = |record: &Value| {
+            let name = record["name"].as_str().or(record["server"].as_str());
+            name.unwrap().to_owned()
+        };
+        let server = records.iter().find(|one| one["server"] == record["server"]);
+        let mut row = after(
+            &page,
+            &format!("data-server=\"{}\"", label(server.unwrap())),
         );
+        match record["tool"].as_str() {
+            Some(tool) => row = after(row, &format!("data-value=\"{tool}\"")),
+            None => {
+                let verdict = after(row, "data-field=\"verdict\"");
+                assert_eq!(
+                    attribute(verdict, "data-value"),
+                    record["verdict"].as_str().unwrap_or("")
+                );
+                let reason = record["verdict_reason"].as_str().unwrap();
+                assert!(after(verdict, "class=\"detail\">").starts_with(reason));
+            }
+        }
         for field in [
             "context_share",
-            "cost_usd",
+            "total_cost_usd",
             "calls",
             "errors",
             "p50_ms",
@@ -91,8 +113,8 @@ fn the_cli_the_mcp_server_and_the_page_show_the_same_figures() {
     let summary = cli("summary");
     assert_eq!(client.call("get_session_analytics", month.clone()), summary);
     assert_eq!(card("Total cost"), dollars(&summary["cost_usd"]));
-    assert_eq!(card("MCP cost"), dollars(&report["mcp"]["cost_usd"]));
-    for list in ["models", "projects"] {
+    assert_eq!(card("MCP cost"), dollars(&report["mcp_cost_usd"]));
+    for list in ["models", "projects", "causes"] {
         let first = after(after(&page, &format!("id=\"{list}\"")), "class=\"amount\"");
         assert_eq!(
             attribute(first, "title"),
@@ -100,15 +122,15 @@ fn the_cli_the_mcp_server_and_the_page_show_the_same_figures() {
         );
     }
 
-    let waste = cli("optimize");
-    assert_eq!(client.call("get_optimization_report", month), waste);
-    let mut findings = waste["findings"].as_array().unwrap().iter();
-    let saving =
-        findings.find_map(|finding| Some(&finding["saving_usd"]).filter(|usd| !usd.is_null()));
-    assert_eq!(
-        attribute(after(&page, "class=\"saving\""), "<b title"),
-        dollars(saving.unwrap())
-    );
+    let optimization = cli("optimize");
+    assert_eq!(client.call("get_optimization_report", month), optimization);
+    for list in ["advice", "findings"] {
+        let first = after(after(&page, &format!("id=\"{list}\"")), "class=\"saving\"");
+        assert_eq!(
+            attribute(first, "title"),
+            dollars(&optimization[list][0]["saving_usd"])
+        );
+    }
 
     let startup = cli("startup");
     assert_eq!(
@@ -120,11 +142,16 @@ fn the_cli_the_mcp_server_and_the_page_show_the_same_figures() {
         startup["size"]["median"].to_string()
     );
 
-    let mut trends = cli("trends");
-    assert_eq!(
-        serde_json::from_str::<Value>(&attribute(&page, "data-trends")).unwrap(),
-        trends
+    let (cost, sessions) = (
+        startup["cost"]["startup_usd"].as_f64().unwrap(),
+        &startup["fresh_sessions"],
     );
+    assert!(page.contains(&format!(
+        "in {sessions} fresh sessions of Claude Code. It cost ${cost:.2},"
+    )));
+
+    let mut trends = cli("trends");
+    assert_eq!(days_drawn(&page), days_used(&trends));
     trends["periods"].as_array_mut().unwrap().reverse();
     assert_eq!(client.call("get_usage_trends", whole), trends);
 }
@@ -132,30 +159,65 @@ fn the_cli_the_mcp_server_and_the_page_show_the_same_figures() {
 #[test]
 fn the_page_follows_the_filters_as_the_commands_do() {
     let home = Home::from_fixture("demo");
-    for flags in [
-        ["--server", "github"],
-        ["--project", "/home/dev/shop"],
-        ["--by", "week"],
-    ] {
-        let mut trends = home.json(&[&["trends"], &flags[..]].concat());
-        trends.as_object_mut().unwrap().remove("warnings");
-        let shown = attribute(&page(&home, &flags), "data-trends");
-        assert_eq!(serde_json::from_str::<Value>(&shown).unwrap(), trends);
+    for flags in [["--server", "github"], ["--project", "/home/dev/shop"]] {
+        let trends = home.json(&[&["trends"], &flags[..]].concat());
+        assert_eq!(days_drawn(&page(&home, &flags)), days_used(&trends));
     }
-    assert!(page(&home, &["--days", "200"]).contains("per week"));
+    assert!(page(&home, &["--days", "200"]).contains("value=\"day\" checked"));
+    assert!(page(&home, &["--by", "month"]).contains("value=\"month\" checked"));
+}
+
+/// Those that can be copied.
+pub fn commands(page: &str) -> Vec<String> {
+    let labels = page.split("aria-label=\"Copy ").skip(1);
+    let command = |label: &str| label.split('"').next().unwrap().replace("&#39;", "'");
+    labels.map(command).collect()
 }
 
 #[test]
-fn an_idle_server_is_switched_off_in_the_client_that_has_it() {
-    let home = Home::from_fixture("demo");
-    home.put(
-        ".codex/config.toml",
-        "[mcp_servers.docs]\ncommand = \"docs\"\n",
+fn every_command_on_the_page_is_a_dry_run_that_works() {
+    let home = busy_home();
+    let skills =
+        json!({"type": "skill_listing", "content": format!("- a: {0}\n- b c: {0}\n", tokens(50))});
+    for day in 1..22 {
+        let lines = vec![
+            attachment(skills.clone()),
+            reply(&format!("site-{day}")).usage(3, 10, 10_000, 0),
+        ];
+        session(&home, &format!("site-{day}"), "site", day, lines);
+    }
+    let commands = commands(&page(&home, &["--period", "all"]));
+    let is_joint = |command: &String| command.matches("unusedSkill:").count() > 1;
+    assert!(commands.iter().any(is_joint), "{commands:?}");
+    assert!(commands.contains(&"mcp-usage apply --all --period all".to_owned()));
+    for command in commands {
+        let words = shlex::split(&command).unwrap();
+        assert_eq!(words[..2], ["mcp-usage", "apply"]);
+        let args = Vec::from_iter(words[1..].iter().map(String::as_str));
+        assert!(home.run(&args).contains("--write"), "{command}");
+    }
+}
+
+#[test]
+fn absurd_times_and_windows_make_no_larger_page() {
+    let home = Home::new();
+    let times = [
+        "-262143-01-01T00:00:00",
+        "0001-01-01T00:00:00Z",
+        "2099-12-31T00:00:00Z",
+        AT,
+    ];
+    home.log(
+        "s1",
+        jsonl(times.map(|time| search(time).usage(1, 1, 0, 0).at(time))),
     );
-    let page = page(&home, &[]);
-    assert!(page.contains("Copy mcp-usage apply unusedMcpServer:claude_ai_Linear\""));
-    assert!(page.contains("Copy claude mcp remove --scope user -- sentry\""));
-    assert!(page.contains("set enabled = false for docs.") && !page.contains("-- docs"));
+    for window in [["--period", "all"], ["--since", "1900-01-01"]] {
+        let days = days_drawn(&page(&home, &window));
+        assert_eq!(
+            Vec::from_iter(days.iter().map(|day| &day[0])),
+            ["2026-10-02", "2099-12-31"]
+        );
+    }
 }
 
 #[test]
@@ -173,36 +235,11 @@ fn names_from_transcripts_stay_text() {
 }
 
 #[test]
-fn an_anonymous_page_names_no_path() {
-    let home = Home::from_fixture("demo");
-    let path = "/home/dev/shop";
-    assert!(page(&home, &["--project", path]).contains(path));
-    for filter in [&[][..], &["--project", path]] {
-        let page = page(&home, &[filter, &["--anonymize"]].concat());
-        assert!(page.contains("Project 1") && page.contains("playwright"));
-        for part in [
-            "/home",
-            "shop",
-            "docs-site",
-            "src/",
-            home.path.to_str().unwrap(),
-        ] {
-            assert!(!page.contains(part), "{part}");
-        }
-    }
-
-    let empty = Home::new();
-    let folder = empty.path.to_str().unwrap();
-    assert!(page(&empty, &[]).contains(&format!("no transcripts found in {folder}")));
-    assert!(!page(&empty, &["--anonymize"]).contains(folder));
-}
-
-#[test]
 fn the_file_is_private_and_replaces_only_an_earlier_page() {
     let home = Home::new();
     let file = home.put("page.html", page(&home, &[]));
     fs::set_permissions(&file, fs::Permissions::from_mode(0o644)).unwrap();
-    assert!(page(&home, &[]).contains("No sessions in this window"));
+    assert!(page(&home, &[]).contains("No history yet"));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
     let notes = home.put("notes.html", "mine");

@@ -19,6 +19,7 @@ mod consistency;
 mod costs;
 mod coverage;
 mod dashboard;
+mod dashboard_anonymous;
 mod database_doc;
 mod durability;
 mod edit_guards;

@@ -1,10 +1,14 @@
-//! Ranked lists: the startup block's sources, models and projects.
+//! Ranked lists: the causes of the bill, models, projects and machines.
 
-use super::Paths;
 use crate::{
-    advice::startup::{Source, SourceKind, Startup},
-    render::{page::Cell, units, views::startup::source_label},
-    usage::summary::Part,
+    answers::overview::Overview,
+    model::Money,
+    render::{page::Cell, units, views::causes::cause_label},
+    time::Time,
+    usage::{
+        Bill,
+        summary::{MachineUse, Part},
+    },
 };
 
 pub struct Bar {
@@ -15,26 +19,6 @@ pub struct Bar {
     pub width: f64,
 }
 
-impl Bar {
-    /// The end of a path says the most, so it is the last part to be cut short.
-    pub fn folder_and_leaf(&self) -> (&str, &str) {
-        self.name
-            .split_at(self.name.rfind(['/', '\\']).unwrap_or(0))
-    }
-}
-
-/// The mean startup block.
-pub struct Block {
-    pub summary: String,
-    pub sources: Vec<BlockSource>,
-}
-
-pub struct BlockSource {
-    pub bar: Bar,
-    pub is_residual: bool,
-    pub parts: Vec<(String, Cell)>,
-}
-
 /// `value` as a percentage of `whole`, for drawing.
 pub fn width(value: f64, whole: f64) -> f64 {
     match whole > 0.0 {
@@ -43,54 +27,67 @@ pub fn width(value: f64, whole: f64) -> f64 {
     }
 }
 
+impl Bar {
+    fn of_bill(name: String, detail: String, bill: &Bill, largest: &Bill) -> Self {
+        let usd = |bill: &Bill| bill.cost_usd.unwrap_or_default().usd();
+        Self {
+            name,
+            detail,
+            figure: units::usd_so_far(bill.cost_usd, bill.responses_without_cost > 0),
+            width: width(usd(bill), usd(largest)),
+        }
+    }
+}
+
+/// `parts` come the costliest first.
 pub fn parts(parts: &[Part], show: impl Fn(&str) -> String) -> Vec<Bar> {
-    let costs = parts.iter().filter_map(|part| part.bill.cost_usd);
-    let largest = costs.max().unwrap_or_default().usd();
-    let bar = |part: &Part| Bar {
-        name: part
-            .name
-            .as_deref()
-            .map_or_else(|| "(unknown)".to_owned(), &show),
-        detail: units::counted(part.sessions, "session"),
-        figure: units::usd(part.bill.cost_usd),
-        width: width(part.bill.cost_usd.unwrap_or_default().usd(), largest),
+    let bar = |part: &Part| {
+        let name = (part.name.as_deref()).map_or_else(|| "(unknown)".to_owned(), &show);
+        Bar::of_bill(
+            name,
+            units::counted(part.sessions, "session"),
+            &part.bill,
+            &parts[0].bill,
+        )
     };
     parts.iter().map(bar).collect()
 }
 
-pub fn block(startup: &Startup, paths: &Paths) -> Block {
-    let mean = startup.size.mean.unwrap_or(0) as f64;
-    let source = |source: &Source| {
-        let name = |name: &str| match source.source {
-            SourceKind::InstructionFiles => paths.file(name),
-            SourceKind::Hooks => paths.hook(name),
-            _ => name.to_owned(),
-        };
-        let tokens = source.mean_tokens as f64;
-        BlockSource {
-            bar: Bar {
-                name: source_label(source.source).to_owned(),
-                detail: units::percent(tokens / mean.max(1.0)).short,
-                figure: units::tokens(source.mean_tokens),
-                width: width(tokens, mean),
-            },
-            is_residual: source.source == SourceKind::Residual,
-            parts: (source.parts.iter())
-                .map(|part| (name(&part.label), units::tokens(part.mean_tokens)))
-                .collect(),
-        }
+/// None where there is only one. `machines` come the costliest first.
+pub fn machines(machines: &[MachineUse], now: Time) -> Vec<Bar> {
+    let bar = |one: &MachineUse| {
+        let last_data = (one.machine.last_data).map_or("no data".to_owned(), |last| {
+            format!("last data {}", units::day(last, now))
+        });
+        let detail = format!("{} · {last_data}", units::counted(one.sessions, "session"));
+        Bar::of_bill(
+            one.machine.name.clone(),
+            detail,
+            &one.bill,
+            &machines[0].bill,
+        )
     };
-    let cost = startup.cost.share.map(|share| {
-        let (usd, share) = (units::usd(startup.cost.startup_usd), units::percent(share));
-        format!(" It cost {usd}, or {share} of all input.")
-    });
-    Block {
-        summary: format!(
-            "A mean of {} tokens in {}.{}",
-            units::tokens(startup.size.mean),
-            units::counted(startup.fresh_sessions, "fresh session"),
-            cost.unwrap_or_default()
-        ),
-        sources: startup.sources.iter().map(source).collect(),
-    }
+    machines
+        .iter()
+        .filter(|_| machines.len() > 1)
+        .map(bar)
+        .collect()
+}
+
+pub fn causes(overview: &Overview) -> Vec<Bar> {
+    let (causes, is_partial) = (
+        &overview.explanation.causes,
+        overview.report.is_cost_partial,
+    );
+    let largest = causes.first().map_or(0.0, |one| one.cost_usd.usd());
+    let bars = causes
+        .iter()
+        .filter(|one| one.cost_usd > Money::ZERO)
+        .map(|one| Bar {
+            name: cause_label(one.cause).to_owned(),
+            detail: units::percent(one.share).short,
+            figure: units::usd_so_far(Some(one.cost_usd), is_partial),
+            width: width(one.cost_usd.usd(), largest),
+        });
+    bars.collect()
 }

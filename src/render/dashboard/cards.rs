@@ -3,7 +3,7 @@
 use super::bars::width;
 use crate::{
     answers::overview::Overview,
-    render::{page::Cell, units, views::report::never_called},
+    render::{page::Cell, units},
 };
 
 pub struct Card {
@@ -23,57 +23,63 @@ pub enum Picture {
     Meter(f64, String),
 }
 
-pub fn cards(overview: &Overview) -> [Card; 5] {
+pub fn cards(overview: &Overview) -> [Card; 4] {
     let Overview {
         report,
-        trends,
+        bill,
         startup,
         ..
     } = overview;
-    let idle = never_called(report).len() as u64;
-    let servers = report.records.iter().filter(|record| record.tool.is_none());
-    let servers = servers.count() as u64;
+    let is_partial = report.is_cost_partial;
+    let meter = |share: f64, whole: &str| {
+        let caption = format!("{} of {whole}", units::percent(share));
+        Picture::Meter(width(share, 1.0).min(100.0), caption)
+    };
     [
         Card {
             label: "Total cost",
-            figure: units::usd(overview.bill.cost_usd),
-            detail: units::counted(report.sessions, "session"),
+            figure: units::usd_so_far(bill.cost_usd, is_partial),
+            detail: match (bill.cost_usd, is_partial) {
+                (None, _) => format!("{}, unpriced", units::counted(report.sessions, "session")),
+                (_, true) => format!(
+                    "{}, partly unpriced",
+                    units::counted(report.sessions, "session")
+                ),
+                (_, false) => units::counted(report.sessions, "session"),
+            },
             basis: "measured",
-            picture: trends.server.is_none().then_some(Picture::Series("bill")),
+            picture: (report.server.is_none() && bill.cost_usd.is_some())
+                .then_some(Picture::Series("totalCost")),
         },
         Card {
             label: "MCP cost",
-            figure: units::usd(report.mcp.cost_usd),
-            detail: format!("{} tokens", units::tokens(report.mcp.tokens())),
+            figure: units::usd_so_far(report.mcp_cost_usd, report.is_mcp_cost_partial),
+            detail: "calls and loading".to_owned(),
             basis: "modelled",
-            picture: Some(Picture::Series("cost_usd")),
+            picture: report.mcp_cost_share.map(|share| {
+                meter(
+                    share,
+                    if is_partial {
+                        "what is priced"
+                    } else {
+                        "the bill"
+                    },
+                )
+            }),
         },
         Card {
             label: "MCP calls",
             figure: units::count(report.mcp.calls),
             detail: format!("of {}", units::counted(report.total_calls, "tool call")),
             basis: "measured",
-            picture: Some(Picture::Series("calls")),
+            picture: (report.mcp.calls > 0).then_some(Picture::Series("mcpCalls")),
         },
         Card {
             label: "Startup",
             figure: units::tokens(startup.size.median),
             detail: "median tokens a start".to_owned(),
             basis: "measured",
-            picture: startup.cost.share.map(|share| {
-                let caption = format!("{} of input cost", units::percent(share));
-                Picture::Meter(width(share, 1.0), caption)
-            }),
-        },
-        Card {
-            label: "Never called",
-            figure: units::count(idle),
-            detail: format!("of {}", units::counted(servers, "server")),
-            basis: "measured",
-            picture: (servers > 0).then(|| {
-                let caption = format!("{} in use", units::count(servers - idle));
-                Picture::Meter(width((servers - idle) as f64, servers as f64), caption)
-            }),
+            picture: startup.cost.share.map(|share| meter(share, "input cost")),
         },
     ]
 }

@@ -3,40 +3,67 @@
 mod advice;
 mod bars;
 mod cards;
-mod paths;
+mod findings;
+mod mask;
 mod servers;
-
-pub use paths::Paths;
+mod startup;
+mod trend;
+mod wording;
 
 use super::{
     escape,
     page::{Block, Page},
     units,
-    views::{none_found, price_notes, report::none_called, tool_notes},
+    views::{causes::unlogged, none_found, price_notes, tool_notes},
 };
-use crate::{advice::startup, answers::overview::Overview, time::Step, usage::Filter};
+use crate::{answers::overview::Overview, clients, time::Step, usage::Filter};
 use anyhow::Result;
 use askama::{
     Template,
     filters::{Escaper, Html},
 };
+use mask::Mask;
 use std::{
+    cell::RefCell,
     fmt,
     io::{self, Read},
+    path::Path,
 };
+use wording::{Prose, Wording};
 
 /// In the first lines of every page.
 const GENERATOR: &str = r#"<meta name="generator" content="mcp-usage"#;
-const STYLES: [&str; 3] = [
+const STYLES: [&str; 6] = [
     include_str!("page/theme.css"),
     include_str!("page/layout.css"),
     include_str!("page/parts.css"),
+    include_str!("page/trend.css"),
+    include_str!("page/servers.css"),
+    include_str!("page/advice.css"),
 ];
-const SCRIPTS: [&str; 3] = [
-    include_str!("page/controls.js"),
+/// Inline modules cannot import each other, so the page's own scripts are joined into one.
+const SCRIPTS: [&str; 2] = [
     include_str!("vendor/chart.js/chart.umd.min.js"),
-    include_str!("page/charts.js"),
+    concat!(
+        include_str!("page/controls.js"),
+        include_str!("page/servers.js"),
+        include_str!("page/periods.js"),
+        include_str!("page/chart.js"),
+        include_str!("page/trend.js"),
+    ),
 ];
+
+thread_local! {
+    /// That of the page being written. askama gives an escaper no other way to hold anything.
+    static MASK: RefCell<Option<Mask>> = const { RefCell::new(None) };
+}
+
+pub struct Options<'a> {
+    pub home: &'a Path,
+    pub is_anonymous: bool,
+    /// The length of a bar when the page opens.
+    pub by: Option<Step>,
+}
 
 #[derive(Template)]
 #[template(path = "dashboard.html", config = "src/render/dashboard/askama.toml")]
@@ -46,64 +73,60 @@ struct Dashboard {
     window: String,
     filters: Vec<String>,
     made_at: String,
-    has_sessions: bool,
-    /// What to say without sessions, and without servers.
-    no_sessions: String,
-    none_called: String,
-    warnings: Vec<String>,
-    cards: [cards::Card; 5],
-    /// One server's trends do not hold the whole bill.
-    has_bill: bool,
-    step: Step,
-    /// As `trends --format json` gives it.
-    trends: String,
+    /// A heading and a sentence, in place of the figures of a window without sessions.
+    nothing: Option<(&'static str, Prose)>,
+    warnings: Vec<Prose>,
+    cards: [cards::Card; 4],
+    trend: Option<trend::Trend>,
     servers: Vec<servers::Server>,
-    idle: Vec<advice::Idle>,
-    findings: Vec<advice::Finding>,
-    startup: bars::Block,
+    plan: advice::Plan,
+    findings: Vec<findings::Finding>,
+    causes: Vec<bars::Bar>,
+    startup: startup::Block,
     models: Vec<bars::Bar>,
     projects: Vec<bars::Bar>,
-    notes: Vec<String>,
+    machines: Vec<bars::Bar>,
+    notes: Vec<Prose>,
 }
 
 pub fn render(
     overview: &Overview,
     filter: &Filter,
     warnings: &[String],
-    paths: Paths,
+    options: Options,
 ) -> Result<String> {
-    let Overview {
-        report,
-        trends,
-        startup,
-        optimization,
-        ..
-    } = overview;
-    // First, so that hidden projects are numbered in the order in which they are listed.
-    let projects = bars::parts(&overview.projects, |name| paths.project(name));
+    let mask = (options.is_anonymous.then(|| Mask::of(overview, filter))).transpose()?;
+    let wording = &Wording {
+        home: options.home,
+        mask: mask.as_ref(),
+    };
+    let (servers, optimization) = (
+        servers::servers(&overview.report, filter.now),
+        &overview.optimization,
+    );
+    let (caveats, notes) = small_print(overview, wording);
     let page = Dashboard {
         nonce: format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?),
         window: units::window(filter.window, filter.now),
-        filters: filters(filter, &paths),
+        filters: filters(filter, wording),
         made_at: filter.now.local_minute(),
-        has_sessions: report.sessions > 0,
-        no_sessions: none_found("sessions", filter.window),
-        none_called: none_called(report),
-        warnings: paths.warnings(warnings),
+        nothing: nothing(overview, filter).map(|(heading, text)| (heading, wording.prose(&text))),
+        warnings: Vec::from_iter(wording.warnings(warnings).into_iter().chain(caveats)),
         cards: cards::cards(overview),
-        has_bill: trends.server.is_none(),
-        step: trends.by,
-        trends: serde_json::to_string(trends)?,
-        servers: servers::servers(report, filter.now),
-        idle: advice::idle(report, &optimization.advice, &paths),
+        trend: trend::Trend::of(&overview.trends, &servers, filter, options.by)?,
+        servers,
+        plan: advice::Plan::of(optimization, filter.now, wording),
         findings: (optimization.waste.findings.iter())
-            .map(|one| advice::finding(one, &paths))
+            .map(|one| findings::Finding::of(one, wording))
             .collect(),
-        startup: bars::block(startup, &paths),
+        causes: bars::causes(overview),
+        startup: startup::Block::of(overview, wording),
         models: bars::parts(&overview.models, str::to_owned),
-        projects,
-        notes: notes(overview),
+        projects: bars::parts(&overview.projects, |name| wording.path(name)),
+        machines: bars::machines(&overview.machines, filter.now),
+        notes,
     };
+    MASK.set(mask);
     Ok(page.render()?)
 }
 
@@ -114,44 +137,78 @@ pub fn is_page(file: impl Read) -> io::Result<bool> {
     Ok(String::from_utf8_lossy(&start).contains(GENERATOR))
 }
 
-fn filters(filter: &Filter, paths: &Paths) -> Vec<String> {
+impl Dashboard {
+    fn costliest_to_fix(&self) -> Option<&servers::Server> {
+        self.servers.iter().find(|server| server.needs_fixing())
+    }
+
+    fn changes_for(&self, server: &servers::Server) -> Vec<&advice::Change> {
+        let changes = self.plan.changes.iter();
+        Vec::from_iter(changes.filter(|change| change.server.as_ref() == Some(&server.key)))
+    }
+
+    fn changes_for_startup(&self) -> Vec<&advice::Change> {
+        let (changes, client) = (self.plan.changes.iter(), Some(&self.startup.client));
+        Vec::from_iter(changes.filter(|change| change.shrinks_block_of.as_ref() == client))
+    }
+}
+
+fn nothing(overview: &Overview, filter: &Filter) -> Option<(&'static str, String)> {
+    if !overview.has_history {
+        let agents = clients::ALL.map(|client| client.info().label).join(", ");
+        let text = format!(
+            "mcp-usage reads the transcripts of {agents}. Use one of them, then run `mcp-usage dashboard` again."
+        );
+        return Some(("No history yet", text));
+    }
+    (overview.sessions.is_empty())
+        .then(|| ("Nothing to show", none_found("sessions", filter.window)))
+}
+
+fn filters(filter: &Filter, wording: &Wording) -> Vec<String> {
     let named = [
         (
             "project",
-            filter.project.as_ref().map(|path| paths.project(path)),
+            filter.project.as_ref().map(|path| wording.path(path)),
         ),
         ("server", filter.server.clone()),
-        (
-            "client",
-            filter.client.as_ref().map(|client| client.to_string()),
-        ),
-        (
-            "machine",
-            filter.machine.as_ref().map(|name| paths.machine(name)),
-        ),
+        ("client", filter.client.as_ref().map(ToString::to_string)),
+        ("machine", filter.machine.clone()),
     ];
     let label = |(flag, value): (&str, Option<String>)| Some(format!("{flag}: {}", value?));
     named.into_iter().filter_map(label).collect()
 }
 
-/// The same small print as under the commands' tables.
-fn notes(overview: &Overview) -> Vec<String> {
+/// The same as under the commands' tables: what the figures leave out, and how they came about.
+fn small_print(overview: &Overview, wording: &Wording) -> (Vec<Prose>, Vec<Prose>) {
     let mut page = Page::new("");
     price_notes(&mut page, &overview.report.pricing);
+    if let Some(note) = unlogged(&overview.explanation) {
+        page.note(note);
+    }
     tool_notes(&mut page, &overview.report.mcp);
-    let texts = page.blocks.into_iter().filter_map(|block| match block {
-        Block::Note(text) | Block::Paragraph(text) => Some(text),
-        _ => None,
-    });
-    texts.chain(startup::NOTES.map(str::to_owned)).collect()
+    crate::advice::startup::NOTES
+        .iter()
+        .for_each(|note| page.note(*note));
+    let (mut caveats, mut notes) = (Vec::new(), Vec::new());
+    for block in page.blocks {
+        match block {
+            Block::Paragraph(text) => caveats.push(wording.prose(&text)),
+            Block::Note(text) => notes.push(wording.prose(&text)),
+            _ => {}
+        }
+    }
+    (caveats, notes)
 }
 
-/// Escapes every value in the templates: markup, and characters that hide or reorder text.
+/// Every value in the templates passes through it. It masks names on an anonymous page, and
+/// escapes markup and characters that hide or reorder text.
 #[derive(Clone, Copy)]
 struct AsText;
 
 impl Escaper for AsText {
     fn write_escaped_str<W: fmt::Write>(&self, out: W, text: &str) -> fmt::Result {
-        Html.write_escaped_str(out, &escape::plain(text))
+        let masked = MASK.with_borrow(|mask| mask.as_ref().map(|mask| mask.hide(text)));
+        Html.write_escaped_str(out, &escape::plain(masked.as_deref().unwrap_or(text)))
     }
 }
