@@ -9,6 +9,8 @@ use std::{
 
 /// Replaces the home folder, also on Windows, where `HOME` does not.
 const HOME_VARIABLE: &str = "MCP_USAGE_HOME";
+/// Stands in for the top of the file system, below which administrators keep clients' config.
+const SYSTEM_ROOT_VARIABLE: &str = "MCP_USAGE_SYSTEM_ROOT";
 const PROGRAM: &str = "mcp-usage";
 
 #[derive(Clone, Default)]
@@ -23,6 +25,8 @@ pub struct Environment {
     pub data_dir: PathBuf,
     /// The config files that flags name, by flag.
     pub named_files: Vec<(&'static str, PathBuf)>,
+    /// What stands in for the top of the file system, if anything does.
+    system_root: Option<PathBuf>,
     /// Those of the variables that move files which are set.
     variables: Vec<(&'static str, String)>,
 }
@@ -47,6 +51,9 @@ impl Environment {
             }
         };
         environment.current_dir = env::current_dir().unwrap_or_else(|_| environment.home.clone());
+        if let Some(root) = variable(SYSTEM_ROOT_VARIABLE) {
+            environment.system_root = Some(path::absolute(root)?);
+        }
         for name in [HOME_VARIABLE, "XDG_CONFIG_HOME"]
             .into_iter()
             .chain(variables)
@@ -64,7 +71,7 @@ impl Environment {
         Ok(environment)
     }
 
-    /// A home that is laid out as on Linux, with no variables.
+    /// A home that is laid out as on Linux, with no variables and with the system's files inside it.
     pub fn at(home: PathBuf) -> Self {
         Self {
             current_dir: home.clone(),
@@ -72,8 +79,19 @@ impl Environment {
             app_cache: home.join(".cache"),
             config_dir: home.join(".config").join(PROGRAM),
             data_dir: home.join(".local/share").join(PROGRAM),
+            system_root: Some(home.clone()),
             home,
             ..Self::default()
+        }
+    }
+
+    /// A folder for all of the machine's users, given for Linux, macOS and Windows.
+    pub fn system_folder(&self, [linux, macos, windows]: [&str; 3]) -> PathBuf {
+        match &self.system_root {
+            Some(root) => root.join(linux.trim_start_matches('/')),
+            None if cfg!(target_os = "macos") => macos.into(),
+            None if cfg!(windows) => windows.into(),
+            None => linux.into(),
         }
     }
 

@@ -33,6 +33,7 @@ impl Home {
         let env = BTreeMap::from([
             ("HOME", path.clone().into()),
             ("MCP_USAGE_DB", path.join("usage.db").into()),
+            ("MCP_USAGE_SYSTEM_ROOT", path.clone().into()),
             ("MCP_USAGE_NOW", NOW.into()),
             ("TZ", "UTC".into()),
             ("COLUMNS", "80".into()),
