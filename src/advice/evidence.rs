@@ -147,6 +147,7 @@ impl Corpus {
             let controls = client.controls(&settings.env, &Vec::from_iter(folders));
             let mut uses = Uses::gather(history, &self.filter, client, settings)?;
             uses.add_references(controls.references(), settings);
+            uses.add_references(&controls.counted_uses(self.filter.window.start()), settings);
             let mut starts: BTreeMap<_, Vec<_>> = BTreeMap::new();
             blocks()
                 .filter(|block| block.start.is_some())

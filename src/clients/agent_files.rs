@@ -1,11 +1,12 @@
 //! Where coding agents keep their instruction and config files.
 
-use super::{claude, claw, codex};
+use super::{ALL, claude, claw, front_matter::FrontMatter};
 use crate::environment::Environment;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
 const CLAUDE: &str = "Claude Code";
+const CODEX: &str = "Codex";
 
 /// Names that agents themselves define, which instructions mention and source code does not.
 pub const AGENT_VOCABULARY: &str = "AskUserQuestion BashOutput EnterPlanMode EnterWorktree \
@@ -20,24 +21,17 @@ pub const PROJECT_VARIABLES: [&str; 3] = [
     "${workspaceFolder}",
 ];
 
-const READ_AGENTS_MD: &[&str] = &[
-    "Amp", "Cline", "Codex", "Copilot", "Cursor", "Factory", "Windsurf",
-];
+const READ_AGENTS_MD: &[&str] = &["Amp", "Cline", "Copilot", "Cursor", "Factory", "Windsurf"];
 
-/// A file, or a folder of rules, and the clients that load it.
+/// A file, or a folder of rules, and the clients that load it. Instruction files are here only for
+/// the clients whose `Controls` do not list them.
 type Place = (&'static str, &'static [&'static str]);
 
-const IN_CLAUDE_DIR: &[Place] = &[
-    ("CLAUDE.md", &[CLAUDE]),
-    ("rules", &[CLAUDE]),
-    ("settings.json", &[CLAUDE]),
-];
+const IN_CLAUDE_DIR: &[Place] = &[("settings.json", &[CLAUDE])];
 
 const IN_CLAW_DIR: &[Place] = &[("settings.json", &["Claw Code"])];
 
 const BESIDE_CLAW_DIR: &[Place] = &[(".claw.json", &["Claw Code"])];
-
-const IN_CODEX_DIR: &[Place] = &[("AGENTS.md", &["Codex"])];
 
 const IN_HOME: &[Place] = &[
     (".config/amp/AGENTS.md", &["Amp"]),
@@ -49,10 +43,7 @@ const IN_HOME: &[Place] = &[
 ];
 
 const IN_PROJECT: &[Place] = &[
-    ("CLAUDE.md", &[CLAUDE, "Claw Code"]),
-    (".claude/CLAUDE.md", &[CLAUDE]),
-    ("CLAUDE.local.md", &[CLAUDE]),
-    (".claude/rules", &[CLAUDE]),
+    ("CLAUDE.md", &["Claw Code"]),
     (".claude/settings.json", &[CLAUDE]),
     (".claude/settings.local.json", &[CLAUDE]),
     (".mcp.json", &[CLAUDE]),
@@ -108,6 +99,17 @@ impl AgentFile {
         self.clients.contains(&CLAUDE)
     }
 
+    /// A file that this one imports, for those of its clients that `find` has not followed imports for.
+    pub fn import(&self, path: PathBuf) -> Option<Self> {
+        let mut clients = self.clients.clone();
+        clients.retain(|client| ![CLAUDE, CODEX].contains(client));
+        (!clients.is_empty()).then_some(Self {
+            path,
+            reach: self.reach,
+            clients,
+        })
+    }
+
     /// Config is read by the client; everything else is text for the model.
     pub fn is_config(&self) -> bool {
         has_extension(&self.path, &["json", "yml"])
@@ -116,11 +118,7 @@ impl AgentFile {
 
 /// The agent files that exist for a project, the global ones first.
 pub fn find(env: &Environment, project: &Path) -> Vec<AgentFile> {
-    let (claude, claw, codex) = (
-        claude::folder(env),
-        claw::home(env),
-        codex::homes(env).swap_remove(0),
-    );
+    let (claude, claw) = (claude::folder(env), claw::home(env));
     let bases = [
         (&*claude, IN_CLAUDE_DIR, Reach::Global),
         (&claw, IN_CLAW_DIR, Reach::Global),
@@ -129,11 +127,33 @@ pub fn find(env: &Environment, project: &Path) -> Vec<AgentFile> {
             BESIDE_CLAW_DIR,
             Reach::Global,
         ),
-        (&codex, IN_CODEX_DIR, Reach::Global),
         (&env.home, IN_HOME, Reach::Global),
         (project, IN_PROJECT, Reach::Project),
     ];
     let mut found = Vec::new();
+    for client in ALL {
+        let controls = client.controls(env, &[]);
+        let loaded = [
+            controls.instruction_files(project, None),
+            controls.conditional_instruction_files(project),
+        ];
+        // An import may be any file, such as a manifest.
+        for (path, reach) in loaded
+            .concat()
+            .into_iter()
+            .filter(|(path, _)| is_prose(path))
+        {
+            let clients = vec![short_label(client.info().label)];
+            add(
+                &mut found,
+                AgentFile {
+                    path,
+                    reach,
+                    clients,
+                },
+            );
+        }
+    }
     for (base, places, reach) in bases {
         for (name, clients) in places {
             let reach = if name.contains(".local.") {
@@ -153,7 +173,17 @@ pub fn find(env: &Environment, project: &Path) -> Vec<AgentFile> {
             }
         }
     }
+    found.sort_by_key(|file| file.reach != Reach::Global);
     found
+}
+
+/// The tables above call Codex CLI and Copilot CLI by the names of their whole families.
+fn short_label(label: &'static str) -> &'static str {
+    match label {
+        "Codex CLI" => CODEX,
+        _ if label.contains("Copilot") => "Copilot",
+        _ => label,
+    }
 }
 
 /// Adds a file; one that is there already under any name only gains the clients.
@@ -170,12 +200,14 @@ pub fn add(files: &mut Vec<AgentFile>, file: AgentFile) {
     known.clients.dedup();
 }
 
-/// Whether other agents, or the agent's own memory, depend on the file, under any of its names.
+/// Whether other agents, people or the agent's own memory depend on the file, under any of its names.
 pub fn is_shared_by_agents(path: &Path) -> bool {
     let real = path.canonicalize().unwrap_or_default();
-    [path, &real]
-        .iter()
-        .any(|name| name.ends_with("AGENTS.md") || name.ends_with("MEMORY.md"))
+    let is_named = |name| path.ends_with(name) || real.ends_with(name);
+    ["AGENTS.md", "MEMORY.md", "README.md", "CONTRIBUTING.md"]
+        .into_iter()
+        .any(is_named)
+        || !is_prose(path)
 }
 
 /// The file itself, or the Markdown files anywhere below a folder.
@@ -194,8 +226,12 @@ pub fn files_at(path: &Path) -> Vec<PathBuf> {
         .build();
     let paths = walk.flatten().map(ignore::DirEntry::into_path);
     paths
-        .filter(|path| has_extension(path, &["md", "mdc", "txt"]) && path.is_file())
+        .filter(|path| is_prose(path) && path.is_file())
         .collect()
+}
+
+fn is_prose(path: &Path) -> bool {
+    has_extension(path, &["md", "mdc", "txt"])
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -203,22 +239,11 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
         .is_some_and(|found| extensions.iter().any(|known| found == *known))
 }
 
-/// The lines between the `---` fences that open a file.
-pub fn front_matter(text: &str) -> impl Iterator<Item = &str> {
-    let is_fence = |line: &&str| line.trim_end() == "---";
-    let lines = text
-        .lines()
-        .next()
-        .filter(is_fence)
-        .map(|_| text.lines().skip(1));
-    lines
-        .into_iter()
-        .flatten()
-        .take_while(move |line| !is_fence(line))
-}
-
 /// Whether a rule file is loaded only when the agent works on certain paths.
 pub fn is_conditional(text: &str) -> bool {
-    let has = |prefix: &str| front_matter(text).any(|line| line.starts_with(prefix));
-    ["paths:", "globs:", "applyTo:"].into_iter().any(has) && !has("alwaysApply: true")
+    let head = FrontMatter::of(text);
+    ["paths", "globs", "applyTo"]
+        .iter()
+        .any(|key| !head.get(key).is_empty())
+        && head.get("alwaysApply") != [true]
 }

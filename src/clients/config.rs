@@ -20,6 +20,8 @@ pub struct Config {
     pub project_roots: Vec<(ClientId, PathBuf)>,
     /// Clients whose list of projects could not be read, so that none of those projects' files were.
     pub projects_unread: Vec<ClientId>,
+    /// Clients whose list of plugins could not be read.
+    pub plugins_unread: Vec<ClientId>,
     /// After how many days each client that does so deletes its transcripts.
     pub retention_days: Vec<(i64, ClientId)>,
     pub warnings: Vec<String>,

@@ -1,7 +1,10 @@
 //! What a client's own files say now, and the edits that would change it.
 
 use super::agent_files::Reach;
-use crate::model::{ConfigScope, Edit, ItemKind};
+use crate::{
+    model::{ConfigScope, Edit, ItemKind},
+    time::Time,
+};
 use std::path::{Path, PathBuf};
 
 /// Read once for an analysis. Its refusals are whole sentences, which `apply` shows as they are.
@@ -10,9 +13,14 @@ pub trait Controls {
     /// such switch, or if it is set already.
     fn switch(&self, target: &Target, project: Option<&str>) -> Result<Switch, String>;
 
-    /// Every use that no transcript shows as a call.
+    /// Every use that config declares, and that no transcript shows as a call.
     fn references(&self) -> &[Reference] {
         &[]
+    }
+
+    /// What the client itself has counted as used since then.
+    fn counted_uses(&self, _since: Time) -> Vec<Reference> {
+        Vec::new()
     }
 
     /// The plugin that a server, skill or agent comes with, as `Target::Plugin` takes it.
@@ -43,6 +51,11 @@ pub trait Controls {
     /// The instruction files that a session in `project` would load, the global ones first.
     /// `store` is the transcript of one.
     fn instruction_files(&self, _project: &Path, _store: Option<&Path>) -> Vec<(PathBuf, Reach)> {
+        Vec::new()
+    }
+
+    /// Those that it loads only once the agent works on certain paths.
+    fn conditional_instruction_files(&self, _project: &Path) -> Vec<(PathBuf, Reach)> {
         Vec::new()
     }
 
@@ -115,6 +128,30 @@ impl Switch {
         Self {
             edits: Err(reason.into()),
             ..Self::new(Vec::new(), step, "")
+        }
+    }
+
+    /// With an objection, if there is one.
+    pub fn unless(self, objection: Option<String>) -> Self {
+        Self {
+            objection: self.objection.or(objection),
+            ..self
+        }
+    }
+
+    /// Two switches as one. One that is refused adds nothing.
+    pub fn join(first: Result<Self, String>, second: Result<Self, String>) -> Result<Self, String> {
+        match (first, second) {
+            (Ok(first), Ok(second)) => Ok(Self {
+                edits: first
+                    .edits
+                    .and_then(|edits| Ok([edits, second.edits?].concat())),
+                trade_off: first.trade_off.or(second.trade_off),
+                objection: first.objection.or(second.objection),
+                ..first
+            }),
+            (Err(reason), Err(_)) => Err(reason),
+            (first, second) => first.or(second),
         }
     }
 

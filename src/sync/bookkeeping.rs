@@ -3,7 +3,7 @@
 use crate::{
     clients::{self, Config},
     db::{self, Writer, meta, prune},
-    model::ConfigEntry,
+    model::{ConfigEntry, ConfigScope},
     settings::Settings,
     time::{MINUTE_MS, Time},
 };
@@ -34,7 +34,9 @@ pub fn record_config(
     let was_not_read = |entry: &ConfigEntry| {
         let was_not_listed =
             config.projects_unread.contains(&entry.client) && !entry.project.is_empty();
-        config.unread.contains(&entry.file) || was_not_listed
+        let was_not_found =
+            config.plugins_unread.contains(&entry.client) && entry.scope == ConfigScope::Plugin;
+        config.unread.contains(&entry.file) || was_not_listed || was_not_found
     };
     let is_new_config = db::store_config(conn, machine, config.entries, was_not_read)?;
     let name = settings.machine_name();

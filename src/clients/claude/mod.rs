@@ -8,17 +8,18 @@ mod connections;
 mod differential_tests;
 mod drift;
 mod identity;
+mod instructions;
 mod line;
 mod message;
 mod payload;
 mod places;
+mod references;
 mod repeats;
 mod side_requests;
 mod startup;
 mod switches;
 mod tools;
 mod transcript;
-mod wiring;
 
 use super::{
     Client, Config, Controls, Cursor, Head, KnownProjects, Provider, ReadError, Sink, Store,
@@ -47,7 +48,7 @@ impl Client for ClaudeCode {
             label: "Claude Code",
             aliases: &["claude"],
             parser_version: 2,
-            variables: &[places::HOME_VARIABLE],
+            variables: &[places::HOME_VARIABLE, places::PLUGINS_VARIABLE],
             is_time_approximate: false,
         };
         &INFO
@@ -106,14 +107,14 @@ impl Client for ClaudeCode {
         }
     }
 
-    fn read_config(&self, env: &Environment, _: &KnownProjects, config: &mut Config) {
+    fn read_config(&self, env: &Environment, projects: &KnownProjects, config: &mut Config) {
         for places in Places::all(env) {
-            config::read(&places, config);
+            config::read(places, projects.own, config);
         }
     }
 
     fn controls(&self, env: &Environment, projects: &[&str]) -> Box<dyn Controls> {
-        Box::new(switches::Settings::read(env, projects))
+        Box::new(switches::Settings::new(env, projects))
     }
 
     /// In a connector's name, runs of `_` collapse: `claude.ai Foo (Bar)` is `claude_ai_Foo_Bar`.

@@ -5,7 +5,13 @@ use std::path::{Path, PathBuf};
 
 pub const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 pub const STATE_FLAG: &str = "claude-json";
-const FOLDER: &str = ".claude";
+pub const PLUGINS_VARIABLE: &str = "CLAUDE_CODE_PLUGIN_CACHE_DIR";
+pub const FOLDER: &str = ".claude";
+const MANAGED: [&str; 3] = [
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+    r"C:\Program Files\ClaudeCode",
+];
 /// A Cowork task's folder lies below those of its account and its organisation.
 const COWORK_DEPTH: usize = 4;
 
@@ -15,6 +21,11 @@ pub struct Places {
     /// `.claude.json`
     pub state: PathBuf,
     pub settings: PathBuf,
+    pub plugins: PathBuf,
+    /// The administrator's folder.
+    pub managed: PathBuf,
+    /// What `~` stands for.
+    pub home: PathBuf,
 }
 
 impl Places {
@@ -28,6 +39,11 @@ impl Places {
         let within = |folder: PathBuf, state_in: &Path| Self {
             state: state_in.join(".claude.json"),
             settings: folder.join("settings.json"),
+            plugins: env
+                .path(PLUGINS_VARIABLE)
+                .unwrap_or_else(|| folder.join("plugins")),
+            managed: env.system_folder(MANAGED),
+            home: env.home.clone(),
             folder,
         };
         let mut all: Vec<_> = env

@@ -1,5 +1,4 @@
-//! What a session starts from: its instruction files, and the text that its
-//! servers, skills and hooks delivered.
+//! The text that servers, skills and hooks delivered at the start of a session.
 
 use super::{
     line::{Line, LineKind},
@@ -7,30 +6,13 @@ use super::{
     repeats::Repeats,
 };
 use crate::{
-    clients::{Delivered, agent_files::Reach, parse::json},
+    clients::{Delivered, parse::json},
     files, text,
 };
 use std::{
     io::{BufRead, BufReader},
-    path::{Path, PathBuf},
+    path::Path,
 };
-
-/// Where a project's instructions may be, the global ones first. Memory lies beside a transcript.
-pub fn instruction_files(
-    project: &Path,
-    transcript: Option<&Path>,
-    claude_dir: &Path,
-) -> Vec<(PathBuf, Reach)> {
-    let global = ["CLAUDE.md", "AGENTS.md"].map(|name| (claude_dir.join(name), Reach::Global));
-    let shared = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "MEMORY.md"]
-        .map(|name| (project.join(name), Reach::Project));
-    let memory = transcript.map(|transcript| transcript.with_file_name("memory").join("MEMORY.md"));
-    let local = [project.join("CLAUDE.local.md")]
-        .into_iter()
-        .chain(memory)
-        .map(|path| (path, Reach::Local));
-    global.into_iter().chain(shared).chain(local).collect()
-}
 
 /// What stands before a transcript's first response. An unreadable file delivers nothing.
 pub fn delivered_at_startup(transcript: &Path) -> Vec<Delivered> {

@@ -93,7 +93,7 @@ impl Controls for ClawCode {
             return Switch::none(self.info().label);
         };
         let step = format!(
-            "Take {} out of mcpServers in Claw Code's settings.",
+            "In Claw Code's settings, move {} out of mcpServers, and keep the entry to put back.",
             server.name.unwrap_or(server.id)
         );
         Ok(Switch::by_hand(

@@ -5,6 +5,7 @@ mod calls;
 mod config;
 mod context;
 mod counting;
+mod instructions;
 mod line;
 mod lineage;
 mod outcome;
@@ -87,14 +88,14 @@ impl Client for Codex {
         )
     }
 
-    fn read_config(&self, env: &Environment, _: &KnownProjects, config: &mut Config) {
-        homes(env)
-            .iter()
-            .for_each(|home| config::read(home, config));
+    fn read_config(&self, env: &Environment, projects: &KnownProjects, config: &mut Config) {
+        for home in homes(env) {
+            config::read(env, home, projects.own, config);
+        }
     }
 
-    fn controls(&self, _: &Environment, _: &[&str]) -> Box<dyn Controls> {
-        Box::new(switches::Settings)
+    fn controls(&self, env: &Environment, projects: &[&str]) -> Box<dyn Controls> {
+        Box::new(switches::Settings::new(env, projects))
     }
 
     fn split_tool<'a>(

@@ -166,14 +166,9 @@ fn load(
         for (_, reference) in &file.references {
             if let Reference::Import(import) = reference {
                 let path = places.resolve(file.folder(), import);
-                if import.ends_with(".md") && path.is_file() {
-                    agent_files::add(
-                        &mut agents,
-                        AgentFile {
-                            path,
-                            ..file.agent.clone()
-                        },
-                    );
+                let is_markdown = import.ends_with(".md") && path.is_file();
+                if let Some(imported) = file.agent.import(path).filter(|_| is_markdown) {
+                    agent_files::add(&mut agents, imported);
                 }
             }
         }
