@@ -68,10 +68,7 @@ pub fn candidates(evidence: &Evidence) -> Vec<Advice> {
         .iter()
         .filter(|(root, starts)| !root.is_empty() && starts.len() as u64 >= MIN_STARTS)
     {
-        let mut files = evidence.controls.instruction_files(project.as_ref(), None);
-        files.retain(|(path, scope)| {
-            *scope == Reach::Global || !agent_files::is_shared_by_agents(path)
-        });
+        let files = evidence.controls.instruction_files(project.as_ref(), None);
         if let [global, others @ ..] = &InstructionFile::read_all(files)[..]
             && global.scope == Reach::Global
         {
@@ -147,7 +144,15 @@ fn duplicate(
             removal,
         )
     };
-    Some(advice.with_switch(Ok(switch)))
+    Some(
+        advice.with_switch(match agent_files::is_shared_by_agents(&file.path) {
+            true => Err(
+                "It is a file that other agents may read, or people, without your global one."
+                    .to_owned(),
+            ),
+            false => Ok(switch),
+        }),
+    )
 }
 
 fn large(evidence: &Evidence, file: &str, carried: &Carried) -> Option<Advice> {
