@@ -68,6 +68,7 @@ impl Home {
         command.args(args).current_dir(self.path()).env_clear();
         command
             .env("HOME", self.path())
+            .env("MCP_USAGE_SYSTEM_ROOT", self.path())
             .env("TZ", "UTC")
             .env("MCP_USAGE_DB", self.db());
         command

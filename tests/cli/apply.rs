@@ -50,7 +50,7 @@ fn a_dry_run_then_a_write_then_a_rollback() {
             "skillOverrides": {"pdf": "user-invocable-only"},
         }),
     );
-    assert_eq!(advice(&home, &[]), ["kit:lint"]);
+    assert_eq!(advice(&home, &[]), [""; 0]);
 
     assert_eq!(home.json(&["rollback"])["files"][0]["status"], "restored");
     assert_eq!(read(&home, ".claude/settings.json").unwrap(), before);

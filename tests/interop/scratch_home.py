@@ -20,6 +20,7 @@ class Home:
     def __init__(self, binary: Path, home: Path, **env: str) -> None:
         self.binary, self.home, self.db = binary, home, str(home / "usage.db")
         self.env = {"HOME": str(home), "MCP_USAGE_DB": self.db, "TZ": "Asia/Tokyo", **env}
+        self.env["MCP_USAGE_SYSTEM_ROOT"] = str(home)
         (home / ".claude/projects/app").mkdir(parents=True)
 
     def run(self, *args: str) -> Json:

@@ -5,6 +5,7 @@ mod calls;
 mod config;
 mod context;
 mod counting;
+mod hooks;
 mod instructions;
 mod line;
 mod lineage;

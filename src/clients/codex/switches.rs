@@ -3,14 +3,13 @@
 
 use super::{
     config::{Definition, FILE, FOLDER, Files, View},
-    homes, instructions, tools,
+    homes, hooks, instructions, tools,
 };
 use crate::{
     clients::{
         Config, Controls, Reference, Server, Switch, Target,
         agent_files::Reach,
         layers::{ALREADY_OFF, ALREADY_SET, Layer, elements, strings},
-        mentions::Mentions,
     },
     environment::Environment,
     model::{ConfigScope, Edit},
@@ -235,42 +234,6 @@ impl Settings {
             "Codex compacts once a conversation has passed this many tokens, unless a profile or a project has its own limit.",
         ))
     }
-
-    fn hooks(&self) -> Vec<Reference> {
-        let mut layers = Vec::from_iter(self.views().iter().flat_map(|view| &view.layers.0));
-        layers.sort_by_key(|layer| &layer.file);
-        layers.dedup_by_key(|layer| &layer.file);
-        let inline = layers
-            .iter()
-            .map(|layer| (&*layer.project, layer.settings["hooks"].clone()));
-        let folders = self
-            .projects
-            .iter()
-            .map(|project| (&**project, Path::new(project).join(FOLDER)));
-        let in_files =
-            folders
-                .chain([("", self.files().home.clone())])
-                .filter_map(|(project, folder)| {
-                    Some((
-                        project,
-                        Config::default().load_json(&folder.join("hooks.json"))?,
-                    ))
-                });
-        let mut references = Vec::new();
-        for (project, hooks) in inline.chain(in_files) {
-            let mut mentions = Mentions {
-                project: Some(project.to_owned()).filter(|project| !project.is_empty()),
-                folders: vec![
-                    ("~", self.env.home.clone()),
-                    ("$HOME", self.env.home.clone()),
-                ],
-                found: references,
-            };
-            mentions.add_hooks(&hooks);
-            references = mentions.found;
-        }
-        references
-    }
 }
 
 fn file_name(project: Option<&str>) -> &'static str {
@@ -313,7 +276,9 @@ impl Controls for Settings {
     }
 
     fn references(&self) -> &[Reference] {
-        self.references.get_or_init(|| self.hooks())
+        self.references.get_or_init(|| {
+            hooks::references(&self.env, self.files(), self.views(), &self.projects)
+        })
     }
 
     fn logs_servers(&self) -> bool {

@@ -10,6 +10,7 @@ import advice
 import claude
 import codex
 import compaction
+import config
 import copilot
 import gemini
 import opencode
@@ -17,7 +18,7 @@ from lab import Faults, Lab
 
 SCENARIOS: dict[str, Callable[[Lab], Faults]] = {
     f"{play.__module__}/{play.__name__}": play
-    for group in (codex, copilot, opencode, gemini, claude, advice, compaction)
+    for group in (codex, copilot, opencode, gemini, claude, advice, compaction, config)
     for play in group.SCENARIOS
 }
 

@@ -19,7 +19,7 @@ pub fn named_by(rule: &Value) -> Option<&str> {
 pub fn matches(rule: &Value, name: &str, entry: &Value) -> bool {
     let urls = rule[URL].as_str().zip(entry["url"].as_str());
     named_by(rule) == Some(name)
-        || rule[COMMAND].is_array() && strings(&rule[COMMAND]).eq(command(entry))
+        || entry["command"].is_string() && strings(&rule[COMMAND]).eq(command(entry))
         || urls.is_some_and(|(pattern, url)| matches_url(pattern, url))
 }
 

@@ -117,7 +117,7 @@ pub fn skill(scope: &Scope, places: &Places, skill: &str) -> Result<Switch, Stri
     }
     if skill.contains(':') && !is_command(scope, places, skill) {
         return Err(
-            "It is not among your own skills, and a plugin's go only with their plugin.".to_owned(),
+            "It is not one of your own. A plugin's skill goes only with all of the plugin, through /plugin.".to_owned(),
         );
     }
     let effect =

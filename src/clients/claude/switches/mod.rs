@@ -195,7 +195,9 @@ impl Controls for Settings {
             }
             Target::BuiltInTool(tool) => listed::built_in_tool(scope, tool),
             Target::Skill(skill) => match self.plugin_of(Subject::Skill, skill) {
-                Some(plugin) => Err(format!("A plugin's skills go only with all of {plugin}.")),
+                Some(plugin) => Err(format!(
+                    "It goes only with all of its plugin: unusedPlugin:{plugin}."
+                )),
                 None => listed::skill(scope, &self.files().places, skill),
             },
             Target::Agent(agent) => {
