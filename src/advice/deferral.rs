@@ -1,8 +1,8 @@
 //! Sending only the names of MCP tools, until the model searches for one.
 
-use super::{Advice, Change, Kind, Removal, evidence::Evidence, servers::both};
+use super::{Advice, Change, Kind, Removal, evidence::Evidence};
 use crate::{
-    clients::{Subject, Target},
+    clients::{Subject, Switch, Target},
     db::row::row,
     model::{ItemKind, Money},
     usage::{
@@ -127,7 +127,7 @@ pub fn candidates(history: &History, evidence: &Evidence) -> Result<Vec<Advice>>
             .into_iter()
             .filter(|_| target != ALL)
             .map(|named| switch(Some(named)))
-            .reduce(both);
+            .reduce(Switch::join);
         let pays = net.cost > Some(Money::ZERO);
         let advice = Advice {
 title: if target == ALL { "Turn tool search on".to_owned() } else { format!("Let the tools of {target} be searched for") },

@@ -107,7 +107,7 @@ fn candidate(
         .iter()
         .map(|&named| evidence.controls.switch(&Target::Server(named), project));
     let switch = switches
-        .reduce(both)
+        .reduce(Switch::join)
         .filter(|_| !is_off)
         .unwrap_or_else(|| Err(ALREADY_OFF.to_owned()));
     let (tally, label) = (carried.tally(project), names[0].name.unwrap_or(server));
@@ -140,22 +140,3 @@ fn candidate(
 }
 
 pub const ALREADY_OFF: &str = "It is already off.";
-
-/// The switches of two of a server's names, as one.
-pub fn both(
-    first: Result<Switch, String>,
-    second: Result<Switch, String>,
-) -> Result<Switch, String> {
-    let (Ok(first), Ok(second)) = (&first, &second) else {
-        return first.or(second);
-    };
-    let edits = first
-        .edits
-        .clone()
-        .and_then(|edits| Ok([edits, second.edits.clone()?].concat()));
-    Ok(Switch {
-        edits,
-        objection: first.objection.clone().or(second.objection.clone()),
-        ..first.clone()
-    })
-}

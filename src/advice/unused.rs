@@ -3,11 +3,10 @@
 use super::{
     Advice, Change, Kind, Removal, Request,
     evidence::{Carried, Evidence, in_use},
-    servers::both,
     subjects,
 };
 use crate::{
-    clients::{self, Subject, Target},
+    clients::{self, Subject, Switch, Target},
     model::ItemKind,
     usage::blocks::Part,
 };
@@ -75,7 +74,7 @@ fn tool_candidate(
             .server(server, None)
             .into_iter()
             .map(|named| switch(Target::McpTool(named, tool)))
-            .reduce(both)
+            .reduce(Switch::join)
     });
     let title = server.map_or_else(
         || format!("Hide built-in tool {tool}"),
