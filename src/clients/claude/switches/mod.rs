@@ -22,9 +22,10 @@ use crate::{
     model::{Edit, names},
     time::Time,
 };
+use foldhash::HashMap;
 use serde_json::Value;
 use std::{
-    cell::OnceCell,
+    cell::{OnceCell, RefCell},
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -38,6 +39,8 @@ pub struct Settings {
     views: OnceCell<Vec<Rc<View>>>,
     plugins: OnceCell<Vec<Rc<Plugin>>>,
     references: OnceCell<References>,
+    /// By root. Advice asks about every server in every project.
+    scopes: RefCell<HashMap<Option<String>, Rc<Scope>>>,
 }
 
 /// Where a change is to hold.
@@ -61,6 +64,7 @@ impl Settings {
             views: OnceCell::new(),
             plugins: OnceCell::new(),
             references: OnceCell::new(),
+            scopes: RefCell::default(),
         }
     }
 
@@ -105,7 +109,15 @@ impl Settings {
             .get_or_init(|| References::gather(self.files(), self.views(), self.plugins()))
     }
 
-    fn scope(&self, project: Option<&str>) -> Scope {
+    fn scope(&self, project: Option<&str>) -> Rc<Scope> {
+        let mut scopes = self.scopes.borrow_mut();
+        let known = scopes.entry(project.map(str::to_owned));
+        known
+            .or_insert_with(|| Rc::new(self.new_scope(project)))
+            .clone()
+    }
+
+    fn new_scope(&self, project: Option<&str>) -> Scope {
         let (general, known) = (&self.views()[0], &self.views()[1..]);
         let within = known
             .iter()
