@@ -26,9 +26,12 @@ fn in_use(home: &Home) -> Vec<&'static str> {
         .collect()
 }
 
-/// Each case is some files, and all that they show to be in use. `other` is a second plugin.
+/// Some files, and all that they show to be in use.
+type Case<'a> = (&'a [(&'a str, String)], &'a [&'a str]);
+
+/// `other` is a second plugin.
 #[track_caller]
-fn check(cases: &[(&[(&str, String)], &[&str])]) {
+fn check(cases: &[Case]) {
     let home = idle_home();
     install(&home, &["kit", "other"]);
     settings(

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from scenario import SCENARIOS
 
-# Each client once, both of Claude Code's ways of listing tools, and the advice loop. Longest first.
+# Each client once, both of Claude Code's ways of listing tools, the advice loop and config. Longest first.
 DEFAULT = [
     "codex/code",
     "claude/setup",
@@ -26,6 +26,7 @@ DEFAULT = [
     "gemini/tour",
     "copilot/tour",
     "advice/loop",
+    "config/elsewhere",
 ]
 PROGRAMS = ("node", "git", "tmux", "ip", "unshare", "sh")
 # The process namespace ends whatever a client leaves running.

@@ -10,7 +10,7 @@ from codex import CODE_MODEL, ask, configure, side
 from lab import SERVERS, Faults, Json, Lab, tool_safe, write
 from scripted_api import ScriptedApi
 
-OPTIONAL_TOOLS = ("CronCreate", "EnterWorktree", "ListAgents", "Monitor", "ReportFindings", "ScheduleWakeup", "Workflow")
+OPTIONAL_TOOLS = "CronCreate EnterWorktree ListAgents Monitor ReportFindings ScheduleWakeup Workflow".split()
 
 
 def differ(what: str, got: set[str], sent: set[str]) -> Faults:
