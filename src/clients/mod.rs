@@ -6,8 +6,12 @@ mod claw;
 mod codex;
 mod config;
 mod controls;
+mod copilot;
 mod detect;
+mod gemini;
 mod hosting;
+mod layers;
+mod opencode;
 mod parse;
 mod project;
 mod store;
@@ -30,14 +34,21 @@ use std::{
 };
 
 /// One that finds its projects through the others' comes after them.
-pub static ALL: [&dyn Client; 3] = [&claude::ClaudeCode, &codex::Codex, &claw::ClawCode];
+pub static ALL: [&dyn Client; 6] = [
+    &claude::ClaudeCode,
+    &codex::Codex,
+    &gemini::Gemini,
+    &opencode::OpenCode,
+    &copilot::Copilot,
+    &claw::ClawCode,
+];
 
 const UNKNOWN_MODEL: &str = "unknown";
 
 pub trait Client: Sync {
     fn info(&self) -> &'static ClientInfo;
 
-    /// The folders that hold its stores, at any depth. The first is the usual one.
+    /// The folders that hold its stores at any depth, or single stores. The first is the usual one.
     fn roots(&self, env: &Environment) -> Vec<PathBuf>;
 
     /// Whether a file is named as one of its stores.

@@ -51,7 +51,6 @@ impl Edit {
         Self::new(path, Change::DeleteLines(lines))
     }
 
-    #[expect(dead_code)]
     pub fn with_comments(self) -> Self {
         Self {
             allows_comments: true,

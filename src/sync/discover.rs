@@ -52,7 +52,12 @@ pub fn walk(roots: Vec<(Owner, PathBuf)>) -> Walk {
                 walk = walk.and(folder(owner, &real, &walked));
                 walked.insert(real);
             }
-            Ok((status, real)) if is_store(owner, &path) => walk.add_file(owner, real, &status),
+            // A file that a client gives as a root is a store, whatever its name.
+            Ok((status, real))
+                if is_store(owner, &path) || owner.is_some() && !path.is_symlink() =>
+            {
+                walk.add_file(owner, real, &status)
+            }
             Ok(_) => {}
             Err(error) if is_store(owner, &path) || !path.is_symlink() => {
                 walk.add_problem(&path, &error)

@@ -5,7 +5,7 @@ use crate::{
     clients::{
         ContentHasher,
         parse::{
-            input::Input,
+            input::{Input, only_patched_file},
             json::{Json, Text, each_field},
             shell,
         },
@@ -174,13 +174,4 @@ fn command_line(words: &[u8]) -> Cow<'_, str> {
             .unwrap_or_default()
             .into(),
     }
-}
-
-/// A patch of several files has no one target.
-fn only_patched_file(patch: &str) -> Option<&str> {
-    let mut files = patch
-        .lines()
-        .filter_map(|line| line.strip_prefix("*** ")?.split_once(" File: "));
-    let (_, file) = files.next()?;
-    files.next().is_none().then_some(file.trim())
 }

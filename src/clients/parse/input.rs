@@ -84,6 +84,23 @@ impl<'a> Input<'a> {
         })
     }
 
+    /// The JSON of a field that only one client's tool has.
+    pub fn field(&self, name: &str) -> Option<&'a [u8]> {
+        let mut found = None;
+        _ = Json::new(self.json).each_member(|key, json| {
+            found = Some(json.raw()?).filter(|_| key == name).or(found);
+            Ok(())
+        });
+        found
+    }
+
+    /// Limits a read to these lines, counted from 1.
+    pub fn set_lines(&mut self, first: Option<u64>, last: Option<u64>) {
+        let skipped = first.unwrap_or(1).saturating_sub(1);
+        self.offset = first;
+        self.limit = last.and_then(|last| last.checked_sub(skipped).filter(|&lines| lines > 0));
+    }
+
     /// Fills in the action and target of a call made in `directory`. `action` is what its tool
     /// does, if that is one of the client's own.
     pub fn describe(&self, action: Option<Action>, directory: Option<&str>, call: &mut CallInput) {
@@ -112,8 +129,17 @@ impl<'a> Input<'a> {
     }
 }
 
-fn mcp_action(tool: &str) -> Option<Action> {
+pub fn mcp_action(tool: &str) -> Option<Action> {
     let is_one_of = |tools: &[&str]| tools.iter().any(|name| tool.ends_with(name));
     (is_one_of(&MCP_READERS).then_some(Action::Read))
         .or_else(|| is_one_of(&MCP_EDITORS).then_some(Action::Edit))
+}
+
+/// A patch of several files has no one target.
+pub fn only_patched_file(patch: &str) -> Option<&str> {
+    let mut files = patch
+        .lines()
+        .filter_map(|line| line.strip_prefix("*** ")?.split_once(" File: "));
+    let (_, file) = files.next()?;
+    files.next().is_none().then_some(file.trim())
 }

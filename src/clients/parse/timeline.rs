@@ -101,6 +101,11 @@ impl Timeline {
             .is_some_and(|latest| !latest.calls.is_empty())
     }
 
+    /// Whether the latest response has made this call.
+    pub fn has_call(&self, key: Key) -> bool {
+        (self.current.as_ref()).is_some_and(|latest| latest.calls.contains(&key))
+    }
+
     /// Records a line of a response, and moves `place` to that response's position.
     pub fn response(&mut self, line: &ResponseLine, place: &mut Place, events: &mut Events) {
         let previous = self.current.take_if(|latest| latest.key != line.key);

@@ -1,0 +1,85 @@
+//! The settings that take a server or a tool out of Copilot CLI's requests.
+
+use super::{
+    LABEL,
+    config::{DISABLED, Files, PROJECT_SETTINGS, SETTINGS, Settings, servers, wrapper},
+};
+use crate::{
+    clients::{
+        Config, Controls, Server, Switch, Target,
+        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, strings},
+    },
+    model::{ConfigScope, Edit},
+};
+use serde_json::{Value, json};
+use std::path::Path;
+
+const EXCLUDED: &str = "excludeTools";
+
+impl Controls for Settings {
+    fn switch(&self, target: &Target, project: Option<&str>) -> Result<Switch, String> {
+        let name = |server: Server<'_>| server.name.map(str::to_owned).ok_or(NAME_UNKNOWN);
+        match (*target, project) {
+            (Target::Server(server), _) => self.disable_server(&name(server)?, project),
+            (Target::McpTool(server, tool), None) => self.exclude_tool(&name(server)?, tool),
+            _ => Switch::none(LABEL),
+        }
+    }
+}
+
+impl Settings {
+    fn disable_server(&self, server: &str, project: Option<&str>) -> Result<Switch, String> {
+        let is_off_in = |root| match self.projects.get(root) {
+            Some(files) => files.disables(server),
+            None => Files::of(root, &mut Config::default()).disables(server),
+        };
+        if self.everywhere.disables(server) || project.is_some_and(is_off_in) {
+            return Err(ALREADY_OFF.to_owned());
+        }
+        let (file, step, effect) = match project {
+            Some(root) => (
+                Path::new(root).join(PROJECT_SETTINGS),
+                format!("Add {server} to {DISABLED} in the project's {PROJECT_SETTINGS}."),
+                "The server is no longer started there, for anyone who trusts the folder.",
+            ),
+            None => (
+                self.home.join(SETTINGS),
+                format!("Add {server} to {DISABLED} in Copilot CLI's {SETTINGS}."),
+                "The server is no longer started, and its tools are not sent.",
+            ),
+        };
+        let edit = Edit::append(file, &[DISABLED], json!(server)).with_comments();
+        Ok(Switch::new(vec![edit], step, effect))
+    }
+
+    fn exclude_tool(&self, server: &str, tool: &str) -> Result<Switch, String> {
+        let offers = |entry: &Value| {
+            !strings(&entry[EXCLUDED]).any(|name| name == tool)
+                && (!entry["tools"].is_array()
+                    || strings(&entry["tools"]).any(|name| name == tool || name == "*"))
+        };
+        let all = self.projects.values().chain([&self.everywhere]);
+        let mut offering: Vec<&Layer> = (all.flat_map(|files| &files.definitions))
+            .filter(|layer| servers(layer).any(|(name, entry)| name == server && offers(entry)))
+            .collect();
+        offering.sort_by_key(|layer| &layer.file);
+        offering.dedup_by_key(|layer| &layer.file);
+        let step = format!("Add {tool} to {EXCLUDED} where {server} is defined.");
+        if offering.is_empty() {
+            return Err("No definition of its server offers it.".to_owned());
+        }
+        if offering.iter().any(|it| it.scope == ConfigScope::Plugin) {
+            let reason = "A plugin defines it, and its next update would undo the edit.";
+            return Ok(Switch::by_hand(reason, step));
+        }
+        let edit = |layer: &Layer| {
+            let keys = Vec::from_iter(wrapper(layer).into_iter().chain([server, EXCLUDED]));
+            Edit::append(&layer.file, &keys, json!(tool)).with_comments()
+        };
+        Ok(Switch::new(
+            offering.into_iter().map(edit).collect(),
+            step,
+            "The tool's definition is no longer sent.",
+        ))
+    }
+}
