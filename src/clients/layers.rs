@@ -11,6 +11,7 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 pub const ALREADY_OFF: &str = "It is already off.";
+pub const SHARED_FILE: &str = "The file is the project's, so this holds for all who share it.";
 pub const NAME_UNKNOWN: &str = "No config file names the server, so its exact name is unknown.";
 
 /// One file that exists and could be read.
@@ -24,6 +25,12 @@ pub struct Layer {
 impl Layer {
     pub fn load(file: PathBuf, scope: ConfigScope, config: &mut Config) -> Option<Self> {
         let json = config.load(&file, parse).filter(Value::is_object)?;
+        Some(Self { file, scope, json })
+    }
+
+    /// For a file that its client discards if it has a comment.
+    pub fn load_strict(file: PathBuf, scope: ConfigScope, config: &mut Config) -> Option<Self> {
+        let json = config.load_json(&file).filter(Value::is_object)?;
         Some(Self { file, scope, json })
     }
 

@@ -1,4 +1,5 @@
 //! The servers of Copilot CLI's user, projects and plugins, and the lists that switch them off.
+//! Only the user's own files may have comments.
 
 use super::{ID, home};
 use crate::{
@@ -20,7 +21,8 @@ use std::{
 
 pub const DISABLED: &str = "disabledMcpServers";
 pub const SETTINGS: &str = "settings.json";
-pub const PROJECT_SETTINGS: &str = ".github/copilot/settings.json";
+const SHARED_SETTINGS: &str = ".github/copilot/settings.json";
+pub const LOCAL_SETTINGS: &str = ".github/copilot/settings.local.json";
 /// Of these, the client reads the first that a folder has.
 const PROJECT_FILES: [&str; 2] = [".mcp.json", ".github/mcp.json"];
 const PLUGIN_FILES: [&str; 4] = [".mcp.json", "mcp.json", ".github/mcp.json", "plugin.json"];
@@ -97,11 +99,13 @@ impl Files {
         let in_folder =
             |folder: &&Path| first_of(&PROJECT_FILES, folder, ConfigScope::McpJson, config);
         let definitions = folders.iter().filter_map(in_folder).collect();
-        let settings = folders.first().map(|top| top.join(PROJECT_SETTINGS));
-        let settings = settings.and_then(|file| Layer::load(file, ConfigScope::Project, config));
+        let load = |name: &&str| {
+            Layer::load_strict(folders.first()?.join(name), ConfigScope::Project, config)
+        };
+        let settings = [SHARED_SETTINGS, LOCAL_SETTINGS].iter().filter_map(load);
         Self {
             definitions,
-            settings: Vec::from_iter(settings),
+            settings: settings.collect(),
         }
     }
 
@@ -113,7 +117,7 @@ impl Files {
 
 fn first_of(names: &[&str], folder: &Path, scope: ConfigScope, out: &mut Config) -> Option<Layer> {
     let mut files = names.iter().map(|name| folder.join(name));
-    Layer::load(files.find(|file| file.exists())?, scope, out)
+    Layer::load_strict(files.find(|file| file.exists())?, scope, out)
 }
 
 /// The key above a file's servers. A project's or a plugin's list may stand without one.

@@ -2,12 +2,12 @@
 
 use super::{
     LABEL,
-    config::{DISABLED, Files, PROJECT_SETTINGS, SETTINGS, Settings, servers, wrapper},
+    config::{DISABLED, Files, LOCAL_SETTINGS, SETTINGS, Settings, servers, wrapper},
 };
 use crate::{
     clients::{
         Config, Controls, Server, Switch, Target,
-        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, strings},
+        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, SHARED_FILE, strings},
     },
     model::{ConfigScope, Edit},
 };
@@ -38,9 +38,9 @@ impl Settings {
         }
         let (file, step, effect) = match project {
             Some(root) => (
-                Path::new(root).join(PROJECT_SETTINGS),
-                format!("Add {server} to {DISABLED} in the project's {PROJECT_SETTINGS}."),
-                "The server is no longer started there, for anyone who trusts the folder.",
+                Path::new(root).join(LOCAL_SETTINGS),
+                format!("Add {server} to {DISABLED} in the project's {LOCAL_SETTINGS}."),
+                "The server is no longer started there, once you trust the folder.",
             ),
             None => (
                 self.home.join(SETTINGS),
@@ -48,7 +48,10 @@ impl Settings {
                 "The server is no longer started, and its tools are not sent.",
             ),
         };
-        let edit = Edit::append(file, &[DISABLED], json!(server)).with_comments();
+        let edit = Edit {
+            allows_comments: project.is_none(),
+            ..Edit::append(file, &[DISABLED], json!(server))
+        };
         Ok(Switch::new(vec![edit], step, effect))
     }
 
@@ -74,12 +77,16 @@ impl Settings {
         }
         let edit = |layer: &Layer| {
             let keys = Vec::from_iter(wrapper(layer).into_iter().chain([server, EXCLUDED]));
-            Edit::append(&layer.file, &keys, json!(tool)).with_comments()
+            Edit {
+                allows_comments: layer.scope == ConfigScope::User,
+                ..Edit::append(&layer.file, &keys, json!(tool))
+            }
         };
-        Ok(Switch::new(
-            offering.into_iter().map(edit).collect(),
-            step,
-            "The tool's definition is no longer sent.",
-        ))
+        let is_shared = offering.iter().any(|it| it.scope == ConfigScope::McpJson);
+        let edits = offering.into_iter().map(edit).collect();
+        Ok(Switch {
+            trade_off: is_shared.then(|| SHARED_FILE.to_owned()),
+            ..Switch::new(edits, step, "The tool's definition is no longer sent.")
+        })
     }
 }

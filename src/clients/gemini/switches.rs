@@ -7,7 +7,8 @@ use super::{
 use crate::{
     clients::{
         Controls, Server, Switch, Target,
-        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, strings},
+        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, SHARED_FILE, strings},
+        project_root,
     },
     model::{ConfigScope, Edit, paths},
 };
@@ -37,11 +38,14 @@ impl Settings {
         }
         let edit = |file| Edit::append(file, &["mcp", "excluded"], json!(server)).with_comments();
         let whose = project.map_or("Gemini CLI's ", |_| "the project's .gemini/");
-        Ok(Switch::new(
-            files.into_iter().map(edit).collect(),
-            format!("Add {server} to mcp.excluded in {whose}{FILE}."),
-            "The server is no longer started, and its tools and instructions are not sent.",
-        ))
+        Ok(Switch {
+            trade_off: project.map(|_| SHARED_FILE.to_owned()),
+            ..Switch::new(
+                files.into_iter().map(edit).collect(),
+                format!("Add {server} to mcp.excluded in {whose}{FILE}."),
+                "The server is no longer started, and its tools and instructions are not sent.",
+            )
+        })
     }
 
     /// The client reads only the settings of the folder that it starts in, so each such folder of
@@ -51,9 +55,7 @@ impl Settings {
         let own = own.ok_or("This folder's settings are those for every project.")?;
         let lacks_switch = |layer: &Option<Layer>| !layer.iter().any(|it| excludes(it, server));
         let known = self.projects.iter().filter(|(folder, layer)| {
-            paths::is_within(folder, root)
-                && crate::clients::project_root(folder) == root
-                && lacks_switch(layer)
+            paths::is_within(folder, root) && project_root(folder) == root && lacks_switch(layer)
         });
         let mut files = Vec::from_iter(known.filter_map(|(folder, _)| self.project_file(folder)));
         files.extend(Some(own).filter(|_| !self.projects.contains_key(root)));

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     clients::{
         Config, Controls, Switch, Target,
-        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, members},
+        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, SHARED_FILE, members},
     },
     model::{ConfigScope, Edit, names},
 };
@@ -28,6 +28,10 @@ impl Controls for Settings {
         let file = |mentions: &dyn Fn(&Layer) -> bool| {
             file_to_edit(&own, project.map_or(&self.folder, Path::new), mentions)
         };
+        let switch_by = |edit: Edit, step: String, effect: &str| Switch {
+            trade_off: project.map(|_| SHARED_FILE.to_owned()),
+            ..Switch::new(vec![edit.with_comments()], step, effect)
+        };
         match *target {
             Target::Server(server) => {
                 let name = server.name.ok_or(NAME_UNKNOWN)?;
@@ -43,8 +47,8 @@ impl Controls for Settings {
                 }
                 let file = file(&|layer| layer.json["mcp"][name].is_object());
                 let edit = Edit::set(file, &["mcp", name, "enabled"], json!(false));
-                Ok(Switch::new(
-                    vec![edit.with_comments()],
+                Ok(switch_by(
+                    edit,
                     step,
                     "The server is no longer started, and its tools and instructions are not sent.",
                 ))
@@ -62,8 +66,8 @@ impl Controls for Settings {
                 }
                 let file = file(&|layer| layer.json["permission"].is_object());
                 let edit = Edit::set(file, &["permission", &name], json!("deny"));
-                Ok(Switch::new(
-                    vec![edit.with_comments()],
+                Ok(switch_by(
+                    edit,
                     step,
                     "The tool's definition is no longer sent.",
                 ))

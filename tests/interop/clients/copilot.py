@@ -5,6 +5,7 @@ import json
 from lab import Faults, Json, Lab, write
 from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers
 from scripted_api import Call, Script, ScriptedApi, items
+from switches import STUB, Switch, switch_faults
 
 SESSION = ("--session-id", "11111111-2222-4333-8444-555555555555")
 
@@ -74,4 +75,24 @@ def history(lab: Lab) -> Faults:
     return judge(lab, api)
 
 
-SCENARIOS = [history, tour]
+def switches(lab: Lab) -> Faults:
+    """For all projects and for one, in settings with comments, and for a plugin's and a project's servers."""
+    api = ScriptedApi(lab.wire, {}, side)
+    configure(lab, api)
+    write(lab.home / "kit/plugin.json", {"name": "kit", "version": "1.0.0"})
+    write(lab.home / "kit/.mcp.json", {"mcpServers": {"kitweb": STUB}})
+    lab.run("copilot", "plugin", "install", lab.home / "kit", check=True)
+    write(lab.project / ".mcp.json", {"mcpServers": {"shared": STUB}})
+    for file in (lab.home / ".copilot/settings.json", lab.home / ".copilot/mcp-config.json"):
+        write(file, "// Mine.\n" + file.read_text())
+    wanted = [
+        Switch("unusedMcpServer:idle", "idle"),
+        Switch("unusedMcpServer:memory", "memory", in_project=True),
+        Switch("unusedMcpServer:kitweb", "kitweb"),
+        Switch("unusedTool:mcp__my_odd-srv_v2__rpc.error", "myoddsrvv2rpcerror"),
+        Switch("unusedTool:mcp__shared__spare", "sharedspare"),
+    ]
+    return switch_faults(lab, api, lambda: ask(lab, "Hello.", "--trust-folder"), wanted)
+
+
+SCENARIOS = [history, switches, tour]

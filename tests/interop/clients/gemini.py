@@ -5,6 +5,7 @@ import json
 from lab import Faults, Json, Lab, read_lines, write
 from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers
 from scripted_api import Call, Script, ScriptedApi, items
+from switches import STUB, Switch, switch_faults
 
 ROUTING = {"complexity_reasoning": "easy", "complexity_score": 80, "reasoning": "easy", "model_choice": "pro"}
 
@@ -67,4 +68,22 @@ def history(lab: Lab) -> Faults:
     return judge(lab, api)
 
 
-SCENARIOS = [history, tour]
+def switches(lab: Lab) -> Faults:
+    """For all projects and for one, in settings with comments, and for an extension's servers."""
+    api = ScriptedApi(lab.wire, {}, side)
+    configure(lab, api)
+    settings = lab.home / ".gemini/settings.json"
+    write(settings, "// Mine.\n" + settings.read_text())
+    extension = {"name": "kit", "version": "1.0.0", "mcpServers": {"kitdb": STUB, "kitweb": STUB}}
+    write(lab.home / ".gemini/extensions/kit/gemini-extension.json", extension)
+    wanted = [
+        Switch("unusedMcpServer:idle", "idle"),
+        Switch("unusedMcpServer:memory", "memory", in_project=True),
+        Switch("unusedMcpServer:kitweb", "kitweb"),
+        Switch("unusedTool:mcp__my_odd-srv_v2__rpc.error", "myoddsrvv2rpcerror"),
+        Switch("unusedTool:mcp__kitdb__spare", "kitdbspare"),
+    ]
+    return switch_faults(lab, api, lambda: ask(lab, "hello", "-m", "gemini-2.5-pro"), wanted)
+
+
+SCENARIOS = [history, switches, tour]

@@ -6,6 +6,7 @@ import re
 from lab import Faults, Json, Lab, write
 from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers
 from scripted_api import Call, Script, ScriptedApi
+from switches import STUB, Switch, switch_faults
 
 QUIET = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE")
 CODE = """const rows = await tools.docs.lookup({chars: 3000, ms: 300})
@@ -83,4 +84,22 @@ def history(lab: Lab) -> Faults:
     return judge(lab, api)
 
 
-SCENARIOS = [history, tour]
+def switches(lab: Lab) -> Faults:
+    """For all projects and for one, in files with comments, and after a rule that allows every tool."""
+    api = ScriptedApi(lab.wire, {}, side)
+    configure(lab, api)
+    server = {"type": "local", "command": [STUB["command"], *STUB["args"]], "enabled": True}
+    own = {"permission": {"*": "allow"}, "mcp": {"extra": server}}
+    write(lab.home / ".config/opencode/opencode.jsonc", "// Mine.\n" + json.dumps(own))
+    write(lab.project / ".opencode/opencode.json", {"mcp": {"local": server}})
+    wanted = [
+        Switch("unusedMcpServer:idle", "idle"),
+        Switch("unusedMcpServer:memory", "memory", in_project=True),
+        Switch("unusedMcpServer:local", "local", in_project=True),
+        Switch("unusedTool:mcp__my_odd-srv_v2__rpc.error", "myoddsrvv2rpcerror"),
+        Switch("unusedTool:mcp__extra__spare", "extraspare"),
+    ]
+    return switch_faults(lab, api, lambda: ask(lab, "hello"), wanted)
+
+
+SCENARIOS = [history, switches, tour]
