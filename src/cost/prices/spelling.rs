@@ -55,7 +55,11 @@ impl Spelling {
             &[]
         };
         let mut keys = vec![self.key.as_str()];
-        for shapes in [&["-latest"], claude, &["-########", "-####-##-##"]] {
+        for shapes in [
+            &["-latest", "-customtools"],
+            claude,
+            &["-########", "-####-##-##"],
+        ] {
             let last = keys[keys.len() - 1];
             keys.extend(shapes.iter().find_map(|shape| strip_shape(last, shape)));
         }
