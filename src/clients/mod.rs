@@ -10,7 +10,7 @@ mod copilot;
 mod detect;
 mod gemini;
 mod hosting;
-mod layers;
+mod json_file;
 mod opencode;
 mod parse;
 mod project;

@@ -5,7 +5,7 @@ use super::{ID, home};
 use crate::{
     clients::{
         config::Config,
-        layers::{Layer, folders_down_to, members, strings},
+        json_file::{JsonFile, folders_down_to, members, strings},
     },
     environment::Environment,
     model::{
@@ -32,19 +32,19 @@ pub struct Settings {
     pub everywhere: Files,
     pub projects: BTreeMap<String, Files>,
     /// The definitions of the plugins that are off.
-    unloaded: Vec<Layer>,
+    unloaded: Vec<JsonFile>,
 }
 
 #[derive(Default)]
 pub struct Files {
-    pub definitions: Vec<Layer>,
-    settings: Vec<Layer>,
+    pub definitions: Vec<JsonFile>,
+    settings: Vec<JsonFile>,
 }
 
 impl Settings {
     pub fn load(env: &Environment, projects: &[&str], config: &mut Config) -> Self {
         let home = home(env);
-        let mut load = |name| Layer::load(home.join(name), ConfigScope::User, config);
+        let mut load = |name| JsonFile::load(home.join(name), ConfigScope::User, config);
         // `config.json` holds the client's own state, and held the settings in earlier releases.
         let (servers, state, own) = (load("mcp-config.json"), load("config.json"), load(SETTINGS));
         let (mut definitions, mut unloaded) = (Vec::from_iter(servers), Vec::new());
@@ -100,7 +100,7 @@ impl Files {
             |folder: &&Path| first_of(&PROJECT_FILES, folder, ConfigScope::McpJson, config);
         let definitions = folders.iter().filter_map(in_folder).collect();
         let load = |name: &&str| {
-            Layer::load_strict(folders.first()?.join(name), ConfigScope::Project, config)
+            JsonFile::load_strict(folders.first()?.join(name), ConfigScope::Project, config)
         };
         let settings = [SHARED_SETTINGS, LOCAL_SETTINGS].iter().filter_map(load);
         Self {
@@ -115,18 +115,23 @@ impl Files {
     }
 }
 
-fn first_of(names: &[&str], folder: &Path, scope: ConfigScope, out: &mut Config) -> Option<Layer> {
+fn first_of(
+    names: &[&str],
+    folder: &Path,
+    scope: ConfigScope,
+    out: &mut Config,
+) -> Option<JsonFile> {
     let mut files = names.iter().map(|name| folder.join(name));
-    Layer::load_strict(files.find(|file| file.exists())?, scope, out)
+    JsonFile::load_strict(files.find(|file| file.exists())?, scope, out)
 }
 
 /// The key above a file's servers. A project's or a plugin's list may stand without one.
-pub fn wrapper(layer: &Layer) -> Option<&'static str> {
+pub fn wrapper(layer: &JsonFile) -> Option<&'static str> {
     let is_manifest = layer.file.ends_with("plugin.json");
     Some("mcpServers").filter(|&key| is_manifest || layer.json.get(key).is_some())
 }
 
-pub fn servers(layer: &Layer) -> impl Iterator<Item = (&str, &Value)> {
+pub fn servers(layer: &JsonFile) -> impl Iterator<Item = (&str, &Value)> {
     let list = wrapper(layer).map_or(&layer.json, |key| &layer.json[key]);
     members(list).filter(|(_, server)| server["command"].is_string() || server["url"].is_string())
 }

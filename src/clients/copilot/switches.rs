@@ -7,7 +7,7 @@ use super::{
 use crate::{
     clients::{
         Config, Controls, Server, Switch, Target,
-        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, SHARED_FILE, strings},
+        json_file::{ALREADY_OFF, JsonFile, NAME_UNKNOWN, SHARED_FILE, strings},
     },
     model::{ConfigScope, Edit},
 };
@@ -62,7 +62,7 @@ impl Settings {
                     || strings(&entry["tools"]).any(|name| name == tool || name == "*"))
         };
         let all = self.projects.values().chain([&self.everywhere]);
-        let mut offering: Vec<&Layer> = (all.flat_map(|files| &files.definitions))
+        let mut offering: Vec<&JsonFile> = (all.flat_map(|files| &files.definitions))
             .filter(|layer| servers(layer).any(|(name, entry)| name == server && offers(entry)))
             .collect();
         offering.sort_by_key(|layer| &layer.file);
@@ -75,7 +75,7 @@ impl Settings {
             let reason = "A plugin defines it, and its next update would undo the edit.";
             return Ok(Switch::by_hand(reason, step));
         }
-        let edit = |layer: &Layer| {
+        let edit = |layer: &JsonFile| {
             let keys = Vec::from_iter(wrapper(layer).into_iter().chain([server, EXCLUDED]));
             Edit {
                 allows_comments: layer.scope == ConfigScope::User,

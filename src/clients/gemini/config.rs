@@ -8,7 +8,7 @@ use super::{
 use crate::{
     clients::{
         config::{Config, Source},
-        layers::{Layer, members, strings},
+        json_file::{JsonFile, members, strings},
     },
     environment::Environment,
     model::{
@@ -38,12 +38,12 @@ pub struct Settings {
     /// The folder that `gemini extensions disable` takes for every project.
     home: String,
     /// The system's defaults, the user's settings and the system's own.
-    pub everywhere: Vec<Layer>,
+    pub everywhere: Vec<JsonFile>,
     /// By the folder that sessions start in. The client looks in no folder above.
-    pub projects: BTreeMap<String, Option<Layer>>,
+    pub projects: BTreeMap<String, Option<JsonFile>>,
     pub extensions: Vec<Extension>,
-    extension_switches: Option<Layer>,
-    server_switches: Option<Layer>,
+    extension_switches: Option<JsonFile>,
+    server_switches: Option<JsonFile>,
 }
 
 impl Settings {
@@ -56,7 +56,7 @@ impl Settings {
             (folder.join(FILE), ConfigScope::User),
             (system, ConfigScope::Managed),
         ];
-        let everywhere = everywhere.map(|(file, scope)| Layer::load(file, scope, config));
+        let everywhere = everywhere.map(|(file, scope)| JsonFile::load(file, scope, config));
         let (extensions, extension_switches) = extensions::load(&folder, config);
         let server_switches = folder.join("mcp-server-enablement.json");
         let mut settings = Self {
@@ -65,12 +65,12 @@ impl Settings {
             projects: BTreeMap::new(),
             extensions,
             extension_switches,
-            server_switches: Layer::load(server_switches, ConfigScope::User, config),
+            server_switches: JsonFile::load(server_switches, ConfigScope::User, config),
             folder,
         };
         for &project in projects {
             let file = settings.project_file(project);
-            let layer = file.and_then(|file| Layer::load(file, ConfigScope::Project, config));
+            let layer = file.and_then(|file| JsonFile::load(file, ConfigScope::Project, config));
             settings.projects.insert(project.to_owned(), layer);
         }
         settings
@@ -117,7 +117,7 @@ impl Settings {
     }
 
     fn add_extension_switches(&self, config: &mut Config) {
-        let Some(Layer { file, .. }) = &self.extension_switches else {
+        let Some(JsonFile { file, .. }) = &self.extension_switches else {
             return;
         };
         for extension in &self.extensions {
@@ -141,7 +141,7 @@ impl Settings {
 
     /// By the client's own list, which `/mcp disable` writes.
     pub fn is_switched_off(&self, server: &str) -> bool {
-        let entry = |layer: &Layer| layer.json[server.trim().to_lowercase()]["enabled"] == false;
+        let entry = |layer: &JsonFile| layer.json[server.trim().to_lowercase()]["enabled"] == false;
         self.server_switches.as_ref().is_some_and(entry)
     }
 
@@ -167,7 +167,7 @@ impl Settings {
 }
 
 /// An entry that says nothing of how to reach a server only adjusts an extension's.
-pub fn defined(layer: &Layer) -> impl Iterator<Item = &str> {
+pub fn defined(layer: &JsonFile) -> impl Iterator<Item = &str> {
     let ways = ["command", "url", "httpUrl", "tcp"];
     members(&layer.json["mcpServers"])
         .filter(move |(_, server)| ways.iter().any(|way| !server[way].is_null()))
@@ -175,7 +175,7 @@ pub fn defined(layer: &Layer) -> impl Iterator<Item = &str> {
 }
 
 /// By `mcp.excluded`, or by an `mcp.allowed` that lacks it.
-pub fn excludes(layer: &Layer, server: &str) -> bool {
+pub fn excludes(layer: &JsonFile, server: &str) -> bool {
     let list = |name: &str| strings(&layer.json["mcp"][name]);
     list("excluded").any(|name| name == server)
         || list("allowed").next().is_some() && list("allowed").all(|name| name != server)

@@ -3,7 +3,7 @@
 use crate::{
     clients::{
         Config,
-        layers::{Layer, strings},
+        json_file::{JsonFile, strings},
     },
     model::{ConfigScope, paths},
 };
@@ -12,21 +12,21 @@ use std::path::Path;
 const MANIFEST: &str = "gemini-extension.json";
 
 pub struct Extension {
-    pub manifest: Layer,
+    pub manifest: JsonFile,
     /// Folders, with `!` before one in which it is off and `*` after one that includes those below.
     rules: Vec<String>,
 }
 
 /// Those that are installed, and the file that switches them.
-pub fn load(home: &Path, config: &mut Config) -> (Vec<Extension>, Option<Layer>) {
+pub fn load(home: &Path, config: &mut Config) -> (Vec<Extension>, Option<JsonFile>) {
     let folder = home.join("extensions");
     let entries = folder.read_dir().into_iter().flatten().flatten();
     let mut installed: Vec<_> = entries.map(|entry| entry.path()).collect();
     installed.sort();
     let enablement = folder.join("extension-enablement.json");
-    let enablement = Layer::load(enablement, ConfigScope::User, config);
+    let enablement = JsonFile::load(enablement, ConfigScope::User, config);
     let load = |folder: &Path| {
-        let manifest = Layer::load(folder.join(MANIFEST), ConfigScope::Plugin, config);
+        let manifest = JsonFile::load(folder.join(MANIFEST), ConfigScope::Plugin, config);
         let manifest = manifest.or_else(|| linked(folder, config))?;
         let name = manifest.json["name"].as_str().unwrap_or_default();
         let rules = (enablement.iter()).flat_map(|file| strings(&file.json[name]["overrides"]));
@@ -38,11 +38,11 @@ pub fn load(home: &Path, config: &mut Config) -> (Vec<Extension>, Option<Layer>)
 }
 
 /// `gemini extensions link` leaves only a note of where the extension is.
-fn linked(folder: &Path, config: &mut Config) -> Option<Layer> {
+fn linked(folder: &Path, config: &mut Config) -> Option<JsonFile> {
     let note = folder.join(".gemini-extension-install.json");
-    let note = Layer::load(note, ConfigScope::Plugin, config)?.json;
+    let note = JsonFile::load(note, ConfigScope::Plugin, config)?.json;
     let source = note["source"].as_str().filter(|_| note["type"] == "link")?;
-    Layer::load(
+    JsonFile::load(
         folder.join(source).join(MANIFEST),
         ConfigScope::Plugin,
         config,

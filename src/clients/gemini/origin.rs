@@ -2,7 +2,7 @@
 
 use super::{CHATS, ID, line::Header};
 use crate::{
-    clients::{layers::members, parse::json::Text},
+    clients::{json_file::members, parse::json::Text},
     model::Thread,
     text,
 };

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     clients::{
         Controls, Server, Switch, Target,
-        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, SHARED_FILE, strings},
+        json_file::{ALREADY_OFF, JsonFile, NAME_UNKNOWN, SHARED_FILE, strings},
         project_root,
     },
     model::{ConfigScope, Edit, paths},
@@ -53,7 +53,7 @@ impl Settings {
     fn files_below(&self, root: &str, server: &str) -> Result<Vec<PathBuf>, String> {
         let own = self.project_file(root);
         let own = own.ok_or("This folder's settings are those for every project.")?;
-        let lacks_switch = |layer: &Option<Layer>| !layer.iter().any(|it| excludes(it, server));
+        let lacks_switch = |layer: &Option<JsonFile>| !layer.iter().any(|it| excludes(it, server));
         let known = self.projects.iter().filter(|(folder, layer)| {
             paths::is_within(folder, root) && project_root(folder) == root && lacks_switch(layer)
         });
@@ -65,8 +65,8 @@ impl Settings {
     /// A project's definition replaces the user's whole, so each needs the switch. An entry in the
     /// user's file adjusts an extension's server.
     fn exclude_tool(&self, server: &str, tool: &str) -> Result<Switch, String> {
-        let defines = |layer: &&Layer| defined(layer).any(|name| name == server);
-        let offers = |layer: &Layer| {
+        let defines = |layer: &&JsonFile| defined(layer).any(|name| name == server);
+        let offers = |layer: &JsonFile| {
             let list = |name: &str| &layer.json["mcpServers"][server][name];
             let is_listed = |entry: &str| entry.split('(').next() == Some(tool);
             !strings(list("excludeTools")).any(|name| name == tool)

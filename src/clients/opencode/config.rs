@@ -4,7 +4,7 @@ use super::ID;
 use crate::{
     clients::{
         config::Config,
-        layers::{Layer, folders_down_to, members},
+        json_file::{JsonFile, folders_down_to, members},
     },
     environment::Environment,
     model::{
@@ -31,8 +31,8 @@ const MANAGED_FOLDER: &str = if cfg!(windows) {
 
 pub struct Settings {
     pub folder: PathBuf,
-    pub everywhere: Vec<Layer>,
-    pub projects: BTreeMap<String, Vec<Layer>>,
+    pub everywhere: Vec<JsonFile>,
+    pub projects: BTreeMap<String, Vec<JsonFile>>,
 }
 
 impl Settings {
@@ -46,7 +46,7 @@ impl Settings {
         let own = files.into_iter().map(|file| (file, ConfigScope::User));
         let managed = files_in(MANAGED_FOLDER.as_ref()).map(|file| (file, ConfigScope::Managed));
         let everywhere = own.chain(managed);
-        let everywhere = everywhere.filter_map(|(file, scope)| Layer::load(file, scope, config));
+        let everywhere = everywhere.filter_map(|(file, scope)| JsonFile::load(file, scope, config));
         let mut settings = Self {
             everywhere: everywhere.collect(),
             projects: BTreeMap::new(),
@@ -59,14 +59,14 @@ impl Settings {
         settings
     }
 
-    pub fn load_project(&self, project: &str, config: &mut Config) -> Vec<Layer> {
+    pub fn load_project(&self, project: &str, config: &mut Config) -> Vec<JsonFile> {
         let folders = folders_down_to(project);
         let hidden = folders.iter().rev().map(|folder| folder.join(FOLDER));
         let plain = folders.iter().map(|folder| folder.to_path_buf());
         (plain.chain(hidden).flat_map(|folder| files_in(&folder)))
             // The home folder is often a project too.
             .filter(|file| self.everywhere.iter().all(|layer| layer.file != *file))
-            .filter_map(|file| Layer::load(file, ConfigScope::Project, config))
+            .filter_map(|file| JsonFile::load(file, ConfigScope::Project, config))
             .collect()
     }
 
@@ -99,11 +99,12 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// The file that has the last word on whether a server is enabled, and that word.
-pub fn last_switch<'a>(layers: &'a [Layer], server: &str) -> Option<(&'a Layer, bool)> {
-    let switch = |layer: &'a Layer| Some((layer, layer.json["mcp"][server]["enabled"].as_bool()?));
+pub fn last_switch<'a>(layers: &'a [JsonFile], server: &str) -> Option<(&'a JsonFile, bool)> {
+    let switch =
+        |layer: &'a JsonFile| Some((layer, layer.json["mcp"][server]["enabled"].as_bool()?));
     layers.iter().rev().find_map(switch)
 }
 
-pub fn is_off(layers: &[Layer], server: &str) -> bool {
+pub fn is_off(layers: &[JsonFile], server: &str) -> bool {
     last_switch(layers, server).is_some_and(|(_, is_enabled)| !is_enabled)
 }

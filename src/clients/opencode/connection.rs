@@ -90,11 +90,13 @@ fn uri(path: &Path, options: &str) -> String {
 
 impl From<rusqlite::Error> for ReadError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Io(io::Error::other(match error {
-            rusqlite::Error::SqlInputError { msg, .. } => {
-                format!("{msg}; its format may have changed")
-            }
+        let cause = match error {
+            rusqlite::Error::SqlInputError { msg, .. } => msg,
             other => other.to_string(),
+        };
+        Self::Io(io::Error::other(match cause.starts_with("no such ") {
+            true => format!("{cause}; its format may have changed"),
+            false => cause,
         }))
     }
 }

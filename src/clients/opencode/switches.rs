@@ -7,7 +7,7 @@ use super::{
 use crate::{
     clients::{
         Config, Controls, Switch, Target,
-        layers::{ALREADY_OFF, Layer, NAME_UNKNOWN, SHARED_FILE, members},
+        json_file::{ALREADY_OFF, JsonFile, NAME_UNKNOWN, SHARED_FILE, members},
     },
     model::{ConfigScope, Edit, names},
 };
@@ -19,13 +19,13 @@ use std::{
 
 impl Controls for Settings {
     fn switch(&self, target: &Target, project: Option<&str>) -> Result<Switch, String> {
-        let own: Cow<[Layer]> = match project.map(|root| (root, self.projects.get(root))) {
+        let own: Cow<[JsonFile]> = match project.map(|root| (root, self.projects.get(root))) {
             None => (&self.everywhere).into(),
             Some((_, Some(layers))) => layers.into(),
             Some((root, None)) => self.load_project(root, &mut Config::default()).into(),
         };
         let whose = project.map_or("OpenCode's", |_| "the project's");
-        let file = |mentions: &dyn Fn(&Layer) -> bool| {
+        let file = |mentions: &dyn Fn(&JsonFile) -> bool| {
             file_to_edit(&own, project.map_or(&self.folder, Path::new), mentions)
         };
         let switch_by = |edit: Edit, step: String, effect: &str| Switch {
@@ -79,14 +79,18 @@ impl Controls for Settings {
 
 /// The last that speaks of the setting, so that no other overrides the edit. Else the first that
 /// there is, or a new one in `folder`.
-fn file_to_edit(layers: &[Layer], folder: &Path, mentions: &dyn Fn(&Layer) -> bool) -> PathBuf {
+fn file_to_edit(
+    layers: &[JsonFile],
+    folder: &Path,
+    mentions: &dyn Fn(&JsonFile) -> bool,
+) -> PathBuf {
     let own = || layers.iter().filter(|it| it.scope != ConfigScope::Managed);
     let layer = own().rfind(|layer| mentions(layer)).or(own().next());
     layer.map_or_else(|| folder.join(FILES[0]), |layer| layer.file.clone())
 }
 
 /// The last rule that matches decides, and `permission` comes after the older `tools`.
-fn is_denied<'a>(layers: impl Iterator<Item = &'a Layer> + Clone, tool: &str) -> bool {
+fn is_denied<'a>(layers: impl Iterator<Item = &'a JsonFile> + Clone, tool: &str) -> bool {
     let rules = ["tools", "permission"].into_iter().flat_map(|list| {
         let layers = layers.clone();
         layers.flat_map(move |layer| members(&layer.json[list]))

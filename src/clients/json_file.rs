@@ -16,13 +16,13 @@ pub const NAME_UNKNOWN: &str = "No config file names the server, so its exact na
 
 /// One file that exists and could be read.
 #[derive(Clone)]
-pub struct Layer {
+pub struct JsonFile {
     pub file: PathBuf,
     pub scope: ConfigScope,
     pub json: Value,
 }
 
-impl Layer {
+impl JsonFile {
     pub fn load(file: PathBuf, scope: ConfigScope, config: &mut Config) -> Option<Self> {
         let json = config.load(&file, parse).filter(Value::is_object)?;
         Some(Self { file, scope, json })
