@@ -323,7 +323,7 @@ impl Session {
     }
 }
 
-fn prose(rng: &mut Rng, chars: usize) -> String {
+pub fn prose(rng: &mut Rng, chars: usize) -> String {
     let mut text = String::new();
     while text.len() < chars {
         text += WORDS[rng.usize(..WORDS.len())];
@@ -332,7 +332,7 @@ fn prose(rng: &mut Rng, chars: usize) -> String {
     text
 }
 
-fn uuid(rng: &mut Rng) -> String {
+pub fn uuid(rng: &mut Rng) -> String {
     [8, 4, 4, 4, 12]
         .map(|digits| (0..digits).map(|_| rng.digit(16)).collect::<String>())
         .join("-")

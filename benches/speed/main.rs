@@ -1,6 +1,7 @@
 //! Times the release binary on generated homes: `cargo bench -- [--gb N] [--seed N] [--peer CCUSAGE]`.
 
 mod answers;
+mod formats;
 mod generate;
 mod growth;
 mod home;
@@ -40,6 +41,9 @@ struct Options {
     /// Kill this many first syncs at random moments instead, and check what they leave
     #[arg(long)]
     kills: Option<u32>,
+    /// Time syncs of Gemini CLI's, OpenCode's and Copilot CLI's stores instead, each of this size
+    #[arg(long)]
+    formats: bool,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
@@ -81,6 +85,9 @@ fn main() -> Result<()> {
         return growth::ten_times_the_transcripts(plan);
     }
     let peer = options.peer.map(std::path::absolute).transpose()?;
+    if options.formats {
+        return formats::run(plan, options.gb, peer.as_deref());
+    }
     if let Some(home) = &options.home {
         return answers::run(&Home::copy_of(home)?, peer.as_deref());
     }
