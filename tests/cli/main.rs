@@ -28,6 +28,7 @@ mod edit_guards;
 mod export;
 mod fifos;
 mod gemini;
+mod gemini_config;
 mod gemini_lines;
 mod history;
 mod history_restated;

@@ -3,7 +3,7 @@
 import json
 
 from lab import Faults, Json, Lab, write
-from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers
+from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers, split_faults, syncing
 from scripted_api import Call, Script, ScriptedApi, items
 from switches import STUB, Switch, switch_faults
 
@@ -58,7 +58,7 @@ def tour(lab: Lab) -> Faults:
 def history(lab: Lab) -> Faults:
     """A session is resumed, forked in a terminal and compacted."""
     scripts = history_scripts(9000, 6000, Call("bash", {"command": "cat notes.txt", "description": "Read"}))
-    api = ScriptedApi(lab.wire, scripts, side)
+    api = ScriptedApi(lab.wire, scripts, syncing(lab, side))
     configure(lab, api)
     ask(lab, "[[main]] Go.", *SESSION)
     ask(lab, "[[resumed]] Go.", *SESSION)
@@ -72,7 +72,8 @@ def history(lab: Lab) -> Faults:
         terminal.wait_for("Forked this session")  # Back in the parent.
     ask(lab, "/compact", *SESSION)
     ask(lab, "[[compacted]] Go.", *SESSION)
-    return judge(lab, api)
+    yield from judge(lab, api)
+    yield from split_faults(lab)
 
 
 def switches(lab: Lab) -> Faults:

@@ -3,7 +3,7 @@
 import json
 
 from lab import Faults, Json, Lab, read_lines, write
-from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers
+from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers, split_faults, syncing
 from scripted_api import Call, Script, ScriptedApi, items
 from switches import STUB, Switch, switch_faults
 
@@ -55,7 +55,7 @@ def tour(lab: Lab) -> Faults:
 def history(lab: Lab) -> Faults:
     """A session is resumed, copied and compressed."""
     scripts = history_scripts(30_000, 20_000, Call("run_shell_command", {"command": "cat notes.txt"}))
-    api = ScriptedApi(lab.wire, scripts, side)
+    api = ScriptedApi(lab.wire, scripts, syncing(lab, side))
     configure(lab, api)
     model = ("-m", "gemini-2.5-pro")
     ask(lab, "main", *model)
@@ -65,7 +65,8 @@ def history(lab: Lab) -> Faults:
     ask(lab, "forked", *model, "--session-file", str(file))
     configure(lab, api, model={"compressionThreshold": 0.015})
     ask(lab, "compacted", *model, "--resume", session)
-    return judge(lab, api)
+    yield from judge(lab, api)
+    yield from split_faults(lab)
 
 
 def switches(lab: Lab) -> Faults:

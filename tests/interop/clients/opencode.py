@@ -4,7 +4,7 @@ import json
 import re
 
 from lab import Faults, Json, Lab, write
-from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers
+from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers, split_faults, syncing
 from scripted_api import Call, Script, ScriptedApi
 from switches import STUB, Switch, switch_faults
 
@@ -71,7 +71,7 @@ def history(lab: Lab) -> Faults:
     """A session is resumed, forked and compacted; another runs in code mode."""
     scripts = history_scripts(40_000, 30_000, Call("bash", {"command": "cat notes.txt", "description": "Read"}))
     scripts["code"] = [[Call("execute", {"code": CODE})], "Done."]
-    api = ScriptedApi(lab.wire, scripts, side)
+    api = ScriptedApi(lab.wire, scripts, syncing(lab, side))
     configure(lab, api)
     session = ask(lab, "main")
     ask(lab, "resumed", "--session", session)
@@ -81,7 +81,8 @@ def history(lab: Lab) -> Faults:
     configure(lab, api)
     lab.env["OPENCODE_EXPERIMENTAL_CODE_MODE"] = "true"
     ask(lab, "code")
-    return judge(lab, api)
+    yield from judge(lab, api)
+    yield from split_faults(lab)
 
 
 def switches(lab: Lab) -> Faults:

@@ -1,8 +1,9 @@
 """What the scenarios of Codex, Gemini CLI, OpenCode and Copilot CLI share: servers, scripts and the judge."""
 
 from collections import Counter
+from collections.abc import Callable
 
-from lab import SERVERS, Faults, Lab, compare, complaints, read_lines, tool_safe
+from lab import SERVERS, Faults, Json, Lab, compare, complaints, read_lines, tool_safe
 from scripted_api import Call, Script, ScriptedApi
 
 ODD = "my_odd-srv.v2"  # Each client respells this name in its own way.
@@ -44,6 +45,22 @@ def servers(lab: Lab) -> dict[str, list[str]]:
     commands = {"everything": ["mcp-server-everything"], "memory": ["mcp-server-memory"], "broken": ["false"]}
     commands |= dict.fromkeys((ODD, "docs", "idle", "off"), stub)
     return {name: [*SERVERS, "tap", name, str(lab.folder / "mcp.jsonl"), *it] for name, it in commands.items()}
+
+
+def syncing(lab: Lab, side: Callable[[Json], str | None]) -> Callable[[Json], str | None]:
+    """Syncs at every request, so that the history is put together while the client writes it."""
+
+    def answer(request: Json) -> str | None:
+        lab.run(lab.product, "sync", check=True)
+        return side(request)
+
+    return answer
+
+
+def split_faults(lab: Lab) -> Faults:
+    for sql in ("SELECT * FROM tool_calls ORDER BY id", "SELECT * FROM responses ORDER BY responded_at"):
+        if lab.answer("query", sql)["rows"] != lab.answer("query", sql, "--db", str(lab.tmp / "whole.db"))["rows"]:
+            yield f"one sync of it all gives other rows for {sql}"
 
 
 def bill_faults(lab: Lab, api: ScriptedApi) -> Faults:
