@@ -240,7 +240,7 @@ pub fn split<'a>(name: &'a str, known: &BTreeSet<String>) -> Option<(&'a str, &'
             .map(|(at, _)| at)
             .filter(|&at| at > 0)
     };
-    let cut = cuts().filter(|&at| known.contains(&rest[..at])).last();
+    let cut = cuts().rfind(|&at| known.contains(&rest[..at]));
     let Some(cut) = cut.or_else(|| cuts().next()) else {
         return Some((rest, ""));
     };
