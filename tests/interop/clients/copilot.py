@@ -3,8 +3,9 @@
 import json
 
 from lab import Faults, Json, Lab, write
-from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers
+from scripted import CHILD_CALL, CHILD_PROMPT, EVERY_KIND_OF_CALL, history_scripts, judge, servers, split_faults, syncing
 from scripted_api import Call, Script, ScriptedApi, items
+from switches import STUB, Switch, switch_faults
 
 SESSION = ("--session-id", "11111111-2222-4333-8444-555555555555")
 
@@ -57,7 +58,7 @@ def tour(lab: Lab) -> Faults:
 def history(lab: Lab) -> Faults:
     """A session is resumed, forked in a terminal and compacted."""
     scripts = history_scripts(9000, 6000, Call("bash", {"command": "cat notes.txt", "description": "Read"}))
-    api = ScriptedApi(lab.wire, scripts, side)
+    api = ScriptedApi(lab.wire, scripts, syncing(lab, side))
     configure(lab, api)
     ask(lab, "[[main]] Go.", *SESSION)
     ask(lab, "[[resumed]] Go.", *SESSION)
@@ -71,7 +72,28 @@ def history(lab: Lab) -> Faults:
         terminal.wait_for("Forked this session")  # Back in the parent.
     ask(lab, "/compact", *SESSION)
     ask(lab, "[[compacted]] Go.", *SESSION)
-    return judge(lab, api)
+    yield from judge(lab, api)
+    yield from split_faults(lab)
 
 
-SCENARIOS = [history, tour]
+def switches(lab: Lab) -> Faults:
+    """For all projects and for one, in settings with comments, and for a plugin's and a project's servers."""
+    api = ScriptedApi(lab.wire, {}, side)
+    configure(lab, api)
+    write(lab.home / "kit/plugin.json", {"name": "kit", "version": "1.0.0"})
+    write(lab.home / "kit/.mcp.json", {"mcpServers": {"kitweb": STUB}})
+    lab.run("copilot", "plugin", "install", lab.home / "kit", check=True)
+    write(lab.project / ".mcp.json", {"mcpServers": {"shared": STUB}})
+    for file in (lab.home / ".copilot/settings.json", lab.home / ".copilot/mcp-config.json"):
+        write(file, "// Mine.\n" + file.read_text())
+    wanted = [
+        Switch("unusedMcpServer:idle", "idle"),
+        Switch("unusedMcpServer:memory", "memory", in_project=True),
+        Switch("unusedMcpServer:kitweb", "kitweb"),
+        Switch("unusedTool:mcp__my_odd-srv_v2__rpc.error", "myoddsrvv2rpcerror"),
+        Switch("unusedTool:mcp__shared__spare", "sharedspare"),
+    ]
+    return switch_faults(lab, api, lambda: ask(lab, "Hello.", "--trust-folder"), wanted)
+
+
+SCENARIOS = [history, switches, tour]
