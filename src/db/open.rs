@@ -55,7 +55,7 @@ impl Writable {
         // Checked before the lock file is made, so that nothing appears beside a stranger's file.
         let existing = path.exists().then(|| checked(path, patience)).transpose()?;
         let path = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let lock = lock(&with_suffix(&path, ".lock"), patience)?;
+        let lock = lock(&path, patience)?;
         let draft = (!path.exists()).then(|| with_suffix(&path, ".new"));
         let conn = match (&draft, existing) {
             (Some(draft), _) => new_draft(draft)?,
@@ -154,10 +154,11 @@ impl Drop for Writable {
     }
 }
 
-fn lock(path: &Path, patience: Duration) -> Result<File> {
-    let lock = files::create_private(path)
-        .and_then(|()| File::options().write(true).open(path))
-        .with_context(|| needs_writable(path))?;
+fn lock(db: &Path, patience: Duration) -> Result<File> {
+    let path = with_suffix(db, ".lock");
+    let lock = files::create_private(&path)
+        .and_then(|()| File::options().write(true).open(&path))
+        .with_context(|| needs_writable(db))?;
     let deadline = Instant::now() + patience;
     loop {
         match lock.try_lock() {

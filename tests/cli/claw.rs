@@ -30,8 +30,8 @@ fn turn(call_id: &str, output: u64) -> Vec<Value> {
 /// Each response's session, second and output tokens, in the order of its thread.
 fn responses(home: &Home) -> Vec<(String, u32, u64)> {
     let rows = home.query(
-        "SELECT s.name, r.at / 1000 % 3600 AS second, r.output FROM response_rows r
-         JOIN threads t ON t.id = r.thread JOIN session_rows s ON s.id = t.session ORDER BY s.name, r.position",
+        "SELECT s.session_id AS name, r.at / 1000 % 3600 AS second, r.output FROM response_rows r
+         JOIN threads t ON t.id = r.thread JOIN session_rows s ON s.id = t.session ORDER BY name, r.position",
     );
     let row = |row: &Value| {
         serde_json::from_value(json!([row["name"], row["second"], row["output"]])).unwrap()
@@ -123,7 +123,7 @@ fn rotation_and_compaction_neither_lose_nor_repeat_in_any_order() {
             expected.map(|(second, output)| (id(0), second, output))
         );
         assert_eq!(
-            home.query("SELECT output FROM response_rows WHERE changes & 1"),
+            home.query("SELECT output FROM response_rows WHERE after_compaction"),
             json!([{"output": 5}])
         );
         assert_eq!(home.server("gh")["calls"], 3);

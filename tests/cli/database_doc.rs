@@ -58,7 +58,7 @@ fn every_column_has_a_comment() {
     let mut select = conn
         .prepare(
             "SELECT s.name, s.sql, c.name FROM sqlite_schema s, pragma_table_info(s.name) c
-             WHERE s.type IN ('table', 'view') AND s.sql NOT LIKE '%.*,%'",
+             WHERE s.type IN ('table', 'view') AND s.name <> 'sqlite_sequence' AND s.sql NOT LIKE '%.*,%'",
         )
         .unwrap();
     let columns = select

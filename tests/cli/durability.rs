@@ -114,7 +114,7 @@ fn a_parser_upgrade_rereads_what_still_exists() {
     home.run(&["sync"]);
     fs::remove_file(gone).unwrap();
     // Both hashes hold the parser's version, so under a new one neither matches.
-    let older = "UPDATE sync_state SET stamp = 1; UPDATE resume_points SET fingerprint = 1";
+    let older = "UPDATE sync_state SET stamp = 1; UPDATE cursors SET fingerprint = 1";
     Connection::open(home.db())
         .unwrap()
         .execute_batch(older)

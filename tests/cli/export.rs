@@ -87,7 +87,12 @@ fn partitions_are_private_utc_days_with_every_column_of_the_views() {
             .unwrap()
             .keys()
         {
-            assert!(exported.contains_key(column), "{table} lacks {column}");
+            let names_a_folder = ["day", "machine"].contains(&column.as_str());
+            assert_eq!(
+                exported.contains_key(column),
+                !names_a_folder,
+                "{table}.{column}"
+            );
         }
     }
     assert_eq!(rows(&home, "calls")[0]["target"], r#""/code/app/plan.md""#);

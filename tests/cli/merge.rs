@@ -99,7 +99,7 @@ fn machines_are_picked_by_name_and_an_unknown_one_is_an_error() {
             "{error}"
         );
     }
-    let local = ada.query("SELECT name FROM session_rows WHERE is_local");
+    let local = ada.query("SELECT session_id AS name FROM session_rows WHERE is_local");
     assert_eq!(local, json!([{"name": "s1"}]));
 }
 

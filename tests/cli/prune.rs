@@ -44,10 +44,7 @@ fn pruned_rows_stay_away_and_later_ones_arrive() {
         home.query("SELECT id FROM tool_calls ORDER BY id"),
         json!([{"id": "later"}, {"id": "new"}])
     );
-    assert_eq!(
-        home.query("SELECT sum(length(slots)) / 24 AS keys FROM call_keys"),
-        json!([{"keys": 2}])
-    );
+    assert_eq!(home.json(&["status"])["is_key_index_complete"], true);
 }
 
 #[test]

@@ -157,6 +157,10 @@ proptest! {
         let text = String::from_utf8_lossy(&bytes);
         let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
         let is_object = text.trim_start().starts_with('{') && is_json;
-        prop_assert_eq!(parsed(&bytes).is_ok(), is_object);
+        let read = parsed(&bytes);
+        if read == Err(Unreadable::BadTime) {
+            prop_assert!(!text.contains("2026-10-02T10:00:00.000Z"));
+        }
+        prop_assert_eq!(matches!(read, Ok(_) | Err(Unreadable::BadTime)), is_object);
     }
 }

@@ -47,6 +47,7 @@ const RECORD: &[Column] = &[
     ("session_id", Text, "s.session_id"),
     ("agent_id", Text, "nullif(t.agent, '')"),
     ("project", Private, "s.project"),
+    ("parser_version", Integer, "r.parser_version"),
 ];
 
 macro_rules! with_session {
@@ -85,6 +86,8 @@ pub const TABLES: [Table; 4] = [
                 Private,
                 "(SELECT name FROM names WHERE id = r.target)",
             ),
+            ("error_kind", Text, "r.error_kind"),
+            ("statement", Integer, "r.statement"),
         ],
         from: with_session!("call_facts r CROSS JOIN names n ON n.id = r.tool"),
         order: "r.key",
@@ -94,11 +97,7 @@ pub const TABLES: [Table; 4] = [
         time: ("responded_at", Time, "r.at"),
         shared: RECORD,
         own: &[
-            (
-                "model",
-                Text,
-                "(SELECT name FROM models WHERE id = r.model)",
-            ),
+            ("model", Text, "n.name"),
             ("is_advisor", Flag, "r.kind IS 'advisor'"),
             ("is_fast", Flag, "r.tier IS 'fast'"),
             ("input_tokens", Integer, "r.input"),
@@ -116,8 +115,16 @@ pub const TABLES: [Table; 4] = [
             ),
             ("web_searches", Integer, "r.web_searches"),
             ("cost_usd", Real, "r.cost / 1e9"),
+            (
+                "is_client_cost",
+                Flag,
+                "r.cost IS NOT NULL AND n.priced_as IS NULL",
+            ),
+            ("kind", Text, "ifnull(r.kind, 'turn')"),
+            ("tier", Text, "ifnull(r.tier, 'standard')"),
+            ("statement", Integer, "r.statement"),
         ],
-        from: with_session!("response_facts r"),
+        from: with_session!("response_facts r CROSS JOIN models n ON n.id = r.model"),
         order: "r.key",
     },
     Table {
