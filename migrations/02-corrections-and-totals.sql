@@ -6,11 +6,11 @@ DROP INDEX sync_state_troubled;
 DROP INDEX threads_by_time;
 DROP INDEX mcp_calls;
 DROP INDEX unpriced_responses;
-DROP TABLE resume_points;
 DROP TABLE prices;
 DROP TABLE call_keys;
 DROP TABLE response_keys;
 DROP TABLE note_keys;
+ALTER TABLE resume_points RENAME TO old_resume_points;
 ALTER TABLE sync_state RENAME TO old_sync_state;
 ALTER TABLE prune_markers RENAME TO old_prune_markers;
 ALTER TABLE names RENAME TO old_names;
@@ -54,7 +54,7 @@ CREATE TABLE cursors (
 
 CREATE TABLE readings (
     thread         INTEGER NOT NULL, -- threads.id
-    parser_version INTEGER NOT NULL, -- has read this stretch of it; an older parser's rows there are void
+    parser_version INTEGER NOT NULL, -- has read this span of it; an older parser's rows there are void
     first_at       INTEGER NOT NULL, -- time of the first record read
     last_at        INTEGER NOT NULL, -- time of the last
     PRIMARY KEY (thread, parser_version, first_at)
@@ -336,7 +336,8 @@ CREATE TABLE checkpoints (
 -- number is the old one plus that client's offset. Labels keep theirs.
 
 CREATE TEMP TABLE name_offsets AS
-SELECT client, (SELECT max(id) FROM old_names) * row_number() OVER (ORDER BY client) AS by
+SELECT client, (SELECT max(id) FROM (SELECT id FROM old_names UNION ALL SELECT max(tool) FROM old_call_rows))
+    * row_number() OVER (ORDER BY client) AS by
 FROM (SELECT client FROM old_session_rows UNION SELECT client FROM old_config_rows);
 
 CREATE TEMP TABLE thread_offsets (thread INTEGER PRIMARY KEY, by INTEGER);

@@ -1,4 +1,4 @@
--- Every view. They hold no data, so they are made again whenever this file changes.
+-- Every view and trigger. They hold no data, so they are made again whenever this file changes.
 -- The first six are this program's own, and may change. The others are documented, and stay.
 
 CREATE VIEW thread_facts AS SELECT
@@ -179,3 +179,29 @@ CREATE VIEW configured_servers AS SELECT
     iif(c.state = 'disabled', 'disabled', 'enabled') AS state,                -- what the entry says
     c.file                                                                    -- the file that says it
 FROM config_rows c JOIN names n ON n.id = c.server JOIN machines m ON m.id = c.machine;
+
+-- After a DELETE by another program, the totals are worked out again from the rows that are left.
+
+CREATE TRIGGER machines_deleted AFTER DELETE ON machines
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER names_deleted AFTER DELETE ON names
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER models_deleted AFTER DELETE ON models
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER session_rows_deleted AFTER DELETE ON session_rows
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER threads_deleted AFTER DELETE ON threads
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER call_rows_deleted AFTER DELETE ON call_rows
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER response_rows_deleted AFTER DELETE ON response_rows
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER attachment_rows_deleted AFTER DELETE ON attachment_rows
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;

@@ -3,7 +3,6 @@
 use std::{
     fs::{self, File},
     io::{self, ErrorKind, Read},
-    os::unix::fs::{MetadataExt, fchown},
     path::{Path, PathBuf},
 };
 use tempfile::NamedTempFile;
@@ -42,8 +41,25 @@ impl Draft {
     /// Only its owner can read it. A link to the file stays, and leads to the new content.
     pub fn new(path: &Path) -> io::Result<Self> {
         let target = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let file = NamedTempFile::new_in(target.with_file_name(""))?;
+        let file = NamedTempFile::with_prefix_in(Self::prefix(&target), target.with_file_name(""))?;
         Ok(Self { file, target })
+    }
+
+    /// What writers of `path` have left beside it when they were killed.
+    pub fn leftovers(path: &Path) -> Vec<PathBuf> {
+        let entries = fs::read_dir(path.with_file_name(""))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let prefix = Self::prefix(path);
+        let drafts =
+            entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix));
+        drafts.map(|entry| entry.path()).collect()
+    }
+
+    fn prefix(path: &Path) -> String {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        format!(".tmp{:08x}", xxhash_rust::xxh3::xxh3_64(name) as u32)
     }
 
     /// Takes over the mode and owner of the file that it replaces, if there is one.
@@ -51,6 +67,7 @@ impl Draft {
         if let Ok(existing) = self.target.metadata() {
             #[cfg(unix)]
             {
+                use std::os::unix::fs::{MetadataExt, fchown};
                 // Only root may give a file away.
                 _ = fchown(&self.file, Some(existing.uid()), Some(existing.gid()));
             }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage backup usage-backup.db")]
 pub struct Args {
-    /// The copy; it must not exist yet
+    /// The copy: a new file, or an earlier backup of this database
     file: PathBuf,
 }
 

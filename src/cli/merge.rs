@@ -9,6 +9,9 @@ pub struct Args {
     /// The other databases, or their backups
     #[arg(required = true, value_name = "OTHER.db")]
     others: Vec<PathBuf>,
+    /// Take what can still be read from corrupt databases. Name this one itself to repair it
+    #[arg(long)]
+    salvage: bool,
 }
 
 impl Args {
@@ -19,7 +22,8 @@ impl Args {
             .iter()
             .map(|other| app.settings.env.absolute(other))
             .collect::<anyhow::Result<Vec<_>>>()?;
-        let merged = progress::shown(|progress| merge(&app.settings, &others, progress))?;
+        let merged =
+            progress::shown(|progress| merge(&app.settings, &others, self.salvage, progress))?;
         app.print(&merged, Vec::new())
     }
 }

@@ -1,5 +1,9 @@
 use super::App;
-use crate::{db::prune::prune, sync::sync, time::Bound};
+use crate::{
+    db::prune::{explain_not_done, prune},
+    sync::sync,
+    time::Bound,
+};
 use std::path::PathBuf;
 
 /// Forget old history, or a project's; a dry run unless --write
@@ -35,7 +39,7 @@ impl Args {
                 })
             };
             // The marker also covers what no sync has read yet, so that must be counted too.
-            let warnings = sync(db)?;
+            let warnings = sync(db).map_err(explain_not_done)?;
             let pruned = prune(db, &app.settings, project, before, self.write)?;
             if self.write {
                 // A prune drops every cursor, and the next answer should not have to wait for that.

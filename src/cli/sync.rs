@@ -5,7 +5,7 @@ use crate::sync::sync;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage sync")]
 pub struct Args {
-    /// Read every transcript again from its start, and work out all totals again. No history is removed
+    /// Read every transcript again, and take its figures even where they are lower. No history is removed
     #[arg(long)]
     full: bool,
 }

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, Result};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Counts {
     pub sessions: u64,
     pub calls: u64,

@@ -17,7 +17,11 @@ impl std::fmt::Display for Busy {
 impl Busy {
     /// Also true where another program has locked the database.
     pub fn caused(error: &anyhow::Error) -> bool {
-        error.is::<Self>() || sqlite_code(error) == Some(ErrorCode::DatabaseBusy)
+        error.is::<Self>()
+            || matches!(
+                sqlite_code(error),
+                Some(ErrorCode::DatabaseBusy | ErrorCode::FileLockingProtocolFailed)
+            )
     }
 }
 
@@ -43,6 +47,20 @@ pub fn is_unwritable(error: &anyhow::Error) -> bool {
 
 /// Puts SQLite's errors in terms of the file at `path` and what to do about it.
 pub fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
+    explain_with(error, path, &format!("{0} --db {0}", quoted(path)))
+}
+
+/// As `explain`, for a database that is being merged.
+pub fn explain_other(error: anyhow::Error, path: &Path) -> anyhow::Error {
+    explain_with(error, path, &quoted(path))
+}
+
+fn quoted(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    shlex::try_quote(&path).unwrap_or_default().into_owned()
+}
+
+fn explain_with(error: anyhow::Error, path: &Path, salvage_args: &str) -> anyhow::Error {
     let path = path.display();
     match sqlite_code(&error) {
         Some(ErrorCode::NotADatabase) => {
@@ -51,7 +69,7 @@ pub fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
             )
         }
         Some(ErrorCode::DatabaseCorrupt) => anyhow!(
-            "{path} is corrupt and was left untouched; restore a backup, or salvage it with sqlite3's .recover"
+            "{path} is corrupt and was left untouched; restore a backup, or keep what can be read with `mcp-usage merge --salvage {salvage_args}`"
         ),
         Some(ErrorCode::DatabaseBusy) => {
             anyhow!("another program has locked {path}; close it and try again")

@@ -7,8 +7,12 @@ use std::path::Path;
 /// its last commits, but never corrupts it, and the next sync reads those lines again. It needs
 /// memory that all users of the file share, so it does not work over a network.
 pub fn choose(conn: &Connection, path: &Path) -> Result<()> {
+    set(conn, is_on_network(path))
+}
+
+fn set(conn: &Connection, is_on_network: bool) -> Result<()> {
     // Only macOS heeds `fullfsync`, and only with it does a write there reach the disk itself.
-    conn.execute_batch(match is_on_network(path) {
+    conn.execute_batch(match is_on_network {
         true => "PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON",
         false => "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON",
     })
@@ -46,4 +50,23 @@ fn is_on_network(path: &Path) -> bool {
 fn is_on_network(path: &Path) -> bool {
     path.canonicalize()
         .is_ok_and(|real| real.to_string_lossy().starts_with(r"\\?\UNC\"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_database_changes_its_journal_when_it_moves_to_a_network_and_back() {
+        let folder = tempfile::tempdir().unwrap();
+        for (is_on_network, journal, synchronous) in
+            [(false, "wal", 1), (true, "delete", 3), (false, "wal", 1)]
+        {
+            let conn = Connection::open(folder.path().join("usage.db")).unwrap();
+            set(&conn, is_on_network).unwrap();
+            let sql = "SELECT * FROM pragma_journal_mode, pragma_synchronous";
+            let found: (String, i64) = conn.query_row(sql, [], |row| row.try_into()).unwrap();
+            assert_eq!(found, (journal.to_owned(), synchronous));
+        }
+    }
 }

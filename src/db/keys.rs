@@ -4,7 +4,7 @@
 //! outgrew the caches. Here they are sorted first and stored many to a row. The index is only a
 //! cache: `Store::rebuild` makes it again from the rows.
 
-use super::records::{Stored, for_each_kind};
+use super::records::{RowId, Stored, for_each_kind};
 use crate::model::Key;
 use rusqlite::{Connection, OptionalExtension, Params, Result};
 
@@ -12,19 +12,7 @@ const ENTRY_BYTES: usize = 18;
 /// Small enough that adding a single key is cheap, and that several blocks fill a page well.
 const MAX_PER_BLOCK: usize = 112;
 
-/// A row's primary key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct RowId {
-    pub thread: i64,
-    pub position: i64,
-    pub key: Key,
-}
-
 impl RowId {
-    pub fn params(self) -> (i64, i64, Key) {
-        (self.thread, self.position, self.key)
-    }
-
     fn from_bytes(bytes: &[u8; ENTRY_BYTES]) -> Self {
         let number = |part: &[u8]| {
             let mut wide = [0; 8];
@@ -47,7 +35,7 @@ impl RowId {
     }
 }
 
-/// Whether the index has as many keys as there are rows. A `DELETE` by hand upsets that.
+/// Whether the index has as many keys as there are rows. Without that, copies may count twice.
 pub fn is_complete(conn: &Connection) -> Result<bool> {
     let mut is_complete = true;
     for_each_kind!(R => {
@@ -75,14 +63,32 @@ pub(super) fn delete_rows<R: Stored>(
     Ok(keys)
 }
 
-/// Those of `keys`, which are in order, that have no row.
+/// The rows of those `keys` that have one. Both are in order of key.
+pub(super) fn locate<R: Stored>(conn: &Connection, keys: &[Key]) -> Result<Vec<RowId>> {
+    let mut found = Vec::new();
+    update(
+        conn,
+        R::KEYS,
+        keys,
+        |key| *key,
+        |block, keys| {
+            found.extend(
+                block
+                    .iter()
+                    .filter(|row| keys.binary_search(&row.key).is_ok()),
+            );
+        },
+    )?;
+    Ok(found)
+}
+
+/// Those of `keys` that have no row, in order.
 pub(super) fn absent(conn: &Connection, mut keys: Vec<Key>) -> Result<Vec<Key>> {
+    keys.sort_unstable();
+    keys.dedup();
     for_each_kind!(R => {
-        let mut absent = Vec::new();
-        update(conn, R::KEYS, &keys, |key| *key, |block, keys| {
-            absent.extend(keys.iter().filter(|key| block.binary_search_by_key(*key, |row| row.key).is_err()));
-        })?;
-        keys = absent;
+        let found = locate::<R>(conn, &keys)?;
+        keys.retain(|key| found.binary_search_by_key(key, |row| row.key).is_err());
     });
     Ok(keys)
 }

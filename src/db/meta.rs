@@ -5,6 +5,11 @@ use rusqlite::{Connection, OptionalExtension, Result, ToSql, types::FromSql};
 
 /// This database's machine, in `machines`.
 pub const MACHINE_ID: &str = "machine_id";
+/// Those that it had before it was copied to another computer, with spaces between them.
+pub const FORMER_MACHINE_IDS: &str = "former_machine_ids";
+/// Hashes of the file's identity and of the computer's, as of the last sync.
+pub const FILE_IDENTITY: &str = "file_identity";
+pub const HOST_IDENTITY: &str = "host_identity";
 /// The key of content hashes.
 pub const HASH_KEY: &str = "hash_key";
 /// Rises with each commit that changes anything, so that two readers can tell they see the same.
@@ -16,6 +21,8 @@ pub const PRICING: &str = "pricing";
 pub const VIEWS: &str = "views";
 /// Present while the file may still hold what a prune or an upgrade removed.
 pub const NEEDS_VACUUM: &str = "needs_vacuum";
+/// Present while costs and totals are not those of the rows. The triggers in `views.sql` set it too.
+pub const NEEDS_REBUILD: &str = "needs_rebuild";
 /// The client that is the soonest to delete its transcripts, by its label, and after how many days.
 pub const RETENTION_CLIENT: &str = "retention_client";
 pub const RETENTION_DAYS: &str = "retention_days";
@@ -55,4 +62,13 @@ pub fn overdue_since(conn: &Connection, now: Time) -> Result<Option<Time>> {
 pub fn machine_id(conn: &Connection) -> anyhow::Result<String> {
     let id = get(conn, MACHINE_ID)?;
     anyhow::Context::context(id, "the database has no machine id; restore a backup")
+}
+
+/// Draws the machine's id and the key of content hashes, where they are missing.
+pub(super) fn draw_identity(conn: &Connection) -> anyhow::Result<()> {
+    let random = || getrandom::u64().map_err(anyhow::Error::msg);
+    let insert = "INSERT OR IGNORE INTO meta (key, value) VALUES (?1, ?2), (?3, ?4)";
+    let id = format!("{:016x}", random()?);
+    conn.execute(insert, (MACHINE_ID, id, HASH_KEY, random()? as i64))?;
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod backup;
 mod config;
+mod connection;
 mod convert;
 mod costs;
 mod counts;
@@ -11,46 +12,39 @@ pub mod export;
 mod journal;
 pub mod keys;
 pub mod machines;
+mod markers;
 pub mod merge;
 pub mod meta;
 mod migrate;
 pub mod models;
 mod names;
-mod open;
+mod progress;
 pub mod prune;
+mod readable;
 mod readings;
 mod records;
+mod repair;
 pub mod row;
+mod salvage;
 mod sessions;
+mod snapshot;
 mod store;
 pub mod sync_state;
 mod threads;
+mod writable;
 mod writer;
 
 pub use backup::{BackedUp, backup};
 pub use config::store_config;
+pub use connection::check_integrity;
 pub use costs::requests;
 pub use counts::Counts;
 pub use errors::{Busy, explain, is_unwritable};
-pub use open::{Writable, check_integrity, open_empty, open_for_reading};
-pub use sessions::local_projects;
-pub use writer::{Origin, Writer};
-
-/// What a long job counts as it goes.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Task {
-    /// Bytes of transcripts.
-    Sync,
-    /// Sessions.
-    Merge,
-    /// Threads.
-    Upgrade,
-}
-
-/// Told how much of a task is done, and how much there is in all.
-pub type Progress<'a> = &'a (dyn Fn(Task, u64, u64) + Sync);
-
-pub const SILENT: Progress = &|_, _, _| {};
+pub use progress::{Progress, SILENT, Task};
+pub use readable::{open_empty, open_for_reading};
+pub use sessions::{Origin, local_projects};
+pub use writable::Writable;
+pub use writer::Writer;
 
 /// SQL for "the path `inner` is `outer` or lies below it".
 pub fn is_within(inner: &str, outer: &str) -> String {

@@ -1,10 +1,70 @@
 //! Lets a newer parser's reading replace an older one's, also where a record's key has changed.
 
-use super::{keys, records::for_each_kind, threads};
-use crate::model::Reading;
-use rusqlite::{Connection, Result};
+use super::{
+    keys,
+    records::{RowId, Stored, for_each_kind},
+    threads,
+};
+use crate::{
+    clients,
+    model::{Call, Key, Reading, Response},
+    time::Time,
+};
+use rusqlite::{Connection, OptionalExtension, Result};
+
+/// Where an older parser's row has the time of no line that was read, its line is gone from the
+/// transcript. The reading is stored in pieces around such rows, so that they stay.
+pub fn store_around_lost_lines(
+    conn: &Connection,
+    thread: i64,
+    reading: &Reading,
+    was_read: impl Fn(Time) -> bool,
+) -> Result<()> {
+    let has_older = "SELECT 1 FROM threads WHERE id = ?1 AND oldest_parser < ?2";
+    let mut rest = reading.clone();
+    if !conn
+        .prepare_cached(has_older)?
+        .exists((thread, rest.parser_version))?
+    {
+        return store(conn, thread, reading);
+    }
+    if rest.continues {
+        let end = "SELECT last_at FROM readings WHERE thread = ?1 AND parser_version = ?2 AND first_at <= ?3 ORDER BY first_at DESC";
+        let end = conn
+            .prepare_cached(end)?
+            .query_row((thread, rest.parser_version, rest.first_at), |row| {
+                row.get(0)
+            })
+            .optional()?;
+        rest.first_at = rest.first_at.min(end.unwrap_or(Time::MAX));
+    }
+    let mut older = conn.prepare_cached(
+        "SELECT at FROM call_rows WHERE thread = ?1 AND parser_version < ?2 AND at BETWEEN ?3 AND ?4
+         UNION SELECT at FROM response_rows WHERE thread = ?1 AND parser_version < ?2 AND at BETWEEN ?3 AND ?4
+         UNION SELECT at FROM attachment_rows WHERE thread = ?1 AND parser_version < ?2 AND at BETWEEN ?3 AND ?4 ORDER BY at",
+    )?;
+    let span = (thread, rest.parser_version, rest.first_at, rest.last_at);
+    let older: Vec<Time> = older
+        .query_map(span, |row| row.get(0))?
+        .collect::<Result<_>>()?;
+    for lost in older.into_iter().filter(|&at| !was_read(at)) {
+        store(
+            conn,
+            thread,
+            &Reading {
+                last_at: lost.plus_ms(-1),
+                ..rest.clone()
+            },
+        )?;
+        (rest.first_at, rest.continues) = (lost.plus_ms(1), false);
+    }
+    store(conn, thread, &rest)
+}
 
 pub fn store(conn: &Connection, thread: i64, reading: &Reading) -> Result<()> {
+    if reading.first_at > reading.last_at {
+        return Ok(());
+    }
     let values = (
         thread,
         reading.parser_version,
@@ -59,4 +119,73 @@ pub fn remove_void(conn: &Connection, thread: i64) -> Result<bool> {
         WHERE id = ?1";
     conn.prepare_cached(oldest)?.execute([thread])?;
     Ok(removed > 0)
+}
+
+/// Removes the copies in `forks` whose original another parser stored under another key. That
+/// happens where the parent's transcript is gone, so they can be told only by their figures.
+/// Returns the threads that lost some.
+pub fn remove_rekeyed_copies(conn: &Connection, forks: &[i64]) -> Result<Vec<i64>> {
+    if forks.is_empty() || !has_older_rows(conn)? {
+        return Ok(Vec::new());
+    }
+    let forks = format!("{forks:?}");
+    let mut changed =
+        remove_alike::<Call>(conn, &forks, "call_id, tool, input_chars, result_chars")?;
+    changed.extend(remove_alike::<Response>(
+        conn,
+        &forks,
+        "input, output, cache_read, cache_write_5m, cache_write_1h",
+    )?);
+    Ok(changed)
+}
+
+fn has_older_rows(conn: &Connection) -> Result<bool> {
+    let mut select = conn.prepare_cached(
+        "SELECT 1 FROM threads t CROSS JOIN session_rows s ON s.id = t.session WHERE client = ?1 AND oldest_parser < ?2",
+    )?;
+    for info in clients::ALL.map(|client| client.info()) {
+        if select.exists((&info.id, info.parser_version))? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn remove_alike<R: Stored>(conn: &Connection, forks: &str, figures: &str) -> Result<Vec<i64>> {
+    let (table, copies) = (
+        R::TABLE,
+        "inherited AND thread IN (SELECT value FROM json_each(?1))",
+    );
+    // Most copies have been merged with their originals, which spares the scan below.
+    if !conn
+        .prepare(&format!("SELECT 1 FROM {table} WHERE {copies}"))?
+        .exists([forks])?
+    {
+        return Ok(Vec::new());
+    }
+    let mut select = conn.prepare(&format!(
+        "WITH c AS MATERIALIZED (SELECT * FROM {table} WHERE {copies})
+         SELECT DISTINCT c.thread, c.position, c.key FROM {table} o CROSS JOIN c USING ({figures})
+         WHERE o.thread <> c.thread
+           AND (o.parser_version < c.parser_version OR o.parser_version > c.parser_version AND NOT o.inherited)
+           AND (SELECT count(DISTINCT client) FROM thread_facts WHERE thread IN (o.thread, c.thread)) = 1"
+    ))?;
+    let rows: Vec<(i64, i64, Key)> = select
+        .query_map([forks], |row| row.try_into())?
+        .collect::<Result<_>>()?;
+    for &row in &rows {
+        keys::delete_rows::<R>(conn, RowId::MATCHES, row)?;
+    }
+    Ok(rows.into_iter().map(|(thread, ..)| thread).collect())
+}
+
+/// Whether a reading has replaced a row that the database no longer has, such as an exported one.
+#[cfg(feature = "parquet")]
+pub fn is_void(conn: &Connection, place: &crate::model::Place) -> Result<bool> {
+    let thread = &place.thread;
+    conn.prepare_cached(
+        "SELECT 1 FROM session_rows s CROSS JOIN threads t ON t.session = s.id CROSS JOIN readings r ON r.thread = t.id
+         WHERE session_id = ?1 AND client = ?2 AND agent = ?3 AND ?4 BETWEEN r.first_at AND r.last_at AND parser_version > ?5 - ?6",
+    )?
+    .exists((&thread.session, &thread.client, &thread.agent, place.at, place.parser_version, place.inherited))
 }

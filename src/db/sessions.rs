@@ -1,7 +1,6 @@
 //! The rows of sessions.
 
 use super::{
-    Origin,
     models::Models,
     row::{self, Row, row, sql},
 };
@@ -10,6 +9,14 @@ use crate::{
     time::Time,
 };
 use rusqlite::{Connection, Result};
+
+/// Whose history the events are.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    pub machine: &'a str,
+    /// Whether they come from this machine's own transcripts.
+    pub is_local: bool,
+}
 
 row! {
     pub struct SessionRow {

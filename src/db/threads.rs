@@ -9,6 +9,17 @@ use foldhash::HashMap;
 use rusqlite::{Connection, OptionalExtension, Result};
 use std::{collections::BTreeMap, sync::Arc};
 
+/// The tables, besides those of records, that have rows for each thread.
+pub const OTHER_TABLES: [&str; 7] = [
+    "thread_days",
+    "contexts",
+    "tool_totals",
+    "spend",
+    "rebuilds",
+    "checkpoints",
+    "readings",
+];
+
 /// The threads that the current batch writes to, with what it adds to each.
 #[derive(Default)]
 pub struct Threads {
@@ -21,7 +32,6 @@ pub struct Threads {
 pub struct Touched {
     pub thread: Arc<Thread>,
     pub id: i64,
-    pub session: i64,
     /// Whether it had no row before this batch.
     pub is_new: bool,
     pub block: Option<ThreadBlock>,
@@ -53,6 +63,10 @@ impl Threads {
         touched.oldest_parser = touched.oldest_parser.min(place.parser_version);
         touched.days.add(place.at, place.position);
         Ok(touched)
+    }
+
+    pub fn find(&self, thread: &Thread) -> Option<&Touched> {
+        self.index.get(thread).map(|&index| &self.touched[index])
     }
 
     pub fn touched(&mut self) -> &mut [Touched] {
@@ -173,7 +187,6 @@ fn find_or_add(conn: &Connection, place: &Place) -> Result<Touched> {
     Ok(Touched {
         thread: thread.clone(),
         id,
-        session,
         is_new: stored.is_none(),
         block: None,
         first_at: place.at,
@@ -185,15 +198,7 @@ fn find_or_add(conn: &Connection, place: &Place) -> Result<Touched> {
 
 /// Removes a thread's row and all that was worked out for it. Its records must be gone already.
 pub fn remove(conn: &Connection, thread: i64) -> Result<()> {
-    for table in [
-        "thread_days",
-        "contexts",
-        "tool_totals",
-        "spend",
-        "rebuilds",
-        "checkpoints",
-        "readings",
-    ] {
+    for table in OTHER_TABLES {
         conn.prepare_cached(&format!("DELETE FROM {table} WHERE thread = ?1"))?
             .execute([thread])?;
     }

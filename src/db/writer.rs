@@ -1,26 +1,23 @@
 //! The transaction that history is written in.
 
 use super::{
-    Progress, SILENT, Writable, meta,
-    prune::Markers,
+    Origin, Progress, SILENT, Writable,
+    markers::Markers,
+    meta,
     store::{Added, Store},
 };
-use crate::{model::Events, settings::UserConfig};
+use crate::{
+    model::{Events, Key},
+    settings::UserConfig,
+};
 use anyhow::Result;
+use foldhash::HashSet;
 use rusqlite::Connection;
 use std::time::{Duration, Instant};
 
 /// A commit rewrites most blocks of `keys`, so commits grow rarer as a run goes on.
 const FIRST_COMMIT_AFTER: Duration = Duration::from_secs(2);
 const LONGEST_BETWEEN_COMMITS: Duration = Duration::from_secs(4);
-
-/// Whose history the events are.
-#[derive(Clone, Copy)]
-pub struct Origin<'a> {
-    pub machine: &'a str,
-    /// Whether they come from this machine's own transcripts.
-    pub is_local: bool,
-}
 
 /// Writes within a transaction, which rolls back unless it is committed.
 pub struct Writer<'a> {
@@ -59,6 +56,26 @@ impl<'a> Writer<'a> {
     /// Works out the key index, the costs and the totals again from the rows.
     pub fn rebuild(&mut self) -> Result<()> {
         Ok(self.store.rebuild(&self.db.conn)?)
+    }
+
+    /// From here on, notes the records whose stored figures outlast what the transcripts say.
+    pub fn note_disputes(&mut self) {
+        self.store.note_disputes();
+    }
+
+    /// The keys of those records.
+    pub fn take_disputes(&mut self) -> Result<HashSet<Key>> {
+        Ok(self.store.take_disputes(&self.db.conn)?)
+    }
+
+    /// Stores the figures of `events`, which must hold each record as all the transcripts give it.
+    pub fn correct(&mut self, events: &Events) -> Result<()> {
+        Ok(self.store.correct(&self.db.conn, events)?)
+    }
+
+    /// Has the next flush check every fork's copies, since their originals may have arrived.
+    pub(super) fn check_all_forks(&mut self) -> Result<()> {
+        Ok(self.store.check_all_forks(&self.db.conn)?)
     }
 
     /// Brings all that is derived from the rows up to date.

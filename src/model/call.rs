@@ -11,7 +11,8 @@ use strum::{EnumString, IntoStaticStr};
 pub struct Call {
     pub key: Key,
     pub place: Place,
-    /// Rises each time that the client restates the call. The latest statement stands.
+    /// Rises each time that the client restates the call. The latest statement stands, so it
+    /// must have every part that an earlier one had.
     pub statement: i64,
     pub input: Option<CallInput>,
     /// Of the parser that read the fields below; 0 while there are none.
@@ -196,6 +197,26 @@ impl Record for Call {
             }
         }
         self.statement = self.statement.max(other.statement);
+    }
+
+    fn correct(&self, stored: &Self) -> Option<Self> {
+        if self.result.is_none() || !self.place.speaks_for(&stored.place) {
+            return None;
+        }
+        // A result is measured by the next response, which a cut transcript may have lost.
+        let measured_before = stored
+            .measured_tokens
+            .filter(|_| self.result == stored.result);
+        let corrected = Self {
+            input: self.input.clone().or_else(|| stored.input.clone()),
+            result: self.result.clone(),
+            measured_tokens: self.measured_tokens.or(measured_before),
+            ..stored.clone()
+        };
+        (corrected != *stored).then(|| Self {
+            statement: stored.statement.saturating_add(1),
+            ..corrected
+        })
     }
 }
 

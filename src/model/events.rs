@@ -1,17 +1,11 @@
 //! The records of a stretch of transcript, each once.
 
-use super::{Attachment, Call, Key, Place, Response, Session, Thread};
+use super::{Attachment, Call, Key, Place, Record, Response, Session, Thread};
 use crate::time::Time;
 use std::{collections::hash_map::Entry, sync::Arc};
 
-/// Something that is stored once however often it is seen.
-pub trait Record: Clone + PartialEq {
-    fn key(&self) -> Key;
-    fn place(&self) -> &Place;
-    fn stamp(&mut self, parser_version: u32);
-    /// Takes in another copy. The order of copies makes no difference.
-    fn merge(&mut self, other: Self);
-}
+/// They take about as much memory as a record does.
+const LINE_TIMES_PER_ROW: usize = 32;
 
 #[derive(Default)]
 pub struct Events {
@@ -20,10 +14,12 @@ pub struct Events {
     pub responses: Unique<Response>,
     pub attachments: Unique<Attachment>,
     pub readings: Vec<Reading>,
+    /// The times of the lines that were read, with or without a record.
+    pub line_times: Vec<Time>,
 }
 
-/// A stretch of a thread that a parser has read without a gap. What an older parser stored there,
-/// and this one did not find again under the same key, is void.
+/// A span of a thread that a parser has read without a gap. What an older parser stored there, and
+/// this one did not find again under the same key, is void.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
     pub thread: Arc<Thread>,
@@ -37,6 +33,9 @@ pub struct Reading {
 impl Events {
     /// The thread's session, stretched to hold `at`. Every record's session must be seen so.
     pub fn session(&mut self, thread: &Thread, at: Time) -> &mut Session {
+        if self.line_times.last() != Some(&at) {
+            self.line_times.push(at);
+        }
         let is_current = |last: &Session| last.id == thread.session && last.client == thread.client;
         if !self.sessions.last().is_some_and(is_current) {
             self.sessions.push(Session::new(thread, at));
@@ -57,12 +56,7 @@ impl Events {
 
     /// Notes that these records are all that the parser finds between the first and last of each thread.
     pub fn add_readings(&mut self, continues: bool) {
-        let calls = self.calls.list.iter().map(Record::place);
-        let responses = self.responses.list.iter().map(Record::place);
-        let places: Vec<_> = calls
-            .chain(responses)
-            .chain(self.attachments.list.iter().map(Record::place))
-            .collect();
+        let places: Vec<_> = self.places().collect();
         let mut readings: foldhash::HashMap<&Thread, Reading> = foldhash::HashMap::default();
         for run in places.chunk_by(|a, b| a.thread == b.thread) {
             let Place {
@@ -85,13 +79,22 @@ impl Events {
                 );
             }
         }
-        self.readings.extend(readings.into_values());
+        let readings = Vec::from_iter(readings.into_values());
+        self.readings.extend(readings);
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        let calls = self.calls.list.iter().map(Record::place);
+        let responses = self.responses.list.iter().map(Record::place);
+        calls
+            .chain(responses)
+            .chain(self.attachments.list.iter().map(Record::place))
     }
 
     pub fn rows(&self) -> usize {
         let records =
             self.calls.list.len() + self.responses.list.len() + self.attachments.list.len();
-        records + self.sessions.len()
+        records + self.sessions.len() + self.line_times.len() / LINE_TIMES_PER_ROW
     }
 }
 
@@ -110,6 +113,15 @@ impl<R: Record> Unique<R> {
                 self.list.push(record);
             }
         }
+    }
+
+    /// Adds those of `others` that have one of `keys`.
+    pub fn add_some(&mut self, others: &Self, keys: &foldhash::HashSet<Key>) {
+        let wanted = others
+            .list
+            .iter()
+            .filter(|record| keys.contains(&record.key()));
+        wanted.for_each(|record| self.add(record.clone()));
     }
 
     pub fn as_slice(&self) -> &[R] {

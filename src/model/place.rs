@@ -77,6 +77,11 @@ impl Place {
         self.outlives(self.parser_version, other, other.parser_version)
     }
 
+    /// Whether this is a reading of the very lines that `stored` came from, by as new a parser.
+    pub fn speaks_for(&self, stored: &Self) -> bool {
+        self.thread == stored.thread && self.parser_version >= stored.parser_version
+    }
+
     /// Which copy is the original: not a fork's, then the earliest, then the smallest session id.
     pub fn seniority(&self, other: &Self) -> Ordering {
         let rank = |place: &Self| (place.inherited, place.at);
@@ -113,5 +118,52 @@ impl Place {
     /// A thread's own store beats a relayed copy, and the main line a replay.
     fn rank_in_session(&self) -> (bool, &str, i64) {
         (!self.thread.is_ordered, &self.thread.agent, self.position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Copies in each kind of thread, in two sessions, and in a fork or not.
+    fn places(sessions: &[&str], times: &[i64]) -> Vec<Place> {
+        let mut places = Vec::new();
+        for (session, &at) in sessions
+            .iter()
+            .flat_map(|session| times.iter().map(move |at| (session, at)))
+        {
+            let main = Thread::new(ClientId::default(), session.to_string(), String::new());
+            let subagent = Thread::new(ClientId::default(), session.to_string(), "a".to_owned());
+            for thread in [main.fragments("a".to_owned()), main, subagent] {
+                for (position, inherited) in [(1, false), (2, false), (1, true)] {
+                    places.push(Place::new(thread.clone(), position, Time(at), inherited));
+                }
+            }
+        }
+        places
+    }
+
+    #[test]
+    fn the_order_of_copies_makes_no_difference_within_a_session_or_at_one_time() {
+        let merged = |a: &Place, b: &Place| {
+            let mut merged = a.clone();
+            merged.merge(b.clone());
+            merged
+        };
+        let later_session = places(&["s0"], &[9]);
+        for places in [
+            places(&["s1"], &[1, 2, 3]),
+            [places(&["s1", "s2"], &[1]), later_session].concat(),
+        ] {
+            for (a, b) in places
+                .iter()
+                .flat_map(|a| places.iter().map(move |b| (a, b)))
+            {
+                assert_eq!(merged(a, b), merged(b, a));
+                for c in &places {
+                    assert_eq!(merged(&merged(a, b), c), merged(a, &merged(b, c)));
+                }
+            }
+        }
     }
 }

@@ -196,4 +196,15 @@ impl Record for Response {
             }
         }
     }
+
+    fn correct(&self, stored: &Self) -> Option<Self> {
+        let is_whole = self.unfinished_chars == 0 && self.place.speaks_for(&stored.place);
+        let differs = (self.usage, &self.model, self.logged_cost)
+            != (stored.usage, &stored.model, stored.logged_cost);
+        (is_whole && differs).then(|| Self {
+            statement: stored.statement.saturating_add(1),
+            place: stored.place.clone(),
+            ..self.clone()
+        })
+    }
 }

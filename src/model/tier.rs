@@ -23,9 +23,8 @@ use strum::{EnumString, IntoStaticStr};
 pub enum Tier {
     #[default]
     Standard,
-    /// Claude's fast mode.
     Fast,
-    /// Also how Codex logs its fast mode.
+    /// Also how some clients log their fast mode.
     Priority,
     Flex,
 }

@@ -3,11 +3,19 @@
 use crate::{
     clients::{self, Config},
     db::{self, Writer, meta, prune},
-    model::ConfigEntry,
+    files,
+    model::{ConfigEntry, Key},
     settings::Settings,
     time::{MINUTE_MS, Time},
 };
 use rusqlite::{Connection, Result};
+
+/// Differs between computers that have different names, or different installations of Linux.
+pub fn host_identity(settings: &Settings) -> Key {
+    Key::of(gethostname::gethostname().as_encoded_bytes())
+        .with(settings.machine_name())
+        .with(files::read("/etc/machine-id".as_ref()).unwrap_or_default())
+}
 
 /// Stores the machine's configured servers. Returns warnings about config files.
 pub fn record_config(
@@ -34,7 +42,9 @@ pub fn record_config(
     let was_not_read = |entry: &ConfigEntry| {
         let was_not_listed =
             config.projects_unread.contains(&entry.client) && !entry.project.is_empty();
-        config.unread.contains(&entry.file) || was_not_listed
+        config.unread.contains(&entry.file)
+            || was_not_listed
+            || clients::find(&entry.client).is_none()
     };
     let is_new_config = db::store_config(conn, machine, config.entries, was_not_read)?;
     let name = settings.machine_name();

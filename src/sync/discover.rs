@@ -16,6 +16,7 @@ use std::{
 /// `None` in a folder that the user has named, which may hold any client's stores.
 pub type Owner = Option<&'static dyn Client>;
 
+#[derive(Clone)]
 pub struct Found {
     /// With every link resolved, so that a file has one name however it is reached.
     pub path: PathBuf,

@@ -1,12 +1,22 @@
 //! Has its client read what is new in one store, and sends that to the writer in batches.
 
-use super::discover::{self, Found};
+use super::{
+    discover::{self, Found},
+    shared_writer::SharedWriter,
+};
 use crate::{
     clients::{self, Batch, Client, ContentHasher, Cursor, ReadError, Sink, Store, Unreadable},
     db::sync_state::SyncState,
     model::Events,
 };
-use std::panic::{self, AssertUnwindSafe};
+use rayon::prelude::*;
+use std::{
+    panic::{self, AssertUnwindSafe},
+    sync::Mutex,
+};
+
+/// Writing is a quarter of the work and cannot be shared, so more would only wait and take memory.
+const MAX_READERS: usize = 4;
 
 pub struct Job {
     pub file: Found,
@@ -32,7 +42,7 @@ pub struct Read {
     pub skipped: Option<(u64, Option<String>)>,
 }
 
-type Send<'a> = &'a mut dyn FnMut(Message) -> Result<(), ReadError>;
+type Outlet<'a> = &'a mut dyn FnMut(Message) -> Result<(), ReadError>;
 
 impl Message {
     pub fn rows(&self) -> usize {
@@ -57,7 +67,7 @@ impl Job {
         self,
         hasher: ContentHasher,
         buffer: &mut Vec<u8>,
-        send: Send,
+        send: Outlet,
     ) -> Result<(), ReadError> {
         let Self { file, stored } = self;
         match panic::catch_unwind(AssertUnwindSafe(|| {
@@ -71,12 +81,40 @@ impl Job {
     }
 }
 
+/// Hands each file's batches to `write` in order, one at a time.
+pub fn read_in_parallel(
+    mut jobs: Vec<Job>,
+    hasher: ContentHasher,
+    write: impl FnMut(Message) -> anyhow::Result<()> + Send,
+) -> anyhow::Result<()> {
+    // The largest are taken first, so that no long file is left to run alone at the end.
+    jobs.sort_unstable_by_key(Job::expected_bytes);
+    let readers = jobs
+        .len()
+        .min(MAX_READERS)
+        .min(rayon::current_num_threads());
+    let (jobs, writer) = (Mutex::new(jobs), SharedWriter::new(readers, write));
+    let next_job = || jobs.lock().ok()?.pop();
+    _ = (0..readers).into_par_iter().try_for_each(|_| {
+        let (mut buffer, mut queue) = (Vec::new(), writer.queue());
+        while let Some(job) = next_job() {
+            job.run(hasher, &mut buffer, &mut |message| {
+                let rows = message.rows();
+                queue.push(message, rows).map_err(|_| ReadError::Stopped)
+            })
+            .ok()?;
+        }
+        queue.flush().ok()
+    });
+    writer.finish()
+}
+
 fn read(
     file: &Found,
     stored: Option<Box<SyncState>>,
     hasher: ContentHasher,
     buffer: &mut Vec<u8>,
-    send: Send,
+    send: Outlet,
 ) -> Result<(), ReadError> {
     let was_read_by = |client: &&dyn Client| {
         stored
@@ -156,7 +194,7 @@ fn message(
     let info = client.map(|client| client.info());
     if let Some(info) = info {
         events.stamp(info.parser_version);
-        // Approximate times cannot tell which stretch of a thread has been read.
+        // Approximate times cannot tell which span of a thread has been read.
         if !info.is_time_approximate {
             events.add_readings(continues);
         }

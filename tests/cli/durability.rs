@@ -1,33 +1,17 @@
-//! History is never lost or counted twice, whatever happens to files and to the database.
+//! History is never lost or counted twice, whatever happens to the transcripts.
 
 use crate::{
-    home::{Home, Output, assert_has, assert_warns},
+    home::{Home, assert_has, assert_warns},
     lines::*,
+    stored::{many, synced},
 };
-use rusqlite::Connection;
 use serde_json::json;
 use std::{
     fs::{self, File},
     io::{Seek, SeekFrom, Write},
-    os::unix::{
-        fs::{MetadataExt, PermissionsExt, symlink},
-        process::CommandExt,
-    },
+    os::unix::fs::{MetadataExt, symlink},
     process::{Command, Stdio},
-    time::Duration,
 };
-
-fn many(prefix: &str, count: usize) -> String {
-    let ids: Vec<_> = (0..count).map(|n| format!("toolu_{prefix}{n}")).collect();
-    searches("s1", ids.iter().map(String::as_str))
-}
-
-pub fn synced(ids: &[&'static str]) -> Home {
-    let home = Home::new();
-    home.log("s1", searches("s1", ids.iter().copied()));
-    home.run(&["sync"]);
-    home
-}
 
 #[test]
 fn history_outlives_its_transcript() {
@@ -36,18 +20,6 @@ fn history_outlives_its_transcript() {
     home.run(&["sync", "--full"]);
     assert_has(&home.server("gh"), json!({"calls": 2}));
     assert_has(&home.json(&["status"]), json!({"files": 0}));
-}
-
-#[test]
-fn a_copy_takes_the_place_of_a_row_that_was_deleted_by_hand() {
-    let home = synced(&["a"]);
-    let conn = Connection::open(home.db()).unwrap();
-    conn.execute("DELETE FROM call_rows", []).unwrap();
-    for session in ["s2", "s3"] {
-        home.log(session, searches(session, ["a"]));
-        let calls = home.query("SELECT session_id FROM tool_calls");
-        assert_eq!(calls, json!([{"session_id": "s2"}]));
-    }
 }
 
 #[test]
@@ -108,26 +80,6 @@ fn a_rewrite_with_the_same_size_and_mtime_is_noticed() {
 }
 
 #[test]
-fn a_parser_upgrade_rereads_what_still_exists() {
-    let home = synced(&["a"]);
-    let gone = home.log("s2", searches("s2", ["b"]));
-    home.run(&["sync"]);
-    fs::remove_file(gone).unwrap();
-    // Both hashes hold the parser's version, so under a new one neither matches.
-    let older = "UPDATE sync_state SET stamp = 1; UPDATE cursors SET fingerprint = 1";
-    Connection::open(home.db())
-        .unwrap()
-        .execute_batch(older)
-        .unwrap();
-    home.append("s1", "\n");
-    assert_has(
-        &home.json(&["sync"]),
-        json!({"bytes_read": searches("s1", ["a"]).len() + 1}),
-    );
-    assert_has(&home.server("gh"), json!({"calls": 2}));
-}
-
-#[test]
 fn links_loops_and_overlapping_roots_count_each_file_once() {
     let home = synced(&["a"]);
     let projects = home.path.join(".claude/projects");
@@ -162,178 +114,6 @@ fn a_config_file_caught_mid_write_keeps_its_names() {
     assert_has(&home.server("shared"), json!({"config": "enabled"}));
     home.put(".claude.json", "{}");
     assert!(home.server("idle").is_null() && home.server("shared").is_null());
-}
-
-#[test]
-fn killed_and_overlapping_syncs_finish_the_job() {
-    let home = Home::new();
-    for file in 0..8 {
-        home.log(&format!("f{file}"), many(&format!("{file}x"), 1000));
-    }
-    for wait in [2, 10, 50, 300] {
-        let mut sync = home.command(&["sync"]).spawn().unwrap();
-        std::thread::sleep(Duration::from_millis(wait));
-        sync.kill().unwrap();
-        sync.wait().unwrap();
-    }
-    let syncs: Vec<_> = (0..4)
-        .map(|_| home.command(&["sync"]).spawn().unwrap())
-        .collect();
-    assert!(
-        syncs
-            .into_iter()
-            .all(|mut sync| sync.wait().unwrap().success())
-    );
-    assert_has(
-        &home.server("gh"),
-        json!({"calls": 8000, "result_tokens_est": 80_000}),
-    );
-    assert_eq!(
-        home.query("PRAGMA integrity_check"),
-        json!([{"integrity_check": "ok"}])
-    );
-}
-
-#[test]
-fn a_full_disk_loses_nothing() {
-    let home = synced(&["a"]);
-    home.log("s2", many("", 8000));
-    // A limit on file size fails writes as a full disk does.
-    let limited = |command: &str| {
-        let script = format!("trap '' XFSZ; ulimit -f 200; exec \"$0\" {command}");
-        Output::of(
-            &mut home.command_of("/bin/sh", &["-c", &script, env!("CARGO_BIN_EXE_mcp-usage")]),
-        )
-    };
-    let failed = limited("sync");
-    assert_eq!(failed.code, Some(1));
-    assert!(
-        failed.stderr.contains("the next sync will finish the job"),
-        "{}",
-        failed.stderr
-    );
-    assert!(
-        limited("report")
-            .stderr
-            .contains("shows what earlier syncs stored")
-    );
-    assert_has(&home.server("gh"), json!({"calls": 8001}));
-}
-
-#[test]
-fn readers_and_a_sync_do_not_wait_for_each_other() {
-    let home = synced(&["a"]);
-    let other = Connection::open(home.db()).unwrap();
-    other
-        .execute_batch("BEGIN; SELECT count(*) FROM call_rows")
-        .unwrap();
-    other
-        .query_row("SELECT 1 FROM tool_calls", [], |_| Ok(()))
-        .unwrap();
-    home.append("s1", searches("s1", ["b"]));
-    assert_has(&home.server("gh"), json!({"calls": 2}));
-
-    other
-        .execute_batch("COMMIT; BEGIN IMMEDIATE; DELETE FROM call_rows")
-        .unwrap();
-    let turn = File::open(home.path.join("usage.db.lock")).unwrap();
-    turn.lock().unwrap();
-    assert_has(
-        &home.json(&["report", "--no-sync"]),
-        json!({"total_calls": 2}),
-    );
-    home.run(&["backup", "copy.db"]);
-    assert_has(
-        &home.json(&["report", "--no-sync", "--db", "copy.db"]),
-        json!({"total_calls": 2}),
-    );
-    assert!(
-        home.error(&["backup", "copy.db"], 1)
-            .contains("exists already")
-    );
-}
-
-#[test]
-fn a_read_only_database_still_answers() {
-    let home = synced(&["a"]);
-    home.append("s1", searches("s1", ["b"]));
-    let locked = home.log("locked", searches("s2", ["c"]));
-    let program = home.path.join("mcp-usage");
-    assert!(
-        Command::new("cp")
-            .arg(env!("CARGO_BIN_EXE_mcp-usage"))
-            .arg(&program)
-            .status()
-            .unwrap()
-            .success()
-    );
-    let set_mode = |path: &std::path::Path, mode| {
-        fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap()
-    };
-    // Permissions do not bind root.
-    let as_a_user = |args: &[&str]| {
-        let mut command = home.command_of(&program, args);
-        if home.path.metadata().unwrap().uid() == 0 {
-            command.uid(65534);
-        }
-        Output::of(&mut command)
-    };
-    set_mode(&home.db(), 0o444);
-    set_mode(&locked, 0o000);
-    set_mode(&home.path, 0o555);
-    let (report, sync) = (as_a_user(&["report"]), as_a_user(&["sync"]));
-    set_mode(&home.path, 0o777);
-    let elsewhere = as_a_user(&["report", "--db", "other.db"]);
-
-    assert!(
-        report.stdout.contains("1 tool call,") && report.stderr.contains("cannot write"),
-        "{}",
-        report.stderr
-    );
-    assert_eq!(sync.code, Some(1));
-    assert!(
-        elsewhere.stdout.contains("2 tool calls") && elsewhere.stderr.contains("locked.jsonl"),
-        "{}",
-        elsewhere.stderr
-    );
-}
-
-#[test]
-fn strange_databases_are_refused_and_left_untouched() {
-    let home = synced(&["a"]);
-    let ours = fs::read(home.db()).unwrap();
-    let altered = |name: &str, content: &[u8], sql: &str| {
-        Connection::open(home.put(name, content))
-            .unwrap()
-            .execute_batch(sql)
-            .unwrap();
-    };
-    altered("newer.db", &ours, "PRAGMA user_version = 999");
-    altered("foreign.db", b"", "CREATE TABLE recipes (name)");
-    home.put("cut.db", &ours[..ours.len() / 2]);
-    home.put(
-        "notes.db",
-        "some notes that are long enough to be taken for a header ".repeat(9),
-    );
-    for (name, cause) in [
-        ("newer.db", "upgrade"),
-        ("foreign.db", "another program"),
-        ("cut.db", "corrupt"),
-        ("notes.db", "not a database"),
-    ] {
-        let before = fs::read(home.path.join(name)).unwrap();
-        for command in [&["sync"][..], &["report"], &["report", "--no-sync"]] {
-            assert!(
-                home.error(&[command, &["--db", name]].concat(), 1)
-                    .contains(cause),
-                "{name}"
-            );
-        }
-        assert!(
-            fs::read(home.path.join(name)).unwrap() == before,
-            "{name} was changed"
-        );
-    }
 }
 
 #[test]
@@ -479,4 +259,82 @@ fn a_typed_command_counts_once_in_a_fork_that_names_no_parent() {
         &home.json(&["summary"])["skills"][0],
         json!({"name": "review", "typed": 1}),
     );
+}
+
+#[test]
+fn an_absurd_time_costs_only_its_line() {
+    let home = synced(&["a"]);
+    let times = [
+        "0001-01-01T00:00:00Z",
+        "-262143-01-01T00:00:00",
+        "9999-12-31T23:59:59Z",
+    ];
+    home.append(
+        "s1",
+        jsonl(times.map(|time| search(time).at(time))) + &searches("s1", ["b"]),
+    );
+    assert_warns(&home.json(&["sync"]), "skipped 3 lines");
+    assert_eq!(home.call_ids(), json!(["a", "b"]));
+    assert!(home.run(&["trends", "--period", "all"]).lines().count() < 30);
+    home.run(&["dashboard", "--period", "all", "--output", "page.html"]);
+}
+
+#[test]
+fn absurd_counts_are_capped_and_every_answer_still_comes() {
+    let home = Home::new();
+    let turn = |n: u32| {
+        let id = format!("toolu_{n}");
+        let call = search(&id).usage(u64::MAX, u64::MAX, u64::MAX, u64::from(n) << 24);
+        [call.with("costUSD", 1e300), result(&id, "found")].map(|line| line.second(n))
+    };
+    home.log("s1", jsonl((0..200).flat_map(turn)));
+    assert_has(&home.json(&["sync"]), json!({"warnings": []}));
+    assert_eq!(
+        home.column("SELECT DISTINCT output_tokens FROM responses"),
+        json!([u32::MAX])
+    );
+    for command in [
+        "report", "summary", "trends", "session", "perf", "optimize", "startup",
+    ] {
+        home.run(&[command]);
+    }
+}
+
+#[test]
+fn a_fifo_in_place_of_a_config_file_is_not_opened() {
+    let home = synced(&["a"]);
+    for folder in [".codex", ".claw", "app/.claude"] {
+        fs::create_dir_all(home.path.join(folder)).unwrap();
+    }
+    let app = home.path.join("app");
+    home.log(
+        "s2",
+        jsonl([search("b").session("s2").with("cwd", app.to_str())]),
+    );
+    let fifos = [
+        ".claude.json",
+        ".claude/settings.json",
+        ".codex/config.toml",
+        ".claw/settings.json",
+        "app/.mcp.json",
+        "app/.claude/settings.local.json",
+        "app/.git",
+        "pipe.db",
+    ];
+    assert!(
+        home.command_of("mkfifo", &fifos)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let report = home.report();
+    assert_has(&report, json!({"total_calls": 2}));
+    assert_warns(&report, ".mcp.json");
+    for args in [
+        &["merge", "pipe.db"][..],
+        &["backup", "pipe.db"],
+        &["report", "--db", "pipe.db"],
+    ] {
+        assert!(home.error(args, 1).contains("pipe.db"));
+    }
 }

@@ -3,6 +3,7 @@
 use crate::{
     home::{Home, assert_has},
     lines::*,
+    stored::files_in,
 };
 use parquet::file::reader::SerializedFileReader;
 use serde_json::{Value, json};
@@ -10,7 +11,7 @@ use std::{
     collections::BTreeMap,
     fs::{self, File},
     os::unix::fs::{MetadataExt, PermissionsExt},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 const SECRET: &str = "a secret that the team shares";
@@ -29,26 +30,10 @@ fn two_days() -> Home {
     home
 }
 
-fn files(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
-    paths.sort();
-    let below = |path: PathBuf| {
-        if path.is_dir() {
-            files(&path)
-        } else {
-            vec![path]
-        }
-    };
-    paths.into_iter().flat_map(below).collect()
-}
-
 /// Each value as the Parquet library shows it.
-fn rows(home: &Home, table: &str) -> Vec<BTreeMap<String, String>> {
+pub fn rows(home: &Home, table: &str) -> Vec<BTreeMap<String, String>> {
     let read = |path| SerializedFileReader::new(File::open(path).unwrap()).unwrap();
-    let rows = files(&home.path.join("out").join(table))
+    let rows = files_in(&home.path.join("out").join(table))
         .into_iter()
         .flat_map(read);
     let shown = |(name, value): (String, parquet::record::Field)| (name, value.to_string());
@@ -73,7 +58,7 @@ fn partitions_are_private_utc_days_with_every_column_of_the_views() {
             "out/calls/day=2026-10-{day}/machine={id}/{id}.parquet"
         ))
     });
-    assert_eq!(files(&home.path.join("out/calls")), expected);
+    assert_eq!(files_in(&home.path.join("out/calls")), expected);
     let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!(
         (mode(&expected[0]), mode(&home.path.join("out"))),
@@ -102,7 +87,7 @@ fn partitions_are_private_utc_days_with_every_column_of_the_views() {
 fn only_changed_partitions_are_rewritten() {
     let home = two_days();
     let inodes = || -> Vec<_> {
-        let files = files(&home.path.join("out/calls"));
+        let files = files_in(&home.path.join("out/calls"));
         files
             .iter()
             .map(|path| path.metadata().unwrap().ino())
@@ -127,7 +112,7 @@ fn only_changed_partitions_are_rewritten() {
 fn a_prune_removes_this_databases_files_and_no_others() {
     let (home, other) = (two_days(), two_days());
     export_calls(&home);
-    let own = files(&home.path.join("out/calls/day=2026-10-01")).remove(0);
+    let own = files_in(&home.path.join("out/calls/day=2026-10-01")).remove(0);
     other.run(&["export", home.path.join("out").to_str().unwrap()]);
     fs::copy(&own, own.with_file_name("kept.parquet")).unwrap();
     let name = own.file_name().unwrap().to_str().unwrap();
@@ -135,19 +120,19 @@ fn a_prune_removes_this_databases_files_and_no_others() {
         &format!("out/calls/day=2020-01-01/machine=x/{name}"),
         "not ours",
     );
-    let mut expected = files(&home.path.join("out/calls"));
+    let mut expected = files_in(&home.path.join("out/calls"));
     expected.retain(|path| *path != own);
 
     home.run(&["prune", "--before", "2026-10-02", "--write"]);
     assert_has(&export_calls(&home), json!({"rows": 1, "files_removed": 1}));
-    assert_eq!(files(&home.path.join("out/calls")), expected);
+    assert_eq!(files_in(&home.path.join("out/calls")), expected);
 }
 
 #[test]
 fn a_strangers_file_in_the_way_is_left_alone() {
     let home = two_days();
     export_calls(&home);
-    let file = files(&home.path.join("out/calls")).remove(0);
+    let file = files_in(&home.path.join("out/calls")).remove(0);
     fs::write(&file, "not ours").unwrap();
     assert!(home.error(&["export", "out"], 1).contains("left untouched"));
     assert_eq!(fs::read(file).unwrap(), b"not ours");
@@ -233,4 +218,24 @@ fn hashes_match_across_machines_only_with_a_shared_key() {
     );
     home.error(&["export", "out", "--key-file", "key"], 2);
     assert!(!home.path.join("out").exists());
+}
+
+#[test]
+fn anonymizing_hides_models_that_are_paths_or_name_an_account() {
+    let home = Home::new();
+    let models = [
+        "/Users/ada/coder.gguf",
+        "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/x",
+        MODEL,
+    ];
+    home.log(
+        "s1",
+        jsonl(models.map(|model| reply(model).with("message/model", model).usage(1, 1, 0, 0))),
+    );
+    home.run(&["export", "out", "--anonymize"]);
+    let exported = format!("{:?}", rows(&home, "responses"));
+    assert_eq!(
+        models.map(|model| exported.contains(model)),
+        [false, false, true]
+    );
 }

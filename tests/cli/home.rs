@@ -177,7 +177,7 @@ fn log_name(name: &str) -> String {
     format!(".claude/projects/app/{name}.jsonl")
 }
 
-fn copy_tree(from: &Path, to: &Path) {
+pub fn copy_tree(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
         if entry.path().is_dir() {

@@ -5,10 +5,9 @@ use crate::{
     lines::*,
     startup::busy_home,
 };
-use proptest::prelude::*;
 use rusqlite::Connection;
 use serde_json::{Value, json};
-use std::{collections::BTreeMap, fs, path::PathBuf, process::Stdio};
+use std::{collections::BTreeMap, fs, path::PathBuf};
 
 fn machine(name: &str, session: &str, ids: &[&'static str]) -> Home {
     let home = Home::new();
@@ -22,7 +21,7 @@ fn path(home: &Home) -> String {
     home.db().display().to_string()
 }
 
-fn merge(into: &Home, other: &Home) -> Value {
+pub fn merge(into: &Home, other: &Home) -> Value {
     into.json(&["merge", &path(other)])["databases"][0].take()
 }
 
@@ -278,125 +277,14 @@ fn a_killed_merge_stores_all_or_nothing_and_the_next_finishes() {
     bob.log("s2", searches("s2", ids.iter().map(String::as_str)));
     bob.run(&["sync"]);
 
-    let mut child = ada
-        .command(&["merge", &path(&bob)])
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
     let scratch = ada.path.join("usage.db.merging");
-    while !scratch.join("copy.db-shm").exists() && child.try_wait().unwrap().is_none() {
-        std::thread::yield_now();
-    }
-    child.kill().unwrap();
-    child.wait().unwrap();
+    assert!(ada.kill_when(&["merge", &path(&bob)], || {
+        scratch.join("copy.db-shm").exists()
+    }));
 
     let calls = ada.server("gh")["calls"].take();
     assert!(calls == 1 || calls == 3001, "{calls}");
     merge(&ada, &bob);
     assert_eq!(ada.server("gh")["calls"], 3001);
     assert!(!scratch.exists());
-}
-
-/// One of three related transcripts: a session, its fork, and one that repeats a call of it.
-fn transcript(which: usize) -> Vec<Value> {
-    let load = json!({"type": "mcp_instructions_delta", "addedNames": ["gh", "idle"]});
-    let original = vec![
-        attachment(load).with("uuid", "n1"),
-        search("a").usage(10, 1, 100, 0).second(1),
-        search("a").usage(10, 9, 100, 0).second(2),
-        result("a", tokens(40)).second(3),
-        call("b", "Bash", json!({})).usage(5, 5, 60, 100).second(4),
-        result("b", tokens(7)).failed().second(5),
-    ];
-    let own = |session: &str, start| {
-        [
-            search(session).usage(1, 1, 20, 160).second(start),
-            result(session, tokens(3)).second(start + 1),
-            reply(&format!("msg_end_{session}"))
-                .usage(1, 1, 9, 180)
-                .second(start + 2),
-        ]
-    };
-    let (session, mut lines) = match which {
-        0 => ("s0", original),
-        1 => (
-            "s1",
-            original
-                .into_iter()
-                .map(|line| line.with("forkedFrom/sessionId", "s0"))
-                .collect(),
-        ),
-        _ => (
-            "s2",
-            vec![search("a").second(9), result("a", tokens(50)).second(10)],
-        ),
-    };
-    lines.extend(own(session, 20));
-    lines
-        .into_iter()
-        .map(|line| line.session(session))
-        .collect()
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig::with_cases(12))]
-
-    #[test]
-    fn a_merge_gives_the_views_of_one_sync_of_all_the_files(
-        lengths in prop::array::uniform2(prop::array::uniform3(0..10_usize)),
-    ) {
-        let (machines, whole) = ([Home::new(), Home::new()], Home::new());
-        for (index, (machine, lengths)) in machines.iter().zip(lengths).enumerate() {
-            for (which, length) in lengths.into_iter().enumerate() {
-                let start = jsonl(transcript(which).into_iter().take(length));
-                machine.log(&format!("s{which}"), &start);
-                whole.log(&format!("{index}/s{which}"), &start);
-            }
-            machine.run(&["sync"]);
-        }
-        merge(&machines[0], &machines[1]);
-        for view in ["tool_calls ORDER BY id", "responses ORDER BY responded_at, session_id", "server_loads ORDER BY session_id, server"] {
-            let sql = format!("SELECT * FROM {view}");
-            prop_assert_eq!(machines[0].query(&sql), whole.query(&sql));
-        }
-    }
-
-    /// Each of three machines has synced some start of each transcript.
-    #[test]
-    fn merges_in_any_order_twice_or_both_ways_give_one_report(
-        lengths in prop::array::uniform3(prop::array::uniform3(0..10_usize)),
-        order in Just(vec![0_usize, 1, 2, 0, 1, 2]).prop_shuffle(),
-        exchanges in prop::collection::vec((0..3_usize, 0..3_usize), 0..4),
-    ) {
-        let machines = lengths.map(|lengths| {
-            let home = Home::new();
-            for (which, length) in lengths.into_iter().enumerate() {
-                home.log(&format!("s{which}"), jsonl(transcript(which).into_iter().take(length)));
-            }
-            home.put(".claude.json", json!({"mcpServers": {format!("server{}", lengths[0]): {}}}).to_string());
-            home.run(&["sync"]);
-            home
-        });
-        let answers = |home: &Home| ["report", "summary"].map(|command| {
-            let mut answer = home.json(&[command, "--no-sync"]);
-            answer["warnings"].take();
-            answer
-        });
-        let hub = |order: &[usize]| {
-            let hub = Home::new();
-            for &other in order {
-                merge(&hub, &machines[other]);
-            }
-            answers(&hub)
-        };
-
-        let expected = hub(&[0, 1, 2]);
-        prop_assert_eq!(&hub(&order), &expected);
-        for (into, other) in exchanges.into_iter().chain([(0, 1), (0, 2), (1, 0), (2, 1)]) {
-            merge(&machines[into], &machines[other]);
-        }
-        for machine in &machines {
-            prop_assert_eq!(&answers(machine), &expected);
-        }
-    }
 }

@@ -2,12 +2,12 @@
 
 use crate::{
     codex_lines as codex,
-    durability::synced,
-    home::{Home, assert_has},
+    home::{Home, assert_has, assert_warns},
     lines::*,
+    stored::{holds, many, synced},
 };
 use serde_json::json;
-use std::fs;
+use std::{fs, os::unix::fs::symlink};
 
 #[test]
 fn pruned_rows_stay_away_and_later_ones_arrive() {
@@ -103,4 +103,177 @@ fn a_response_that_began_before_the_date_stays_away_when_its_later_lines_arrive(
         home.query("SELECT id FROM tool_calls"),
         json!([{"id": "a"}])
     );
+}
+
+/// A project that leaves the word SECRET wherever a name can stand, beside one that is kept.
+fn with_a_secret_project() -> Home {
+    let home = synced(&["a"]);
+    home.put(
+        ".claude.json",
+        r#"{"projects": {"/SECRET": {"mcpServers": {"SECRET-db": {}}}}}"#,
+    );
+    let lines = [
+        attachment(json!({"type": "mcp_instructions_delta", "addedNames": ["SECRET-docs"]})),
+        call("toolu_SECRET", "mcp__SECRET__SECRET", json!({}))
+            .with("message/model", "SECRET-model")
+            .usage(9, 9, 0, 0),
+        call("r", "Read", json!({"file_path": "SECRET.md"})),
+        call("k", "Skill", json!({"skill": "SECRET-skill"})),
+    ];
+    let lines = lines.map(|line| line.session("SECRET-session").with("cwd", "/SECRET/sub"));
+    home.put(".claude/projects/-SECRET/SECRET.jsonl", jsonl(lines));
+    home.run(&["sync"]);
+    home
+}
+
+#[test]
+fn no_name_of_a_pruned_project_stays_in_any_file_or_comes_back() {
+    let home = with_a_secret_project();
+    let elsewhere = Home::new();
+    let earlier = elsewhere.db().display().to_string();
+    home.run(&["backup", &earlier]);
+    home.run(&["dashboard"]);
+    // As a merge that was killed leaves it.
+    home.put("usage.db.merging/copy.db", fs::read(&earlier).unwrap());
+    let config = [home.path.join(".claude.json")];
+    assert_eq!(home.traces_of("SECRET").len(), 4);
+
+    let pruned = home.json(&["prune", "--project", "/SECRET", "--write"]);
+    assert_eq!(pruned["files"].as_array().unwrap().len(), 2);
+    assert_eq!(home.traces_of("SECRET"), config);
+    for args in [
+        &["sync", "--full"][..],
+        &["merge", &earlier],
+        &["backup", "copy.db"],
+        &["dashboard"],
+    ] {
+        home.run(args);
+        assert_eq!(home.traces_of("SECRET"), config, "{args:?}");
+    }
+    assert_eq!(home.call_ids(), json!(["a"]));
+}
+
+#[test]
+fn no_fork_brings_pruned_calls_back_in_another_project_or_under_a_later_time() {
+    for flags in [&[][..], &["--no-sync"]] {
+        let home = synced(&["a"]);
+        home.append("s1", searches("s1", ["b"]));
+        home.run(&[&["prune", "--project", "/code", "--write"], flags].concat());
+        let fork = ["a", "b", "own"].map(|id| {
+            let line = search(id)
+                .session("s2")
+                .with("cwd", "/other")
+                .at("2026-10-03T00:00:00Z");
+            line.with(
+                "forkedFrom",
+                (id != "own").then(|| json!({"sessionId": "s1"})),
+            )
+        });
+        home.log("s2", jsonl(fork));
+        home.run(&["sync"]);
+        assert_eq!(home.call_ids(), json!(["own"]));
+    }
+}
+
+#[test]
+fn pruning_a_fork_leaves_its_parent() {
+    let home = synced(&["a"]);
+    home.log(
+        "s2",
+        jsonl(["a", "own"].map(|id| search(id).session("s2").with("cwd", "/other"))),
+    );
+    home.run(&["prune", "--project", "/other", "--write"]);
+    home.append("s1", jsonl([result("a", tokens(50))]));
+    assert_eq!(
+        home.query("SELECT id, result_tokens_est FROM tool_calls"),
+        json!([{"id": "a", "result_tokens_est": 50}])
+    );
+}
+
+#[test]
+fn a_project_is_found_through_a_link_on_either_side() {
+    for (logged, typed) in [("real", "link"), ("link", "real")] {
+        let home = Home::new();
+        home.put("real/file", "");
+        symlink("real", home.path.join("link")).unwrap();
+        home.log(
+            "s1",
+            jsonl([search("a").with("cwd", home.path.join(logged).to_str())]),
+        );
+        assert_has(
+            &home.json(&["prune", "--project", typed, "--write"]),
+            json!({"calls": 1}),
+        );
+    }
+}
+
+#[test]
+fn a_prune_that_removes_nothing_claims_nothing() {
+    let mut home = synced(&["a"]);
+    assert!(
+        home.error(&["prune", "--project", "/cod", "--write"], 1)
+            .contains("no session has run")
+    );
+    assert!(
+        home.run(&["prune", "--before", "2026-01-01", "--write"])
+            .starts_with("Nothing to remove")
+    );
+    let named = home.env.remove("MCP_USAGE_DB").unwrap();
+    assert!(
+        home.error(
+            &[
+                "prune",
+                "--project",
+                "/code",
+                "--root",
+                ".claude",
+                "--write"
+            ],
+            2
+        )
+        .contains("--db")
+    );
+    home.env.insert("MCP_USAGE_DB", named);
+    assert_eq!(home.call_ids(), json!(["a"]));
+}
+
+#[test]
+fn short_of_disk_space_it_says_how_far_it_came_and_the_next_sync_finishes() {
+    let home = with_a_secret_project();
+    home.log("large", many("", 20_000));
+    home.run(&["sync"]);
+    let prune = ["prune", "--project", "/SECRET", "--write"];
+    let not_begun = home.with_files_up_to(40_000, &prune);
+    assert!(
+        not_begun.stderr.contains("nothing was pruned"),
+        "{}",
+        not_begun.stderr
+    );
+    assert_has(&home.json(&["status"]), json!({"calls": 20_004}));
+
+    let not_compacted = home.with_files_up_to(2_000_000, &prune);
+    assert!(
+        not_compacted.stderr.contains("the next sync will finish"),
+        "{}",
+        not_compacted.stderr
+    );
+    assert_eq!((not_begun.code, not_compacted.code), (Some(1), Some(1)));
+    home.run(&["sync"]);
+    assert_eq!(home.traces_of("SECRET"), [home.path.join(".claude.json")]);
+}
+
+#[test]
+fn a_reader_that_keeps_the_old_pages_is_named() {
+    let home = with_a_secret_project();
+    let reader = rusqlite::Connection::open(home.db()).unwrap();
+    reader.execute_batch("BEGIN").unwrap();
+    reader
+        .query_row("SELECT 1 FROM meta", [], |_| Ok(()))
+        .unwrap();
+    assert_warns(
+        &home.json(&["prune", "--project", "/SECRET", "--write"]),
+        "keeps traces",
+    );
+    drop(reader);
+    assert!(!holds(&home.db(), "SECRET"));
 }

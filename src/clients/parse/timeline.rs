@@ -139,7 +139,7 @@ impl Timeline {
             unfinished_chars: if latest.has_stopped {
                 0
             } else {
-                latest.written_chars
+                latest.written_chars.max(1)
             },
             ..Response::new(line.key, place, ResponseKind::Turn, line.model, usage)
         });

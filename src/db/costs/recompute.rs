@@ -74,6 +74,10 @@ pub fn recompute(
     let checkpoint = entries::load_checkpoint(conn, thread, changed)?;
     let (mut from, mut ledger) = checkpoint.unwrap_or_else(|| (i64::MIN, Ledger::new(is_ordered)));
     entries::clear(conn, thread, from, &ledger)?;
+    if changed == i64::MIN {
+        conn.prepare_cached("DELETE FROM thread_days WHERE thread = ?1")?
+            .execute([thread])?;
+    }
     loop {
         let mut select = conn.prepare_cached(
             "SELECT position FROM response_facts WHERE thread = ?1 AND position > ?2 AND kind IS NULL AND prompt > 0

@@ -1,5 +1,6 @@
 //! Keyed hashes that stand in for paths and names.
 
+use super::tables::Kind;
 use crate::{db::meta, text};
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
@@ -38,7 +39,70 @@ impl Anonymizer {
         Ok(Self(blake3::derive_key(KEY_CONTEXT, &secret.to_le_bytes())))
     }
 
-    pub(super) fn hash(&self, text: &str) -> String {
-        blake3::keyed_hash(&self.0, text.as_bytes()).to_hex()[..HASH_DIGITS].to_owned()
+    /// `None` for a value that is shown as it is.
+    pub(super) fn hide(&self, kind: Kind, text: &str) -> Option<String> {
+        let is_private = match kind {
+            Kind::Private => true,
+            Kind::Model => !is_public_model(text),
+            _ => false,
+        };
+        is_private.then(|| {
+            blake3::keyed_hash(&self.0, text.as_bytes()).to_hex()[..HASH_DIGITS].to_owned()
+        })
+    }
+}
+
+pub fn is_hash(text: &str) -> bool {
+    text.len() == HASH_DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// A model's id, perhaps after its maker's name: not a file, an ARN or a fine-tuned model.
+fn is_public_model(name: &str) -> bool {
+    let is_plain = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.:@[]".contains(c))
+            && !part.ends_with(':')
+    };
+    name.split('/').count() <= 2
+        && name.split('/').all(is_plain)
+        && !["arn:", "ft:"]
+            .iter()
+            .any(|start| name.split('/').any(|part| part.starts_with(start)))
+        && ![".gguf", ".bin", ".safetensors"]
+            .iter()
+            .any(|end| name.ends_with(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_models_that_anyone_can_use_are_public() {
+        for public in [
+            "gpt-5.5",
+            "us.anthropic.claude-opus-4-6-v1:0",
+            "openai/gpt-5",
+            "qwen3:8b",
+            "opus[1m]",
+        ] {
+            assert!(is_public_model(public), "{public}");
+        }
+        for private in [
+            "/coder",
+            "~/coder",
+            "./coder",
+            "C:/coder",
+            r"C:\models\coder",
+            "ada/coder.gguf",
+            "https://host/coder",
+            "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc",
+            "projects/acme/locations/us/models/7",
+            "openai/ft:gpt-4o:acme::7",
+        ] {
+            assert!(!is_public_model(private), "{private}");
+        }
     }
 }

@@ -1,7 +1,7 @@
-//! Rows as the bytes of one Parquet file.
+//! Rows as the bytes of one Parquet file, and back.
 
 use super::{
-    Anonymizer,
+    anonymize::{Anonymizer, is_hash},
     tables::{Column, Kind},
 };
 use anyhow::{Context, Result};
@@ -11,11 +11,16 @@ use parquet::{
     file::{
         metadata::ParquetMetaDataReader,
         properties::WriterProperties,
+        reader::SerializedFileReader,
         writer::{SerializedColumnWriter, SerializedFileWriter},
     },
+    record::Field,
     schema::parser::parse_message_type,
 };
-use rusqlite::{Row, types::ValueRef};
+use rusqlite::{
+    Row,
+    types::{Value, ValueRef},
+};
 use std::{fs::File, path::Path, sync::Arc};
 use tempfile::SpooledTempFile;
 
@@ -56,6 +61,19 @@ impl<'a> Encoder<'a> {
         for (index, column) in self.columns.iter_mut().enumerate() {
             column.add(row.get_ref(index)?, self.anonymizer)?;
         }
+        self.end_row()
+    }
+
+    /// A row that has been exported before, and may be anonymized already.
+    pub fn add_exported(&mut self, row: &[Value]) -> Result<()> {
+        for (column, value) in self.columns.iter_mut().zip(row) {
+            let is_hidden = matches!(value, Value::Text(text) if is_hash(text));
+            column.add(value.into(), self.anonymizer.filter(|_| !is_hidden))?;
+        }
+        self.end_row()
+    }
+
+    fn end_row(&mut self) -> Result<()> {
         self.rows += 1;
         if self.rows == ROW_GROUP_ROWS {
             self.write_row_group()?;
@@ -89,9 +107,31 @@ pub fn is_exported(path: &Path) -> bool {
     footer.is_some_and(|footer| footer.file_metadata().created_by() == Some(CREATED_BY))
 }
 
+/// A file's rows, with the values of `columns`. One that an earlier release did not write is null.
+pub fn decode(file: File, columns: &[Column]) -> Result<Vec<Vec<Value>>> {
+    let value = |field| match field {
+        Field::Str(text) => Value::Text(text),
+        Field::Long(number) | Field::TimestampMillis(number) => Value::Integer(number),
+        Field::Double(number) => Value::Real(number),
+        Field::Bool(flag) => flag.into(),
+        _ => Value::Null,
+    };
+    let values = |row: parquet::record::Row| {
+        let mut values = vec![Value::Null; columns.len()];
+        for (name, field) in row.into_columns() {
+            if let Some(index) = columns.iter().position(|column| column.0 == name) {
+                values[index] = value(field);
+            }
+        }
+        values
+    };
+    let rows = SerializedFileReader::new(file)?.into_iter();
+    rows.map(|row| Ok(values(row?))).collect()
+}
+
 fn field(&(name, kind, _): &Column) -> String {
     match kind {
-        Kind::Text | Kind::Private => format!("optional binary {name} (STRING);"),
+        Kind::Text | Kind::Private | Kind::Model => format!("optional binary {name} (STRING);"),
         Kind::Integer => format!("optional int64 {name};"),
         Kind::Real => format!("optional double {name};"),
         Kind::Flag => format!("optional boolean {name};"),
@@ -117,7 +157,7 @@ enum Values {
 impl Buffer {
     fn new(kind: Kind) -> Self {
         let values = match kind {
-            Kind::Text | Kind::Private => Values::Texts(Vec::new()),
+            Kind::Text | Kind::Private | Kind::Model => Values::Texts(Vec::new()),
             Kind::Integer | Kind::Time => Values::Integers(Vec::new()),
             Kind::Real => Values::Reals(Vec::new()),
             Kind::Flag => Values::Flags(Vec::new()),
@@ -133,12 +173,11 @@ impl Buffer {
         self.levels.push(i16::from(value != ValueRef::Null));
         match &mut self.values {
             _ if value == ValueRef::Null => {}
-            Values::Texts(texts) => texts.push(match (self.kind, anonymizer) {
-                (Kind::Private, Some(anonymizer)) => {
-                    anonymizer.hash(value.as_str()?).into_bytes().into()
-                }
-                _ => value.as_str()?.into(),
-            }),
+            Values::Texts(texts) => {
+                let text = value.as_str()?;
+                let hidden = anonymizer.and_then(|anonymizer| anonymizer.hide(self.kind, text));
+                texts.push(hidden.as_deref().unwrap_or(text).into());
+            }
             Values::Integers(integers) => integers.push(value.as_i64()?),
             Values::Reals(reals) => reals.push(value.as_f64()?),
             Values::Flags(flags) => flags.push(value.as_i64()? != 0),

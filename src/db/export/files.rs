@@ -2,12 +2,10 @@
 //!
 //! Each database writes only files named after its own id, so that several can share a folder.
 
-use super::encode::is_exported;
 use crate::files::{self, create_private_folder};
 use anyhow::{Context, Result, ensure};
 use std::{
-    collections::HashSet,
-    fs::{self, File},
+    fs,
     io::{self, Read, Seek},
     path::{Path, PathBuf},
 };
@@ -19,72 +17,60 @@ pub struct Partition {
     pub machine: String,
 }
 
-pub struct Files {
-    folder: PathBuf,
-    name: String,
-    current: HashSet<PathBuf>,
+pub fn path(table: &Path, partition: &Partition, exporter: &str) -> Result<PathBuf> {
+    let day = table.join(format!("day={}", partition.day));
+    let folder = day.join(format!("machine={}", path_part(&partition.machine)?));
+    Ok(folder.join(format!("{}.parquet", path_part(exporter)?)))
 }
 
-impl Files {
-    pub fn new(folder: PathBuf, exporter: &str) -> Result<Self> {
-        Ok(Self {
-            folder,
-            name: format!("{}.parquet", path_part(exporter)?),
-            current: HashSet::new(),
-        })
+/// The files that `exporter` has written for a table.
+pub fn all_of(table: &Path, exporter: &str) -> Result<Vec<PathBuf>> {
+    let (name, mut paths) = (format!("{}.parquet", path_part(exporter)?), Vec::new());
+    for day in subfolders(table, "day=")? {
+        paths.extend(
+            subfolders(&day, "machine=")?
+                .iter()
+                .map(|machine| machine.join(&name)),
+        );
     }
+    paths.retain(|path| path.is_file());
+    Ok(paths)
+}
 
-    /// False if the file held these bytes already.
-    pub fn put(&mut self, partition: &Partition, mut bytes: impl Read + Seek) -> Result<bool> {
-        let day = self.folder.join(format!("day={}", partition.day));
-        let folder = day.join(format!("machine={}", path_part(&partition.machine)?));
-        let path = folder.join(&self.name);
-        self.current.insert(path.clone());
-        let cannot_write = || {
-            format!(
-                "cannot write {}; name a folder that you can write to",
-                path.display()
-            )
-        };
-        if path.exists() {
-            let stored = File::open(&path)
-                .and_then(digest)
-                .with_context(cannot_write)?;
-            if stored == digest(&mut bytes)? {
-                return Ok(false);
-            }
-            ensure!(
-                is_exported(&path),
-                "{} is damaged or not from an export, and was left untouched; move it away",
-                path.display()
-            );
-        }
-        bytes.rewind()?;
-        create_private_folder(&folder)
-            .and_then(|()| files::write(&path, bytes))
-            .with_context(cannot_write)?;
-        Ok(true)
+pub fn holds(path: &Path, bytes: impl Read + Seek) -> Result<bool> {
+    if !path.exists() {
+        return Ok(false);
     }
+    let stored = files::open(path)
+        .and_then(digest)
+        .with_context(|| cannot_write(path))?;
+    Ok(stored == digest(bytes)?)
+}
 
-    /// Removes and counts this database's files of partitions that were not `put`.
-    pub fn remove_stale(self) -> Result<u64> {
-        let mut removed = 0;
-        for day in subfolders(&self.folder, "day=")? {
-            for machine in subfolders(&day, "machine=")? {
-                let path = machine.join(&self.name);
-                if self.current.contains(&path) || !is_exported(&path) {
-                    continue;
-                }
-                fs::remove_file(&path).with_context(|| {
-                    format!("cannot remove {}; fix its permissions", path.display())
-                })?;
-                removed += 1;
-                // Fails, as it should, for a folder that holds anything else.
-                _ = fs::remove_dir(&machine).and_then(|()| fs::remove_dir(&day));
-            }
-        }
-        Ok(removed)
-    }
+pub fn write(path: &Path, mut bytes: impl Read + Seek) -> Result<()> {
+    bytes.rewind()?;
+    create_private_folder(&path.with_file_name(""))
+        .and_then(|()| files::write(path, bytes))
+        .with_context(|| cannot_write(path))
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path)
+        .with_context(|| format!("cannot remove {}; fix its permissions", path.display()))?;
+    // Fails, as it should, for a folder that holds anything else.
+    _ = path
+        .ancestors()
+        .skip(1)
+        .take(2)
+        .try_for_each(fs::remove_dir);
+    Ok(())
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!(
+        "cannot write {}; name a folder that you can write to",
+        path.display()
+    )
 }
 
 /// Ids come from other people's databases too, and must not lead out of the folder.

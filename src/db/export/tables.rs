@@ -1,12 +1,14 @@
 //! What is exported: each table's columns, and where in the database they come from.
 
-use Kind::{Flag, Integer, Private, Real, Text, Time};
+use Kind::{Flag, Integer, Model, Private, Real, Text, Time};
 
 #[derive(Clone, Copy)]
 pub enum Kind {
     Text,
     /// Text that is hashed in an anonymized export.
     Private,
+    /// Likewise, if it is a path or names an account.
+    Model,
     Integer,
     Real,
     Flag,
@@ -97,7 +99,7 @@ pub const TABLES: [Table; 4] = [
         time: ("responded_at", Time, "r.at"),
         shared: RECORD,
         own: &[
-            ("model", Text, "n.name"),
+            ("model", Model, "n.name"),
             ("is_advisor", Flag, "r.kind IS 'advisor'"),
             ("is_fast", Flag, "r.tier IS 'fast'"),
             ("input_tokens", Integer, "r.input"),

@@ -1,30 +1,22 @@
 //! Folds other databases in, by reading their rows back into events for the one writer.
 
+mod facts;
 mod history;
-mod snapshot;
-
-pub(super) use snapshot::scratch_folder;
 
 use super::{
-    Progress, Writable, Writer,
+    Progress, SILENT, Writable, Writer,
+    connection::{self, check_integrity, schema_version},
     counts::Counts,
-    keys,
-    machines::{self, State},
-    meta,
-    names::{self, Names},
-    prune,
-    sessions::SessionRow,
+    errors::explain_other,
+    machines::State,
+    meta, migrate, names, prune, repair, salvage,
+    snapshot::{Snapshot, scratch_folder},
 };
-use crate::{
-    model::{ClientId, Key, names::NameKind},
-    settings::Settings,
-    time::Time,
-};
-use anyhow::{Result, anyhow, bail};
-use foldhash::HashMap;
+use crate::settings::Settings;
+use anyhow::{Result, anyhow, bail, ensure};
+use facts::{merge_clients, merge_machines, merge_prunes, merge_server_names};
 use rusqlite::Connection;
 use serde::Serialize;
-use snapshot::Snapshot;
 use std::path::{Path, PathBuf};
 
 #[derive(Serialize)]
@@ -44,11 +36,22 @@ pub struct MergedDatabase {
     pub new_responses: u64,
     /// Its sessions that were left out, wholly or in part, because of a prune here.
     pub pruned_sessions: u64,
+    /// The sessions that it has pruned, and that were here before.
+    pub sessions_pruned_there: u64,
+    /// After a salvage: the tables of which some could not be read.
+    pub damaged_tables: Vec<String>,
+    /// After a salvage of the database itself: where the damaged file is kept.
+    pub kept_as: Option<String>,
 }
 
 /// Each database is merged whole or not at all. One that is refused does not hold up the others.
-
-pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Result<Merged> {
+/// With `salvages`, one that is corrupt gives what can still be read.
+pub fn merge(
+    settings: &Settings,
+    others: &[PathBuf],
+    salvages: bool,
+    progress: Progress,
+) -> Result<Merged> {
     // Found out before the database is open: closing a second handle on it would drop SQLite's locks.
     let is_itself = |other: &PathBuf| {
         other.is_file()
@@ -59,23 +62,38 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
         .iter()
         .map(|other| (other, is_itself(other)))
         .collect();
+    let mut salvaged = match salvages && others.iter().any(|&(_, is_itself)| is_itself) {
+        true => Some(salvage::in_place(&settings.db, &settings.config, progress)?),
+        false => None,
+    };
     let mut db = Writable::open(&settings.db, &settings.config, Writable::PATIENCE, progress)?;
 
     let (mut databases, mut refusals) = (Vec::new(), Vec::new());
     for (path, is_itself) in others {
         if is_itself {
-            databases.push(describe(&db.conn, &db.conn, path)?);
+            let mut described = describe(&db.conn, &db.conn, path)?;
+            if let Some((kept_as, damaged_tables)) = salvaged.take() {
+                described = MergedDatabase {
+                    damaged_tables,
+                    kept_as: Some(kept_as.display().to_string()),
+                    ..described.with_growth(Counts::default(), Counts::of(&db.conn)?)
+                };
+            }
+            databases.push(described);
             continue;
         }
-        let other = match Snapshot::take(path, &settings.db) {
+        let (other, damaged_tables) = match open_other(path, &settings.db, salvages) {
             Ok(other) => other,
             Err(refusal) => {
-                refusals.push(format!("{refusal:#}"));
+                refusals.push(format!("{:#}", explain_other(refusal, path)));
                 continue;
             }
         };
         match merge_one(&mut db, &other.conn, path, settings, progress) {
-            Ok(merged) => databases.push(merged),
+            Ok(merged) => databases.push(MergedDatabase {
+                damaged_tables,
+                ..merged
+            }),
             Err(error) if is_unreadable_row(&error) => refusals.push(format!(
                 "{} holds rows that this release cannot read, and was left out; upgrade mcp-usage",
                 path.display()
@@ -88,6 +106,29 @@ pub fn merge(settings: &Settings, others: &[PathBuf], progress: Progress) -> Res
         (refusals, 0) => Err(anyhow!(refusals)),
         (refusals, _) => bail!("{refusals}. The other databases were merged"),
     }
+}
+
+/// A migrated copy, and the tables that were damaged in the original.
+fn open_other(path: &Path, own: &Path, salvages: bool) -> Result<(Snapshot, Vec<String>)> {
+    let mut other = Snapshot::take(path, scratch_folder(own))?;
+    if salvages {
+        let mut salvaged = connection::temporary()?;
+        let damaged = salvage::copy(&other.conn, path, &mut salvaged)?;
+        other.conn = salvaged;
+        return Ok((other, damaged));
+    }
+    let version = schema_version(&other.conn, path)?;
+    ensure!(
+        version > 0,
+        "{} is empty; make it again with `mcp-usage backup`",
+        path.display()
+    );
+    check_integrity(&other.conn)?;
+    migrate::migrate(&mut other.conn, version, None, SILENT)?;
+    if meta::get::<bool>(&other.conn, meta::NEEDS_REBUILD)?.is_some() {
+        repair::mend_references(&other.conn)?;
+    }
+    Ok((other, Vec::new()))
 }
 
 /// A later release may know a kind of item that this one does not, in the same schema.
@@ -111,7 +152,7 @@ fn merge_one(
     let had = Counts::of(writer.conn())?;
     merge_clients(writer.conn(), other)?;
     merge_machines(writer.conn(), other)?;
-    merge_prunes(writer.conn(), other)?;
+    let sessions_pruned_there = merge_prunes(writer.conn(), other)?;
     writer.reload_markers()?;
     let pruned_sessions = history::copy(
         other,
@@ -121,21 +162,30 @@ fn merge_one(
         progress,
     )?;
     merge_server_names(writer.conn(), other)?;
+    writer.check_all_forks()?;
     if writer.markers().is_any() {
         prune::forget_config(&writer)?;
-        writer.flush(super::SILENT)?;
+        writer.flush(SILENT)?;
         names::remove_unused(writer.conn())?;
     }
     writer.commit()?;
-    // A count can fall, where the merge shows a session to be of a pruned project.
-    let has = Counts::of(&db.conn)?;
     Ok(MergedDatabase {
-        new_sessions: has.sessions.saturating_sub(had.sessions),
-        new_calls: has.calls.saturating_sub(had.calls),
-        new_responses: has.responses.saturating_sub(had.responses),
         pruned_sessions,
-        ..described
+        sessions_pruned_there,
+        ..described.with_growth(had, Counts::of(&db.conn)?)
     })
+}
+
+impl MergedDatabase {
+    /// A count can also fall, where the merge corrects rows or shows them to be pruned.
+    fn with_growth(self, had: Counts, has: Counts) -> Self {
+        Self {
+            new_sessions: has.sessions.saturating_sub(had.sessions),
+            new_calls: has.calls.saturating_sub(had.calls),
+            new_responses: has.responses.saturating_sub(had.responses),
+            ..self
+        }
+    }
 }
 
 fn describe(conn: &Connection, other: &Connection, path: &Path) -> Result<MergedDatabase> {
@@ -146,69 +196,4 @@ fn describe(conn: &Connection, other: &Connection, path: &Path) -> Result<Merged
         is_own: id == meta::machine_id(conn)?,
         ..MergedDatabase::default()
     })
-}
-
-/// Takes each machine's latest name and config. This machine's are for its own syncs to tell.
-fn merge_machines(conn: &Connection, other: &Connection) -> Result<()> {
-    let own = meta::machine_id(conn)?;
-    for (id, _) in machines::all(other)? {
-        let stands = |theirs: &State, ours: State| id != own && *theirs > ours;
-        if let Some(theirs) = State::load(other, &id)?
-            && State::load(conn, &id)?.is_none_or(|ours| stands(&theirs, ours))
-        {
-            theirs.store(conn, &id)?;
-        }
-    }
-    Ok(())
-}
-
-/// A server's name decides where its tools' names split, even when nothing else mentions it now.
-fn merge_server_names(conn: &Connection, other: &Connection) -> Result<()> {
-    let mut names = Names::default();
-    let mut select = other.prepare("SELECT client, name FROM names WHERE kind = 'server'")?;
-    for row in select.query_map([], |row| <(ClientId, String)>::try_from(row))? {
-        let (client, name) = row?;
-        names.id(conn, NameKind::Server, &client, &name)?;
-    }
-    Ok(())
-}
-
-/// Those that only a later release can read are kept and shown too.
-fn merge_clients(conn: &Connection, other: &Connection) -> Result<()> {
-    let mut select = other.prepare("SELECT id, label, is_time_approximate FROM clients")?;
-    for client in select.query_map([], |row| <(String, String, bool)>::try_from(row))? {
-        conn.execute(
-            "INSERT OR IGNORE INTO clients (id, label, is_time_approximate) VALUES (?1, ?2, ?3)",
-            client?,
-        )?;
-    }
-    Ok(())
-}
-
-/// What the other has pruned may not arrive here later. What is here already stays.
-fn merge_prunes(conn: &Connection, other: &Connection) -> Result<()> {
-    let mut select = other.prepare("SELECT key, before FROM pruned_sessions")?;
-    let mut sessions: HashMap<Key, Time> = select
-        .query_map([], |row| row.try_into())?
-        .collect::<Result<_, _>>()?;
-    if sessions.is_empty() {
-        return Ok(());
-    }
-    for session in SessionRow::all(conn, Time::MAX)? {
-        let key = prune::session_key(&session.client, &session.session_id);
-        if sessions
-            .get(&key)
-            .is_some_and(|before| session.started_at < *before)
-        {
-            sessions.remove(&key);
-        }
-    }
-    for (key, before) in sessions {
-        prune::mark_session(conn, key, before)?;
-    }
-    let mut select = other.prepare("SELECT key FROM pruned_keys ORDER BY key")?;
-    let pruned = select
-        .query_map([], |row| row.get(0))?
-        .collect::<Result<_, _>>()?;
-    Ok(prune::mark_keys(conn, &keys::absent(conn, pruned)?)?)
 }

@@ -5,9 +5,8 @@
 
 use super::Store;
 use crate::db::{
-    Origin,
-    keys::{self, RowId},
-    records::{Stored, for_each_kind},
+    Origin, keys,
+    records::{RowId, Stored, for_each_kind},
     row,
 };
 use rusqlite::{Connection, Result};
@@ -17,7 +16,6 @@ use std::iter;
 pub const FLUSH_THRESHOLD: usize = 125_000;
 /// A flush rewrites the whole index, so flushes must grow rarer for time to stay linear.
 const FLUSHED_PER_PENDING: usize = 8;
-const BY_ID: &str = "thread = ?1 AND position = ?2 AND key = ?3";
 
 /// A row that may yet prove to be a copy of another.
 #[derive(Clone, Copy)]
@@ -60,7 +58,7 @@ impl Store<'_> {
         let Some(stored) = self.load::<R>(conn, id)? else {
             return Ok(());
         };
-        let merged = merged(stored.clone(), record.clone(), origin.is_local);
+        let merged = self.merged(stored.clone(), record.clone(), origin.is_local);
         self.replace(conn, &[stored], &merged)
     }
 
@@ -71,11 +69,7 @@ impl Store<'_> {
 
     /// Empties the index, and leaves every row's key pending.
     pub(super) fn rebuild_keys<R: Stored>(&mut self, conn: &Connection) -> Result<()> {
-        conn.execute_batch(&format!(
-            "DELETE FROM {}; DELETE FROM {} WHERE thread NOT IN (SELECT id FROM threads)",
-            R::KEYS,
-            R::TABLE
-        ))?;
+        conn.execute_batch(&format!("DELETE FROM {}", R::KEYS))?;
         let mut select =
             conn.prepare(&format!("SELECT thread, position, key FROM {}", R::TABLE))?;
         let all = select.query_map([], |row| {
@@ -103,13 +97,13 @@ impl Store<'_> {
         for copies in duplicates {
             let (mut rows, mut merged_so_far) = (Vec::new(), None);
             for copy in &copies {
-                // An indexed key can have lost its row, to a salvage or to a DELETE by hand.
+                // An indexed key can have lost its row to a DELETE by hand.
                 let Some(row) = self.load::<R>(conn, copy.id)? else {
                     continue;
                 };
                 rows.push(row.clone());
                 merged_so_far = Some(match merged_so_far {
-                    Some(earlier) => merged(earlier, row, copy.is_local),
+                    Some(earlier) => self.merged(earlier, row, copy.is_local),
                     None => row,
                 });
             }
@@ -121,10 +115,30 @@ impl Store<'_> {
         keys::redirect(conn, R::KEYS, moved)
     }
 
-    fn load<R: Stored>(&mut self, conn: &Connection, id: RowId) -> Result<Option<R>> {
+    /// Of equal copies the first is kept. It must be a local one, for its content hashes.
+    fn merged<R: Stored>(&mut self, mut earlier: R, mut later: R, is_later_local: bool) -> R {
+        if !is_later_local {
+            earlier.merge(later);
+            return earlier;
+        }
+        let reading = self
+            .disputes
+            .as_mut()
+            .map(|disputes| (disputes, later.clone()));
+        later.merge(earlier);
+        if let Some((disputes, reading)) = reading
+            && reading.correct(&later).is_some()
+        {
+            disputes.insert(later.key());
+        }
+        later
+    }
+
+    pub(super) fn load<R: Stored>(&mut self, conn: &Connection, id: RowId) -> Result<Option<R>> {
         let select = self.selects.entry(R::TABLE).or_insert_with(|| {
             R::select(&format!(
-                "{BY_ID} AND EXISTS (SELECT 1 FROM thread_facts WHERE thread = ?1)"
+                "{} AND EXISTS (SELECT 1 FROM thread_facts WHERE thread = ?1)",
+                RowId::MATCHES
             ))
         });
         let row = row::select(conn, select, id.params())?.pop();
@@ -133,11 +147,20 @@ impl Store<'_> {
     }
 
     /// Puts `merged` in place of `rows`, unless it is one of them already.
-    fn replace<R: Stored>(&mut self, conn: &Connection, rows: &[R], merged: &R) -> Result<()> {
+    pub(super) fn replace<R: Stored>(
+        &mut self,
+        conn: &Connection,
+        rows: &[R],
+        merged: &R,
+    ) -> Result<()> {
         for row in rows.iter().filter(|&row| row != merged) {
             let (id, _) = self.row_id(conn, row)?;
-            conn.prepare_cached(&format!("DELETE FROM {} WHERE {BY_ID}", R::TABLE))?
-                .execute(id.params())?;
+            conn.prepare_cached(&format!(
+                "DELETE FROM {} WHERE {}",
+                R::TABLE,
+                RowId::MATCHES
+            ))?
+            .execute(id.params())?;
             self.dirty.mark(id.thread, id.position);
         }
         if !rows.contains(merged) {
@@ -186,15 +209,4 @@ fn add_to_index(
         },
     )?;
     Ok(duplicates)
-}
-
-/// Of equal copies the first is kept. It must be a local one, for its content hashes.
-fn merged<R: Stored>(earlier: R, later: R, is_later_local: bool) -> R {
-    let (mut first, second) = if is_later_local {
-        (later, earlier)
-    } else {
-        (earlier, later)
-    };
-    first.merge(second);
-    first
 }

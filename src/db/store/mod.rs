@@ -1,5 +1,6 @@
 //! Turns events into rows.
 
+mod corrections;
 mod dedupe;
 #[cfg(test)]
 mod tests;
@@ -7,18 +8,20 @@ mod tests;
 use super::{
     Origin, Progress, Task,
     costs::{self, Dirty},
-    keys::RowId,
+    markers::Markers,
     names,
-    prune::Markers,
-    readings,
-    records::{Lookups, Stored, for_each_kind},
+    records::{Lookups, RowId, Stored, for_each_kind},
+    repair,
     row::Row,
     sessions,
-    threads::{self, Threads},
+    threads::Threads,
 };
-use crate::{model::Events, settings::UserConfig};
+use crate::{
+    model::{Events, Key},
+    settings::UserConfig,
+};
 use dedupe::PendingKeys;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rusqlite::{Connection, Result, Statement};
 
 /// Starting a statement costs about as much as a row does.
@@ -37,6 +40,12 @@ pub struct Store<'a> {
     /// By table: the statement that reads one row.
     selects: HashMap<&'static str, String>,
     has_added: bool,
+    /// The threads whose rows have yet to be held against new readings.
+    unchecked: HashSet<i64>,
+    /// The threads that have been given a fork's copies since the last flush.
+    forks: HashSet<i64>,
+    /// The records whose stored figures have outlasted a reading, if they are asked for.
+    disputes: Option<HashSet<Key>>,
 }
 
 /// What became of a batch.
@@ -59,6 +68,9 @@ impl<'a> Store<'a> {
             inserts: HashMap::default(),
             selects: HashMap::default(),
             has_added: false,
+            unchecked: HashSet::default(),
+            forks: HashSet::default(),
+            disputes: None,
         };
         for model in store.lookups.models.reprice(conn)? {
             store.dirty.mark_model(conn, model)?;
@@ -104,23 +116,7 @@ impl<'a> Store<'a> {
             &attachment_costs,
             origin,
         )?;
-        for reading in &events.readings {
-            let touched = self
-                .threads
-                .touched()
-                .iter()
-                .find(|touched| touched.thread == reading.thread);
-            let thread = match touched.map(|touched| (touched.id, touched.is_new)) {
-                None => threads::find(conn, &reading.thread)?.map(|thread| (thread, false)),
-                found => found,
-            };
-            if let Some((thread, is_new)) = thread {
-                readings::store(conn, thread, reading)?;
-                if !is_new {
-                    self.dirty.mark(thread, i64::MAX);
-                }
-            }
-        }
+        self.add_readings(conn, events)?;
         let ordered = self
             .threads
             .touched()
@@ -140,11 +136,7 @@ impl<'a> Store<'a> {
     /// Brings everything that is derived from the rows up to date.
     pub fn flush(&mut self, conn: &Connection, progress: Progress) -> Result<()> {
         self.flush_keys(conn)?;
-        for thread in self.dirty.threads() {
-            if readings::remove_void(conn, thread)? {
-                self.dirty.mark_whole(thread);
-            }
-        }
+        self.remove_replaced(conn)?;
         // A session's project may have become known only after some of its rows were written.
         let has_pruned =
             std::mem::take(&mut self.has_added) && self.markers.enforce(conn, &mut self.dirty)?;
@@ -162,11 +154,8 @@ impl<'a> Store<'a> {
 
     /// Has the next flush work out the key index, the costs and the totals again from the rows.
     pub fn rebuild(&mut self, conn: &Connection) -> Result<()> {
-        // What a `DELETE` by hand has left without a session or a thread.
-        conn.execute_batch(
-            "DELETE FROM threads WHERE session NOT IN (SELECT id FROM session_rows);
-             DELETE FROM client_totals WHERE session NOT IN (SELECT id FROM session_rows);",
-        )?;
+        repair::mend_references(conn)?;
+        self.check_all_forks(conn)?;
         for_each_kind!(R => { self.rebuild_keys::<R>(conn)? });
         let mut select = conn.prepare("SELECT id FROM threads")?;
         for thread in select.query_map([], |row| row.get(0))? {
@@ -222,6 +211,9 @@ impl<'a> Store<'a> {
                 )?;
                 for record in group {
                     let (id, is_new_thread) = self.row_id(conn, record)?;
+                    if record.place().inherited {
+                        self.forks.insert(id.thread);
+                    }
                     if !is_new_thread && inserted > 0 {
                         self.dirty.mark(id.thread, id.position);
                     }

@@ -3,7 +3,10 @@
 use super::*;
 use crate::{
     db::{SILENT, open_empty},
-    model::{Call, CallInput, ClientId, Key, Place, Response, ResponseKind, Thread, Usage},
+    model::{
+        Call, CallInput, CallResult, ClientId, Key, Outcome, Place, Response, ResponseKind, Thread,
+        Usage,
+    },
     time::Time,
 };
 
@@ -25,6 +28,8 @@ struct Turn {
     number: i64,
     session: i64,
     output: u64,
+    statement: i64,
+    parser_version: u32,
 }
 
 fn events(turns: &[Turn]) -> Events {
@@ -35,7 +40,10 @@ fn events(turns: &[Turn]) -> Events {
             turn.session.to_string(),
             String::new(),
         );
-        let place = Place::new(thread, turn.number, Time(turn.number + turn.session), false);
+        let place = Place {
+            parser_version: turn.parser_version,
+            ..Place::new(thread, turn.number, Time(turn.number + turn.session), false)
+        };
         events.session(&place.thread, place.at);
         let key = Key::of(turn.number.to_le_bytes());
         let input = CallInput {
@@ -43,7 +51,20 @@ fn events(turns: &[Turn]) -> Events {
             chars: 40,
             ..CallInput::default()
         };
+        let result = CallResult {
+            chars: 4 * turn.output,
+            images: 0,
+            hash: 0,
+            outcome: Outcome::Ok,
+            error_kind: None,
+            oversized: false,
+            at: None,
+            duration_ms: None,
+        };
         events.calls.add(Call {
+            statement: turn.statement,
+            result: Some(result),
+            result_parser_version: turn.parser_version,
             input: Some(input),
             ..Call::new(key, place.clone())
         });
@@ -54,7 +75,10 @@ fn events(turns: &[Turn]) -> Events {
             ..Usage::default()
         };
         let response = Response::new(key, place, ResponseKind::Turn, "claude-sonnet-4-6", usage);
-        events.responses.add(response);
+        events.responses.add(Response {
+            statement: turn.statement,
+            ..response
+        });
     }
     events
 }
@@ -82,16 +106,31 @@ fn lines(conn: &Connection, sql: &str) -> Vec<String> {
 }
 
 #[test]
-fn copies_become_one_costed_row_however_they_arrive_and_whenever_keys_are_flushed() {
+fn the_newest_parsers_latest_statement_is_costed_however_its_copies_arrive() {
     for seed in 0..20 {
         let mut random = fastrand::Rng::with_seed(seed);
         let turn = |_| Turn {
             number: random.i64(1..60),
             session: random.i64(0..6),
             output: random.u64(1..50),
+            statement: random.i64(0..3),
+            parser_version: random.u32(1..3),
         };
-        let turns: Vec<_> = (0..150).map(turn).collect();
+        let mut turns: Vec<_> = (0..150).map(turn).collect();
         let whole = stored([events(&turns)], |_, _| {});
+        let mut latest = std::collections::BTreeMap::new();
+        for turn in &turns {
+            let rank = latest.entry(turn.number).or_insert((0, 0, 0));
+            *rank = (turn.parser_version, turn.statement, turn.output).max(*rank);
+        }
+        let sums = "SELECT sum(output_tokens), (SELECT sum(result_tokens_est) FROM tool_calls) FROM responses";
+        let expected: u64 = latest.values().map(|(_, _, output)| output).sum();
+        assert_eq!(
+            whole.query_row(sums, [], |row| row.try_into()),
+            Ok((expected, expected))
+        );
+
+        random.shuffle(&mut turns);
         let split = stored(
             turns.chunks(random.usize(1..20)).map(events),
             |store, conn| {
@@ -113,6 +152,8 @@ fn a_long_transaction_flushes_its_keys_on_the_way() {
         number,
         session: number / 1000,
         output: 1,
+        statement: 0,
+        parser_version: 1,
     };
     let turns: Vec<_> = (0..=dedupe::FLUSH_THRESHOLD as i64).map(turn).collect();
     let mut has_flushed = Vec::new();

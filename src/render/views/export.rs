@@ -24,8 +24,15 @@ impl View for Exported {
             ]);
         }
         page.table(table);
+        let kept = self.tables.iter().map(|table| table.rows_kept).sum();
+        if kept > 0 {
+            page.note(format!(
+                "Kept {} from earlier exports that this database lacks.",
+                units::counted(kept, "row")
+            ));
+        }
         page.note(match self.anonymized {
-            true => "Paths, projects and machine names are keyed hashes. Server, tool and model names are not.",
+            true => "Paths, projects, machine names and private model names are keyed hashes. Server and tool names are not.",
             false => "The files hold paths, projects and machine names; --anonymize hashes them.",
         });
         page

@@ -54,9 +54,6 @@ impl View for Pruned {
             self.before.local_minute(),
             self.project.as_deref().unwrap_or("all projects")
         );
-        if !self.written && self.sessions + self.calls + self.responses == 0 {
-            return Page::line(format!("Nothing to remove {reach}."));
-        }
         let (verb, next) = match self.written {
             true => ("Removed", "No sync or merge will bring them back."),
             false => (
@@ -64,12 +61,15 @@ impl View for Pruned {
                 "Nothing has changed: add --write to remove them for good.",
             ),
         };
-        let mut page = Page::line(format!(
-            "{verb} {}, {} and {} {reach}. {next}",
-            units::counted(self.calls, "tool call"),
-            units::counted(self.responses, "response"),
-            units::counted(self.sessions, "whole session"),
-        ));
+        let mut page = Page::line(match self.sessions + self.calls + self.responses {
+            0 => format!("Nothing to remove {reach}."),
+            _ => format!(
+                "{verb} {}, {} and {} {reach}. {next}",
+                units::counted(self.calls, "tool call"),
+                units::counted(self.responses, "response"),
+                units::counted(self.sessions, "whole session"),
+            ),
+        });
         if !self.files.is_empty() {
             page.paragraph(format!(
                 "{verb} these copies too: {}.",
@@ -81,5 +81,10 @@ impl View for Pruned {
 
     fn rows(&self) -> Result<Rows> {
         Rows::of([self])
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let warning = "another program is reading the database, so its file keeps traces of these rows until that program closes it";
+        Vec::from_iter(self.has_traces.then(|| warning.to_owned()))
     }
 }

@@ -44,6 +44,25 @@ impl View for Merged {
                 units::counted(pruned, "session")
             ));
         }
+        for database in &self.databases {
+            if database.sessions_pruned_there > 0 {
+                page.note(format!(
+                    "{} has pruned {} that this database had already. They stay until you prune here too.",
+                    database.path,
+                    units::counted(database.sessions_pruned_there, "session")
+                ));
+            }
+            if !database.damaged_tables.is_empty() {
+                page.note(format!(
+                    "Could not read all of {} in {}. A sync restores what the transcripts still hold.",
+                    database.damaged_tables.join(", "),
+                    database.path
+                ));
+            }
+            if let Some(path) = &database.kept_as {
+                page.note(format!("The damaged file is kept as {path}."));
+            }
+        }
         page
     }
 

@@ -1,16 +1,19 @@
 //! The only way that history leaves the database.
 
-mod markers;
-
-pub use markers::Markers;
-pub(super) use markers::{add_marker, mark_keys, mark_session, session_key};
-
-use super::{Counts, SILENT, Writable, Writer, meta, migrate::LATEST, names};
-use crate::{files, model::paths, settings::Settings, time::Time};
-use anyhow::{Context, Result, ensure};
+use super::{
+    Counts, SILENT, Writable, Writer, is_unwritable, markers::add_marker, meta, migrate::LATEST,
+    names, salvage, snapshot,
+};
+use crate::{
+    files::{self, Draft, with_suffix},
+    model::paths,
+    settings::Settings,
+    time::Time,
+};
+use anyhow::{Context, Result, anyhow, ensure};
 use rusqlite::Connection;
 use serde::Serialize;
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 /// What a prune removes.
 #[derive(Default, Serialize)]
@@ -23,10 +26,53 @@ pub struct Pruned {
     pub responses: u64,
     /// This program's own copies that held the same history, and are deleted with it.
     pub files: Vec<String>,
+    /// Whether another program's read keeps the removed rows in the file for now.
+    #[serde(skip)]
+    pub has_traces: bool,
 }
 
 /// Removes what is earlier than `before`, in one project or all. Without `write`, only counts it.
 pub fn prune(
+    db: &mut Writable,
+    settings: &Settings,
+    project: Option<String>,
+    before: Time,
+    write: bool,
+) -> Result<Pruned> {
+    let mut pruned = remove_rows(db, settings, project, before, write).map_err(explain_not_done)?;
+    let copies = own_copies(settings);
+    pruned.files = Vec::from_iter(copies.iter().map(|copy| copy.display().to_string()));
+    if write {
+        for copy in &copies {
+            let removed = if copy.is_dir() {
+                fs::remove_dir_all(copy)
+            } else {
+                files::remove(copy)
+            };
+            removed.with_context(|| {
+                format!(
+                    "the rows are gone, but not {}; delete it yourself",
+                    copy.display()
+                )
+            })?;
+        }
+        pruned.has_traces = !db.vacuum_if_needed()?;
+    }
+    Ok(pruned)
+}
+
+/// A write that fails before the rows are gone is not one that the next sync will finish.
+pub fn explain_not_done(error: anyhow::Error) -> anyhow::Error {
+    match is_unwritable(&error) {
+        true => anyhow!(
+            "nothing was pruned, since the database cannot be written ({}); free some space or fix its permissions, and prune again",
+            error.root_cause()
+        ),
+        false => error,
+    }
+}
+
+fn remove_rows(
     db: &mut Writable,
     settings: &Settings,
     project: Option<String>,
@@ -45,7 +91,6 @@ pub fn prune(
     writer.reload_markers()?;
     writer.flush(SILENT)?;
     let has = Counts::of(writer.conn())?;
-    let copies = own_copies(settings);
     if write {
         forget_config(&writer)?;
         // Cursors and paths name projects and sessions too. The next sync keeps only those still needed.
@@ -55,20 +100,6 @@ pub fn prune(
         names::remove_unused(writer.conn())?;
         meta::set(writer.conn(), meta::NEEDS_VACUUM, true)?;
         writer.commit()?;
-        for copy in &copies {
-            let removed = if copy.is_dir() {
-                fs::remove_dir_all(copy)
-            } else {
-                files::remove(copy)
-            };
-            removed.with_context(|| {
-                format!(
-                    "the rows are gone, but not {}; delete it yourself",
-                    copy.display()
-                )
-            })?;
-        }
-        db.vacuum_if_needed()?;
     }
     Ok(Pruned {
         project,
@@ -77,10 +108,7 @@ pub fn prune(
         sessions: had.sessions - has.sessions,
         calls: had.calls - has.calls,
         responses: had.responses - has.responses,
-        files: copies
-            .iter()
-            .map(|copy| copy.display().to_string())
-            .collect(),
+        ..Pruned::default()
     })
 }
 
@@ -145,16 +173,19 @@ pub(super) fn forget_config(writer: &Writer) -> rusqlite::Result<()> {
     Ok(())
 }
 
-fn own_copies(settings: &Settings) -> Vec<std::path::PathBuf> {
+fn own_copies(settings: &Settings) -> Vec<PathBuf> {
     let db = dunce::canonicalize(&settings.db).unwrap_or_else(|_| settings.db.clone());
     let before_upgrades = (1..LATEST).map(|version| Writable::backup_path(&db, version));
+    let damaged = snapshot::SUFFIXES.map(|suffix| with_suffix(&salvage::damaged_path(&db), suffix));
     let others = [
-        super::merge::scratch_folder(&settings.db),
+        snapshot::scratch_folder(&db),
         settings.default_dashboard(),
         settings.status_line_dir(),
     ];
-    before_upgrades
-        .chain(others)
-        .filter(|copy| Path::exists(copy))
+    let copies = before_upgrades.chain(damaged).chain(others);
+    let with_drafts = copies.flat_map(|copy| Draft::leftovers(&copy).into_iter().chain([copy]));
+    with_drafts
+        .chain(Draft::leftovers(&db))
+        .filter(|copy| copy.exists())
         .collect()
 }

@@ -1,14 +1,12 @@
-//! A private copy of another database.
+//! A private copy of a database's files.
 //!
 //! SQLite cannot read a database that has a write-ahead log without making files beside it, and one
 //! from an earlier release has to be migrated. So the files are copied, and only the copy is opened.
 
-use crate::{
-    db::{errors::ensure_not_a_folder, explain, open::open_copy},
-    files::{create_private_folder, with_suffix},
-};
+use super::{connection::connect, errors::ensure_not_a_folder};
+use crate::files::{self, create_private_folder, with_suffix};
 use anyhow::{Context, Result, bail};
-use rusqlite::Connection;
+use rusqlite::{Connection, OpenFlags};
 use std::{
     fs::{self, File},
     io,
@@ -18,7 +16,7 @@ use std::{
 };
 
 /// The database itself, and the logs that may hold a part of it.
-const SUFFIXES: [&str; 3] = ["", "-wal", "-journal"];
+pub const SUFFIXES: [&str; 3] = ["", "-wal", "-journal"];
 const ATTEMPTS: u32 = 20;
 const PAUSE: Duration = Duration::from_millis(250);
 
@@ -30,14 +28,18 @@ pub struct Snapshot {
 
 struct Scratch(PathBuf);
 
-/// Always the same name, so that a merge clears away what a killed one left.
+/// Where the holder of a database's write lock keeps a snapshot. It is always the same, so that
+/// each clears away what a killed one left.
 pub fn scratch_folder(own: &Path) -> PathBuf {
-    with_suffix(own, ".merging")
+    with_suffix(
+        &dunce::canonicalize(own).unwrap_or_else(|_| own.to_owned()),
+        ".merging",
+    )
 }
 
 impl Snapshot {
-    /// The caller must hold the write lock of `own`, beside which the copy is kept.
-    pub fn take(other: &Path, own: &Path) -> Result<Self> {
+    /// `folder` is emptied first.
+    pub fn take(other: &Path, folder: PathBuf) -> Result<Self> {
         ensure_not_a_folder(other)?;
         let cannot_read = || {
             format!(
@@ -48,7 +50,7 @@ impl Snapshot {
         let source = other.canonicalize().with_context(cannot_read)?;
         File::open(&source).with_context(cannot_read)?;
 
-        let folder = Scratch(scratch_folder(own));
+        let folder = Scratch(folder);
         let copy = folder.0.join("copy.db");
         for _ in 0..ATTEMPTS {
             let is_whole = folder.empty().and_then(|()| copy_at_rest(&source, &copy));
@@ -60,7 +62,7 @@ impl Snapshot {
                 )
             })?;
             if is_whole {
-                let conn = open_copy(&copy, other).map_err(|error| explain(error, other))?;
+                let conn = connect(&copy, OpenFlags::SQLITE_OPEN_READ_WRITE, Duration::ZERO)?;
                 return Ok(Self {
                     conn,
                     _folder: folder,
@@ -76,7 +78,7 @@ impl Snapshot {
 }
 
 /// False if the database changed meanwhile.
-fn copy_at_rest(source: &Path, copy: &Path) -> io::Result<bool> {
+pub fn copy_at_rest(source: &Path, copy: &Path) -> io::Result<bool> {
     let stamps = || {
         SUFFIXES.map(|suffix| {
             let status = with_suffix(source, suffix).metadata().ok()?;
@@ -85,12 +87,14 @@ fn copy_at_rest(source: &Path, copy: &Path) -> io::Result<bool> {
     };
     let before = stamps();
     for suffix in SUFFIXES {
-        let mut file = match File::open(with_suffix(source, suffix)) {
+        let mut file = match files::open(&with_suffix(source, suffix)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
             opened => opened?,
         };
         // Not `fs::copy`, which would make the copy of a read-only file read-only.
-        io::copy(&mut file, &mut File::create(with_suffix(copy, suffix))?)?;
+        let copy = with_suffix(copy, suffix);
+        files::create_private(&copy)?;
+        io::copy(&mut file, &mut File::create(copy)?)?;
     }
     Ok(stamps() == before)
 }

@@ -1,7 +1,13 @@
 //! What keeps pruned history away. Markers are hashes, so they name nothing that was pruned.
 
 use crate::{
-    db::{costs::Dirty, keys, records::for_each_kind, sessions::SessionRow, threads},
+    db::{
+        costs::Dirty,
+        keys,
+        records::{RowId, for_each_kind},
+        sessions::SessionRow,
+        threads,
+    },
     model::{ClientId, Events, Key, Record, Session, Unique, paths},
     time::Time,
 };
@@ -12,6 +18,8 @@ pub struct Markers {
     /// By the hash of a project's path, or of `""` for all.
     projects: HashMap<Key, Time>,
     has_pruned_rows: bool,
+    /// The keys of the originals that have been kept out since the last flush.
+    withheld: Vec<Key>,
 }
 
 /// `project` is empty for all projects.
@@ -36,7 +44,7 @@ pub fn mark_keys(conn: &Connection, keys: &[Key]) -> Result<()> {
 }
 
 impl Markers {
-    pub(in crate::db) fn load(conn: &Connection) -> Result<Self> {
+    pub(super) fn load(conn: &Connection) -> Result<Self> {
         let mut select = conn.prepare_cached("SELECT project_key, before FROM prune_markers")?;
         let markers = Self {
             projects: select
@@ -45,6 +53,7 @@ impl Markers {
             has_pruned_rows: conn
                 .prepare_cached("SELECT 1 FROM pruned_sessions")?
                 .exists([])?,
+            withheld: Vec::new(),
         };
         if markers.is_any() {
             // Rows that are found to be pruned only after they were written must leave no trace either.
@@ -76,54 +85,102 @@ impl Markers {
         if let Some(stored) = SessionRow::find(conn, &session.client, &session.id)? {
             known.merge(stored.to_session());
         }
-        let mut select =
-            conn.prepare_cached("SELECT before FROM pruned_sessions WHERE key = ?1")?;
-        let marked = select
-            .query_row([session_key(&session.client, &session.id)], |row| {
-                row.get(0)
-            })
-            .optional()?;
+        let marked = marked_before(conn, session_key(&session.client, &session.id))?;
         let project = known.project.as_ref().map(|project| &*project.path);
         Ok(self
             .project_kept_since(project)
             .max(marked.unwrap_or(Time::MIN)))
     }
 
+    /// Whether a prune covers a record that the database does not have.
+    #[cfg(feature = "parquet")]
+    pub(super) fn covers(
+        &self,
+        conn: &Connection,
+        key: Key,
+        at: Time,
+        session: &Session,
+    ) -> Result<bool> {
+        Ok(self.is_any() && (at < self.kept_since(conn, session)? || is_pruned_key(conn, key)?))
+    }
+
     /// Takes out all that is pruned, before any of it touches the disk.
-    pub(in crate::db) fn filter(&self, conn: &Connection, events: &mut Events) -> Result<()> {
+    pub(super) fn filter(&mut self, conn: &Connection, events: &mut Events) -> Result<()> {
         if !self.is_any() {
             return Ok(());
         }
         let mut kept_since = HashMap::default();
+        for session in &events.sessions {
+            let since = kept_since
+                .entry(session_key(&session.client, &session.id))
+                .or_insert(Time::MIN);
+            *since = self.kept_since(conn, session)?.max(*since);
+        }
         for session in &mut events.sessions {
-            let (key, since) = (
-                session_key(&session.client, &session.id),
-                self.kept_since(conn, session)?,
-            );
-            if session.started_at < since {
-                mark_session(conn, key, since)?;
-                session.started_at = since;
+            let key = session_key(&session.client, &session.id);
+            if session.started_at < kept_since[&key] {
+                session.started_at = kept_since[&key];
+                mark_session(conn, key, session.started_at)?;
+            }
+            // A client's total counts the pruned part too.
+            if !session.client_totals.is_empty() && marked_before(conn, key)?.is_some() {
                 session.client_totals.clear();
             }
-            kept_since
-                .entry(key)
-                .and_modify(|known: &mut Time| *known = since.max(*known))
-                .or_insert(since);
         }
         events
             .sessions
             .retain(|session| session.started_at <= session.ended_at);
-        filter_records(conn, &mut events.calls, &kept_since)?;
-        filter_records(conn, &mut events.responses, &kept_since)?;
-        filter_records(conn, &mut events.attachments, &kept_since)
+        self.filter_records(conn, &mut events.calls, &kept_since)?;
+        self.filter_records(conn, &mut events.responses, &kept_since)?;
+        self.filter_records(conn, &mut events.attachments, &kept_since)
+    }
+
+    fn filter_records<R: Record>(
+        &mut self,
+        conn: &Connection,
+        records: &mut Unique<R>,
+        kept_since: &HashMap<Key, Time>,
+    ) -> Result<()> {
+        let mut is_kept = Vec::new();
+        for record in records.as_slice() {
+            let place = record.place();
+            let since = kept_since.get(&session_key(&place.thread.client, &place.thread.session));
+            let is_early = since.is_some_and(|since| place.at < *since);
+            let is_marked = is_pruned_key(conn, record.key())?;
+            if is_early && !is_marked && !place.inherited {
+                self.withheld.push(record.key());
+            }
+            is_kept.push(!is_early && !is_marked);
+        }
+        let mut is_kept = is_kept.into_iter();
+        records.retain(|_| is_kept.next() == Some(true));
+        Ok(())
+    }
+
+    /// A record that was pruned unread, or under another key, must not come in through a fork
+    /// either. Says whether one had.
+    fn mark_withheld(&mut self, conn: &Connection, dirty: &mut Dirty) -> Result<bool> {
+        let (mut withheld, mut has_removed) = (std::mem::take(&mut self.withheld), false);
+        withheld.sort_unstable();
+        let is_copy = format!("{} AND inherited", RowId::MATCHES);
+        for_each_kind!(R => {
+            for row in keys::locate::<R>(conn, &withheld)? {
+                if !keys::delete_rows::<R>(conn, &is_copy, row.params())?.is_empty() {
+                    dirty.mark_whole(row.thread);
+                    has_removed = true;
+                }
+            }
+        });
+        mark_keys(conn, &keys::absent(conn, withheld)?)?;
+        Ok(has_removed)
     }
 
     /// Removes the stored rows that the projects' markers cover. Says whether there were any.
-    pub(in crate::db) fn enforce(&self, conn: &Connection, dirty: &mut Dirty) -> Result<bool> {
+    pub(super) fn enforce(&mut self, conn: &Connection, dirty: &mut Dirty) -> Result<bool> {
+        let mut has_removed = !self.withheld.is_empty() && self.mark_withheld(conn, dirty)?;
         let Some(&latest) = self.projects.values().max() else {
-            return Ok(false);
+            return Ok(has_removed);
         };
-        let mut has_removed = false;
         for session in SessionRow::all(conn, latest)? {
             let before = self.project_kept_since(session.project.as_deref());
             if session.started_at < before {
@@ -135,22 +192,14 @@ impl Markers {
     }
 }
 
-fn filter_records<R: Record>(
-    conn: &Connection,
-    records: &mut Unique<R>,
-    kept_since: &HashMap<Key, Time>,
-) -> Result<()> {
-    let mut select = conn.prepare_cached("SELECT 1 FROM pruned_keys WHERE key = ?1")?;
-    let mut is_kept = Vec::new();
-    for record in records.as_slice() {
-        let place = record.place();
-        let since = kept_since.get(&session_key(&place.thread.client, &place.thread.session));
-        is_kept
-            .push(since.is_none_or(|since| place.at >= *since) && !select.exists([record.key()])?);
-    }
-    let mut is_kept = is_kept.into_iter();
-    records.retain(|_| is_kept.next() == Some(true));
-    Ok(())
+fn marked_before(conn: &Connection, session: Key) -> Result<Option<Time>> {
+    let mut select = conn.prepare_cached("SELECT before FROM pruned_sessions WHERE key = ?1")?;
+    select.query_row([session], |row| row.get(0)).optional()
+}
+
+fn is_pruned_key(conn: &Connection, key: Key) -> Result<bool> {
+    conn.prepare_cached("SELECT 1 FROM pruned_keys WHERE key = ?1")?
+        .exists([key])
 }
 
 fn remove(conn: &Connection, session: &SessionRow, before: Time, dirty: &mut Dirty) -> Result<()> {
