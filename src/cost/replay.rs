@@ -174,7 +174,7 @@ impl Recording {
             };
             let mut read = match real_read.checked_sub(real_block) {
                 Some(of_conversation) => block + of_conversation.saturating_sub(removed_before),
-                None => real_read * block / real_block,
+                None => (u128::from(real_read) * u128::from(block) / u128::from(real_block)) as u64,
             }
             .min(prompt);
 

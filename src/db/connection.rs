@@ -71,6 +71,12 @@ pub fn temporary() -> Result<Connection> {
     connect(Path::new(""), OpenFlags::default(), Duration::ZERO)
 }
 
+pub fn in_memory() -> Result<Connection> {
+    let conn = connect(Path::new(":memory:"), OpenFlags::default(), Duration::ZERO)?;
+    conn.pragma_update(None, "temp_store", "MEMORY")?;
+    Ok(conn)
+}
+
 /// Reads the file as it lies, without its logs and without a lock.
 pub fn immutable(path: &Path) -> Result<Connection> {
     let escaped = path
@@ -88,6 +94,9 @@ pub fn immutable(path: &Path) -> Result<Connection> {
 
 /// All in one step, and so from one snapshot.
 pub fn copy_pages(from: &Connection, to: &mut Connection) -> Result<()> {
+    // A database in memory takes no pages of another size.
+    let page_bytes: u32 = from.pragma_query_value(None, "page_size", |row| row.get(0))?;
+    to.pragma_update(None, "page_size", page_bytes)?;
     let step = Backup::new(from, to)?.step(-1)?;
     ensure!(step == StepResult::Done, "the database is busy; try again");
     Ok(())

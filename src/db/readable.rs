@@ -2,7 +2,7 @@
 
 use super::{
     Busy, SILENT,
-    connection::{self, connect, schema_version, temporary_copy},
+    connection::{self, connect, copy_pages, schema_version, temporary_copy},
     errors::ensure_not_a_folder,
     is_unwritable, migrate,
     snapshot::Snapshot,
@@ -21,8 +21,15 @@ pub fn open_for_reading(path: &Path, config: &UserConfig) -> Result<Option<Conne
         return Ok(None);
     };
     if !migrate::is_current(&conn, version)? {
-        conn = temporary_copy(&conn)?;
-        migrate::migrate(&mut conn, version, Some(config), SILENT)?;
+        let migrated = |mut copy| -> Result<_> {
+            copy_pages(&conn, &mut copy)?;
+            migrate::migrate(&mut copy, version, Some(config), SILENT)?;
+            Ok(copy)
+        };
+        conn = match connection::temporary().and_then(migrated) {
+            Err(error) if is_unwritable(&error) => migrated(connection::in_memory()?),
+            copy => copy,
+        }?;
     }
     conn.execute_batch("PRAGMA query_only = 1; PRAGMA temp_store = MEMORY")?;
     Ok(Some(conn))
@@ -72,7 +79,7 @@ fn copy_of_files(path: &Path) -> Result<Connection> {
 
 /// A database with no history, for answering before the first sync.
 pub fn open_empty() -> Result<Connection> {
-    let mut conn = connect(Path::new(":memory:"), OpenFlags::default(), Duration::ZERO)?;
+    let mut conn = connection::in_memory()?;
     migrate::migrate(&mut conn, 0, None, SILENT)?;
     Ok(conn)
 }

@@ -109,7 +109,8 @@ pub fn remove_void(conn: &Connection, thread: i64) -> Result<bool> {
     }
     let mut removed = 0;
     for_each_kind!(R => {
-        let void = "thread = ?1 AND EXISTS (
+        // Version 0 is no parser's: it marks a row that has lost a name.
+        let void = "thread = ?1 AND r.parser_version > 0 AND EXISTS (
             SELECT 1 FROM readings WHERE thread = ?1 AND parser_version > r.parser_version AND r.at BETWEEN first_at AND last_at)";
         removed += keys::delete_rows::<R>(conn, void, [thread])?.len();
     });

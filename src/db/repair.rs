@@ -25,7 +25,7 @@ pub fn mend_references(conn: &Connection) -> Result<()> {
     }
     conn.execute_batch(
         "UPDATE call_rows SET target = NULL WHERE target NOT IN (SELECT id FROM names);
-         UPDATE call_rows SET model = NULL WHERE model NOT IN (SELECT id FROM models);
+         UPDATE call_rows SET model = NULL, parser_version = 0 WHERE model NOT IN (SELECT id FROM models);
          DELETE FROM listing_items WHERE name NOT IN (SELECT id FROM names);
          DELETE FROM config_rows WHERE server NOT IN (SELECT id FROM names) OR machine NOT IN (SELECT id FROM machines);
 

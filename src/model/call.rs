@@ -175,11 +175,8 @@ impl Record for Call {
 
     fn merge(&mut self, mut other: Self) {
         self.merge_result(&mut other);
-        match (
-            &mut self.input,
-            other.input,
-            self.place.supersedes(&other.place),
-        ) {
+        let supersedes = self.place.supersedes(&other.place);
+        match (&mut self.input, other.input, supersedes) {
             (Some(_), None, _) | (Some(_), Some(_), Some(true)) | (None, None, Some(true)) => {}
             (None, theirs @ Some(_), _) | (_, theirs, Some(false)) => {
                 (self.input, self.place) = (theirs, other.place)
@@ -196,7 +193,11 @@ impl Record for Call {
                 self.place.merge(other.place);
             }
         }
-        self.statement = self.statement.max(other.statement);
+        self.statement = match supersedes {
+            Some(true) => self.statement,
+            Some(false) => other.statement,
+            None => self.statement.max(other.statement),
+        };
     }
 
     fn correct(&self, stored: &Self) -> Option<Self> {

@@ -311,8 +311,11 @@ fn a_fifo_in_place_of_a_config_file_is_not_opened() {
         "s2",
         jsonl([search("b").session("s2").with("cwd", app.to_str())]),
     );
-    let fifos = [
+    home.put(
         ".claude.json",
+        json!({"projects": {app.to_str().unwrap(): {}}}).to_string(),
+    );
+    let fifos = [
         ".claude/settings.json",
         ".codex/config.toml",
         ".claw/settings.json",

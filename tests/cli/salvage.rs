@@ -73,6 +73,9 @@ fn the_advised_command_loses_only_the_damaged_pages_and_a_sync_restores_those() 
         home.execute("CREATE TABLE notes (note); INSERT INTO notes VALUES ('mine')");
         damage(&home, table, pages);
         let damaged = fs::read(home.db()).unwrap();
+        let hub = Home::new();
+        hub.run(&["merge", "--salvage", home.db().to_str().unwrap()]);
+        assert!(kept.contains(&calls(&hub)), "{table}: {}", calls(&hub));
         assert_has(
             &follow_advice(&home, &["status"]),
             json!({"damaged_tables": [table], "kept_as": "~/usage.db.damaged"}),
@@ -84,6 +87,12 @@ fn the_advised_command_loses_only_the_damaged_pages_and_a_sync_restores_those() 
 
         fs::rename(home.path.join("saved"), home.path.join(".claude")).unwrap();
         home.run(&["sync"]);
+        // The stand-ins for lost sessions stay, though the real ones have taken their records back.
+        assert_eq!(
+            home.column("SELECT id FROM tool_calls WHERE client = 'unknown'"),
+            json!([])
+        );
+        home.execute("DELETE FROM session_rows WHERE client = 'unknown'");
         assert_same_content(&home, &whole);
     }
 }
@@ -149,6 +158,6 @@ fn a_reload_of_sqlite3s_dump_opens() {
         assert_eq!(home.call_ids(), before);
         home.run(&["sync"]);
         assert_eq!(home.call_ids(), before);
-        assert_eq!(home.column("SELECT * FROM pragma_user_version"), json!([2]));
+        assert_eq!(home.format(), 2);
     }
 }

@@ -77,6 +77,12 @@ impl Home {
             .collect()
     }
 
+    pub fn format(&self) -> u8 {
+        let conn = Connection::open(self.db()).unwrap();
+        conn.pragma_query_value(None, "user_version", |row| row.get(0))
+            .unwrap()
+    }
+
     pub fn call_ids(&self) -> Value {
         self.column("SELECT id FROM tool_calls ORDER BY id")
     }

@@ -12,6 +12,9 @@ use std::fs;
 const COUNTS: &str = "SELECT (SELECT count(*) FROM sessions) || ' ' || (SELECT count(*) FROM tool_calls) || ' '
     || (SELECT count(*) FROM server_loads) || ' ' || count(*) || ' ' || sum(output_tokens) FROM responses";
 
+/// What is worked out otherwise now: a server's part of the startup block is scaled to the measured prompt.
+const CHANGED_SINCE: [&str; 1] = ["/startup_cost_usd: "];
+
 fn home_of_2027() -> Home {
     let mut home = Home::new();
     home.env
@@ -51,7 +54,9 @@ fn it_opens_whole_and_gives_the_released_report() {
         serde_json::from_slice(&fs::read(fixture("format-1/report.json")).unwrap()).unwrap();
     let check = || {
         let report = home.json(&["report", "--period", "all", "--no-sync"]);
-        assert_eq!(differences(&frozen, &report, String::new()), [""; 0]);
+        let mut changed = differences(&frozen, &report, String::new());
+        changed.retain(|change| !CHANGED_SINCE.iter().any(|key| change.contains(key)));
+        assert_eq!(changed, [""; 0]);
         assert_eq!(home.column(COUNTS), counts);
     };
     check();
@@ -66,7 +71,7 @@ fn it_opens_whole_and_gives_the_released_report() {
 
     // A merge upgrades it, and unlike a sync leaves its config as it was.
     home.run(&["merge", "usage.db"]);
-    assert_eq!(home.column("SELECT * FROM pragma_user_version"), json!([2]));
+    assert_eq!(home.format(), 2);
     check();
     assert_same_content(&hub, &home);
 }

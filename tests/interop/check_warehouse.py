@@ -111,6 +111,15 @@ def relayed(ada: Machine, bob: Machine) -> None:
     ada.log("late", [call("toolu_h", "mcp__gh__search", "10-07T10:00"), result("toolu_h", 7, "10-07T10:00")])
 
 
+def corrected(ada: Machine, bob: Machine) -> None:
+    """Ada has lowered the figures of a transcript that Bob has as it was."""
+    for machine, output, chars in (ada, 900, 4000), (bob, 900, 4000), (ada, 9, 40):
+        line = call("toolu_a", "mcp__gh__search", "10-02T10:00", output)
+        line["message"]["stop_reason"] = "tool_use"
+        machine.log("shared", [line, result("toolu_a", chars, "10-02T10:00", chars > 40)])
+        machine.run("sync", "--full")
+
+
 def sparse(ada: Machine, bob: Machine) -> None:
     """No load and no config anywhere, and a machine with no history."""
     ada.log("only", [call("toolu_a", "mcp__gh__search", "10-02T10:00")])
@@ -181,6 +190,7 @@ def main() -> None:
         check(binary, Path(scratch, "2"), overlap, "--anonymize")
         check(binary, Path(scratch, "3"), relayed)
         check(binary, Path(scratch, "4"), sparse)
+        check(binary, Path(scratch, "5"), corrected)
 
 
 if __name__ == "__main__":

@@ -136,9 +136,13 @@ impl Reader<'_> {
             (Some("text"), ..) => message.text = message.text.or(text),
             (Some("tool_use"), Some(id), Some(name)) => {
                 let input = input.unwrap_or_default();
-                message
-                    .calls
-                    .push(tools::call(id.owned(), name, &input, self));
+                message.calls.push(tools::call(
+                    id.owned(),
+                    name,
+                    &input,
+                    self.hasher,
+                    self.directory,
+                ));
             }
             (Some("tool_result"), Some(id), name) => {
                 output.flags.denial &= is_error;

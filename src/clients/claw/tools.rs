@@ -1,7 +1,7 @@
 //! What Claw Code's tools do, and how it wraps MCP calls.
 
-use super::record::Reader;
 use crate::{
+    clients::ContentHasher,
     clients::parse::{
         content::ResultFlags,
         input::Input,
@@ -27,7 +27,13 @@ const TOOLS: [(&str, Action); 11] = [
 /// Ends a field that was cut for the file. The model saw all of it.
 const CUT_MARK: &str = "[truncated for session JSONL]";
 
-pub fn call(id: String, name: &str, input: &str, reader: &Reader) -> CallInput {
+pub fn call(
+    id: String,
+    name: &str,
+    input: &str,
+    hasher: ContentHasher,
+    directory: Option<&str>,
+) -> CallInput {
     // Early releases put the stream's empty first input before the real one.
     let input = input
         .strip_prefix("{}")
@@ -45,12 +51,12 @@ pub fn call(id: String, name: &str, input: &str, reader: &Reader) -> CallInput {
         id,
         tool,
         chars: input.chars,
-        hash: reader.hasher.hash(input.json),
+        hash: hasher.hash(input.json),
         ..CallInput::default()
     };
     // `read_file` counts lines from 0.
     let offset = input.offset.map(|offset| offset + u64::from(own.is_some()));
-    Input { offset, ..input }.describe(own.map(|(_, action)| *action), reader.directory, &mut call);
+    Input { offset, ..input }.describe(own.map(|(_, action)| *action), directory, &mut call);
     call
 }
 

@@ -127,7 +127,7 @@ fn run(home: &Home, args: &[&str]) -> Result<(), String> {
     let errors = fs::read_to_string(home.path.join("errors")).unwrap();
     // A sync survives a parser's panic, but its message is printed all the same.
     let is_sound = status.success() || errors.contains("no session");
-    match is_sound && !errors.contains("panicked at") {
+    match is_sound && !errors.contains("has a fault at") {
         true => Ok(()),
         false => {
             let said = errors.lines().filter(|line| !line.starts_with("warning:"));
