@@ -55,7 +55,7 @@ CREATE TABLE cursors (
 CREATE TABLE readings (
     thread         INTEGER NOT NULL, -- threads.id
     parser_version INTEGER NOT NULL, -- has read this span of it; an older parser's rows there are void
-    first_at       INTEGER NOT NULL, -- time of the first record read
+    first_at       INTEGER NOT NULL, -- time of the first line read
     last_at        INTEGER NOT NULL, -- time of the last
     PRIMARY KEY (thread, parser_version, first_at)
 ) STRICT, WITHOUT ROWID;

@@ -3,6 +3,7 @@
 use super::{
     SILENT,
     connection::{self, check_integrity, copy_pages, schema_version},
+    is_unwritable,
     markers::Markers,
     meta, migrate,
     readable::open_as_it_is,
@@ -14,7 +15,11 @@ use crate::{
 };
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OpenFlags};
-use std::{io::Read, path::Path, time::Duration};
+use std::{
+    io::{self, ErrorKind, Read},
+    path::Path,
+    time::Duration,
+};
 
 /// The byte of a database's header that is 2 if it uses a write-ahead log, as no copy does.
 const WRITE_VERSION: usize = 18;
@@ -108,7 +113,12 @@ pub(super) fn write_copy(conn: &Connection, to: &Path, version: usize) -> Result
         Duration::ZERO,
     )?;
     copy.execute_batch("PRAGMA synchronous = OFF")?;
-    copy_pages(conn, &mut copy).map_err(|error| anyhow::anyhow!("{}: {error}", cannot_write()))?;
+    copy_pages(conn, &mut copy).map_err(|error| match is_unwritable(&error) {
+        // As an error of SQLite's, it would be blamed on the database.
+        true => anyhow::Error::new(io::Error::new(ErrorKind::StorageFull, error.to_string()))
+            .context(cannot_write()),
+        false => error,
+    })?;
     // One self-contained file, which also opens from read-only media.
     copy.pragma_update(None, "journal_mode", "DELETE")?;
     if version == 1 && migrate::format_1::scrub(&copy)? {

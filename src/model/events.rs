@@ -54,7 +54,7 @@ impl Events {
         self.attachments.stamp(parser_version);
     }
 
-    /// Notes that these records are all that the parser finds between the first and last of each thread.
+    /// Notes that these records are all that the parser finds in the lines of each thread.
     pub fn add_readings(&mut self, continues: bool) {
         let places: Vec<_> = self.places().collect();
         let mut readings: foldhash::HashMap<&Thread, Reading> = foldhash::HashMap::default();
@@ -79,7 +79,20 @@ impl Events {
                 );
             }
         }
-        let readings = Vec::from_iter(readings.into_values());
+        let mut readings = Vec::from_iter(readings.into_values());
+        // An older parser may have made a record of a line before the first, or after the last.
+        let sessions = foldhash::HashMap::from_iter(
+            self.sessions.iter().map(|session| (&session.id, session)),
+        );
+        for reading in readings
+            .iter_mut()
+            .filter(|reading| reading.thread.is_ordered)
+        {
+            if let Some(session) = sessions.get(&reading.thread.session) {
+                reading.first_at = reading.first_at.min(session.started_at);
+                reading.last_at = reading.last_at.max(session.ended_at);
+            }
+        }
         self.readings.extend(readings);
     }
 

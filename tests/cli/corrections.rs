@@ -85,6 +85,17 @@ proptest! {
     }
 }
 
+#[test]
+fn a_row_that_only_an_older_parser_made_goes_also_if_its_line_is_the_last() {
+    let home = Home::new();
+    home.log("s1", jsonl([search("a"), search("b").second(9)]));
+    home.run(&["sync"]);
+    home.execute(&AS_AN_OLDER_PARSER.replace("{rekeyed}", "0"));
+    home.log("s1", jsonl([search("a"), line("system").second(9)]));
+    home.run(&["sync"]);
+    assert_eq!(home.call_ids(), json!(["a"]));
+}
+
 fn figures(home: &Home) -> Value {
     home.column("SELECT outcome || ' ' || result_tokens_est FROM tool_calls UNION ALL SELECT output_tokens FROM responses")
 }
