@@ -11,7 +11,8 @@ use strum::{EnumString, IntoStaticStr};
 pub struct Call {
     pub key: Key,
     pub place: Place,
-    /// Rises each time that the client restates the call. The latest statement stands.
+    /// Rises each time that the client restates the call. The latest statement stands, so it
+    /// must have every part that an earlier one had.
     pub statement: i64,
     pub input: Option<CallInput>,
     /// Of the parser that read the fields below; 0 while there are none.
@@ -174,11 +175,8 @@ impl Record for Call {
 
     fn merge(&mut self, mut other: Self) {
         self.merge_result(&mut other);
-        match (
-            &mut self.input,
-            other.input,
-            self.place.supersedes(&other.place),
-        ) {
+        let supersedes = self.place.supersedes(&other.place);
+        match (&mut self.input, other.input, supersedes) {
             (Some(_), None, _) | (Some(_), Some(_), Some(true)) | (None, None, Some(true)) => {}
             (None, theirs @ Some(_), _) | (_, theirs, Some(false)) => {
                 (self.input, self.place) = (theirs, other.place)
@@ -195,7 +193,31 @@ impl Record for Call {
                 self.place.merge(other.place);
             }
         }
-        self.statement = self.statement.max(other.statement);
+        self.statement = match supersedes {
+            Some(true) => self.statement,
+            Some(false) => other.statement,
+            None => self.statement.max(other.statement),
+        };
+    }
+
+    fn correct(&self, stored: &Self) -> Option<Self> {
+        if self.result.is_none() || !self.place.speaks_for(&stored.place) {
+            return None;
+        }
+        // A result is measured by the next response, which a cut transcript may have lost.
+        let measured_before = stored
+            .measured_tokens
+            .filter(|_| self.result == stored.result);
+        let corrected = Self {
+            input: self.input.clone().or_else(|| stored.input.clone()),
+            result: self.result.clone(),
+            measured_tokens: self.measured_tokens.or(measured_before),
+            ..stored.clone()
+        };
+        (corrected != *stored).then(|| Self {
+            statement: stored.statement.saturating_add(1),
+            ..corrected
+        })
     }
 }
 

@@ -3,11 +3,19 @@
 use crate::{
     clients::{self, Config},
     db::{self, Writer, meta, prune},
-    model::{ConfigEntry, ConfigScope},
+    files,
+    model::{ConfigEntry, ConfigScope, Key},
     settings::Settings,
     time::{MINUTE_MS, Time},
 };
 use rusqlite::{Connection, Result};
+
+/// Differs between computers that have different names, or different installations of Linux.
+pub fn host_identity(settings: &Settings) -> Key {
+    Key::of(gethostname::gethostname().as_encoded_bytes())
+        .with(settings.machine_name())
+        .with(files::read("/etc/machine-id".as_ref()).unwrap_or_default())
+}
 
 /// Stores the machine's configured servers. Returns warnings about config files.
 pub fn record_config(
@@ -36,7 +44,10 @@ pub fn record_config(
             config.projects_unread.contains(&entry.client) && !entry.project.is_empty();
         let was_not_found =
             config.plugins_unread.contains(&entry.client) && entry.scope == ConfigScope::Plugin;
-        config.unread.contains(&entry.file) || was_not_listed || was_not_found
+        config.unread.contains(&entry.file)
+            || was_not_listed
+            || clients::find(&entry.client).is_none()
+            || was_not_found
     };
     let is_new_config = db::store_config(conn, machine, config.entries, was_not_read)?;
     let name = settings.machine_name();
