@@ -248,9 +248,15 @@ fn the_readmes_output_is_the_demos() {
     let mut home = Home::from_fixture("demo");
     home.env
         .insert("MCP_USAGE_NOW", "2026-10-01T12:00:00Z".into());
-    let report = home.run(&["report", "--days", "30"]);
     let shown = include_str!("../../README.md").split("```").nth(1).unwrap();
-    for line in shown.lines().skip(1).filter(|&line| line != "…") {
-        assert!(report.lines().any(|printed| printed == line), "{line}");
+    let examples = Vec::from_iter(shown.split("\n$ mcp-usage ").skip(1));
+    assert_eq!(examples.len(), 3);
+    for example in examples {
+        let (command, excerpt) = example.split_once('\n').unwrap();
+        let args = shlex::split(command).unwrap();
+        let answer = home.run(&Vec::from_iter(args.iter().map(String::as_str)));
+        for line in excerpt.lines().filter(|line| !["", "…"].contains(line)) {
+            assert!(answer.lines().any(|printed| printed == line), "{line}");
+        }
     }
 }
