@@ -142,7 +142,7 @@ CREATE TABLE threads (
     block_position INTEGER,          -- its position
     UNIQUE (session, agent, is_ordered)
 ) STRICT;
-CREATE INDEX threads_by_time ON threads (last_at);
+CREATE INDEX threads_by_time ON threads (last_at, first_at, session);
 
 CREATE TABLE call_rows (
     thread                INTEGER NOT NULL, -- threads.id
@@ -219,6 +219,8 @@ CREATE TABLE attachment_rows (
     key            INTEGER NOT NULL, -- hash of the attachment's identity; attachment_keys keeps it unique
     at             INTEGER NOT NULL, -- when the client added it to the context
     listing        INTEGER NOT NULL, -- listing_items.listing: what it holds
+    is_mcp         INTEGER NOT NULL, -- 1 if that names a server or one of its tools
+    is_event       INTEGER NOT NULL, -- 1 if it holds a 'command', a 'resource' or a 'limit_hit'
     tokens         INTEGER,          -- its size in the prompt; null if no request held it
     cost           INTEGER,          -- what the requests that held it paid for it
     inherited      INTEGER NOT NULL, -- 1 if it is a fork's copy
@@ -385,11 +387,13 @@ SELECT thread, position, key, at, model, iif(is_advisor, 'advisor', NULL), input
 FROM thread_offsets CROSS JOIN old_response_rows USING (thread);
 
 -- Tool definitions were logged after the first response, but its request held them already.
-INSERT INTO attachment_rows (thread, position, key, at, listing, inherited, parser_version)
+INSERT INTO attachment_rows (thread, position, key, at, listing, is_mcp, is_event, inherited, parser_version)
 SELECT thread, iif(
         listing IN (SELECT listing FROM old_listing_items WHERE kind = 'tool_definition')
         AND position = (SELECT min(position) FROM old_response_rows r WHERE r.thread = n.thread), 0, position),
-    key, at, listing, inherited, 1
+    key, at, listing,
+    listing IN (SELECT listing FROM old_listing_items i JOIN old_names ON id = i.name WHERE server IS NOT NULL),
+    listing IN (SELECT listing FROM old_listing_items WHERE kind IN ('command', 'resource')), inherited, 1
 FROM thread_offsets CROSS JOIN note_rows n USING (thread);
 
 INSERT INTO listing_items (listing, kind, name, chars)
@@ -425,5 +429,7 @@ CREATE INDEX mcp_call_sizes ON call_rows (
 ) WHERE is_mcp;
 CREATE INDEX invocations ON call_rows (
     -- The few calls that name a subagent type, a skill or a server.
-    thread, position, key, at, tool, action, target, subagent
+    at, tool, action, target, subagent
 ) WHERE action IN ('subagent', 'skill', 'resource');
+CREATE INDEX events_by_time ON attachment_rows (at) WHERE is_event;
+CREATE INDEX rebuilds_by_time ON rebuilds (at);

@@ -11,7 +11,7 @@ use crate::{
     clients::project_root,
     model::{Money, paths},
     settings::Settings,
-    usage::{Bill, Filter, History, bill, stats::accumulate},
+    usage::{Bill, Filter, History, bill, blocks::Blocks, stats::accumulate},
 };
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -68,7 +68,7 @@ impl Analysis {
             project: filter.project.clone().filter(|_| asked.is_empty()),
             ..filter.whole()
         };
-        let mut corpus = Corpus::load(history, own)?;
+        let mut corpus = Corpus::new(Blocks::load(history, &own)?, own);
         let runs = bill::runs(history, &picked)?;
         for run in &runs {
             if let Some(cost) = run.block_cost() {

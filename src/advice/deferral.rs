@@ -14,15 +14,17 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
 const ALL: &str = "all";
+const ASSUMPTION: &str = "Only names are sent. A thread that called a tool still pays for its \
+    schema throughout, and for one more request for each server.";
 
 row! {
-/// An MCP tool that a thread called, with the mean cost of that thread's requests.
-struct Called {
-thread: i64,
-name: String,
-server: String,
-request_cost: Option<Money>,
-}
+    /// An MCP tool that a thread called, with the mean cost of that thread's requests.
+    struct Called {
+        thread: i64,
+        name: String,
+        server: String,
+        request_cost: Option<Money>,
+    }
 }
 
 /// For all servers if the client searches for no tool, and else for each whose schemas it still sends.
@@ -130,15 +132,29 @@ pub fn candidates(history: &History, evidence: &Evidence) -> Result<Vec<Advice>>
             .reduce(Switch::join);
         let pays = net.cost > Some(Money::ZERO);
         let advice = Advice {
-title: if target == ALL { "Turn tool search on".to_owned() } else { format!("Let the tools of {target} be searched for") },
-assumption: "Only names are sent. A thread that called a tool still pays for its schema throughout, and for one more request for each server.".to_owned(),
-trade_off: Some("The model takes one more step before it first uses a tool.".to_owned()),
-cost_usd: carried.all.cost,
-server: (target != ALL).then(|| target.to_owned()),
-doubt: evidence.doubt(&carried, None).or_else(|| (!pays).then(|| "The searches would cost more than the schemas do.".to_owned())),
-change: Change::Block(removal),
-..evidence.advice(Kind::DeferTools.into(), target, &net, &fault, Removal::default())
-};
+            title: if target == ALL {
+                "Turn tool search on".to_owned()
+            } else {
+                format!("Let the tools of {target} be searched for")
+            },
+            assumption: ASSUMPTION.to_owned(),
+            trade_off: Some(
+                "The model takes one more step before it first uses a tool.".to_owned(),
+            ),
+            cost_usd: carried.all.cost,
+            server: (target != ALL).then(|| target.to_owned()),
+            doubt: evidence.doubt(&carried, None).or_else(|| {
+                (!pays).then(|| "The searches would cost more than the schemas do.".to_owned())
+            }),
+            change: Change::Block(removal),
+            ..evidence.advice(
+                Kind::DeferTools.into(),
+                target,
+                &net,
+                &fault,
+                Removal::default(),
+            )
+        };
         candidates.push(advice.with_switch(of_server.unwrap_or_else(|| switch(None))));
     }
     Ok(candidates)

@@ -71,8 +71,8 @@ pub struct Shortfall {
 }
 
 impl Corpus {
-    pub fn load(history: &History, filter: Filter) -> Result<Self> {
-        let mut blocks = Blocks::load(history, &filter)?;
+    /// `blocks` are the filter's.
+    pub fn new(mut blocks: Blocks, filter: Filter) -> Self {
         let by_hand: HashSet<_> = blocks
             .all
             .iter()
@@ -92,13 +92,13 @@ impl Corpus {
                 roots.insert(project.clone(), project_root(project));
             }
         }
-        Ok(Self {
+        Self {
             filter,
             blocks,
             roots,
             picked: None,
             block_costs: HashMap::default(),
-        })
+        }
     }
 
     pub fn root(&self, block: &Block) -> &str {

@@ -5,10 +5,7 @@ use super::{
     evidence::{Carried, Evidence},
 };
 use crate::{
-    clients::{
-        Subject, Switch,
-        agent_files::{self, Reach},
-    },
+    clients::{Reach, Subject, Switch, agent_files},
     model::{Edit, ItemKind, Line},
     project::compression::{self, Proposal},
     text,

@@ -1,6 +1,6 @@
 //! One piece of advice, with its evidence and the command that takes it.
 
-use super::{Removal, replays::Setting};
+use super::Removal;
 use crate::{
     clients::Switch,
     model::{ClientId, Money},
@@ -258,4 +258,16 @@ fn bound(time: Time, inside: Time) -> String {
         true => inside.local_day().to_string(),
         false => time.to_string(),
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Setting {
+    CacheLife { is_long: bool, of_subagents: bool },
+    CompactAbove(u64),
+    CompactBeforePause,
+}
+
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

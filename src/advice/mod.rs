@@ -16,5 +16,7 @@ pub mod waste;
 
 pub use analysis::Analysis;
 pub use evidence::{MIN_STARTS, Shortfall};
-pub use item::{Advice, Basis, Change, DEFAULT_PERIOD, Kind, Request, Severity, apply_command};
+pub use item::{
+    Advice, Basis, Change, DEFAULT_PERIOD, Kind, Request, Setting, Severity, apply_command,
+};
 pub use removal::{Removal, subjects};

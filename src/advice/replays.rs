@@ -1,6 +1,6 @@
 //! Settings and habits whose worth shows only when the logged requests are replayed under them.
 
-use super::{Advice, Change, Kind, Request, evidence::Evidence};
+use super::{Advice, Change, Kind, Request, Setting, evidence::Evidence};
 use crate::{
     clients::Target,
     cost::replay::{Recording, Replayed, Scenario, SummarySize},
@@ -10,7 +10,6 @@ use crate::{
     usage::{Filter, History, stats::percentile},
 };
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 const EXPIRED_CACHE: &str = "expiredCache";
 const WINDOWS: [u64; 4] = [400_000, 300_000, 200_000, 150_000];
@@ -27,20 +26,13 @@ const TYPICAL_SUMMARY: SummarySize = SummarySize {
     kept: 20_000,
 };
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Setting {
-    CacheLife { is_long: bool, of_subagents: bool },
-    CompactAbove(u64),
-    CompactBeforePause,
-}
-
 /// One client's threads.
 pub struct Recordings {
     pub client: ClientId,
     threads: Vec<Thread>,
     summary: SummarySize,
-    is_summary_own: bool,
+    /// Whether its output, and what it keeps, are as in the person's own compactions.
+    is_summary_own: (bool, bool),
 }
 
 struct Thread {
@@ -90,7 +82,9 @@ impl Recordings {
             // The upper quartile errs on the side of a smaller saving.
             percentile(&sizes, 75).filter(|_| sizes.len() as u64 >= MIN_OCCASIONS)
         };
-        let (output, kept) = (own(outputs).unwrap_or(TYPICAL_SUMMARY.output), own(kept));
+        let (output, kept) = (own(outputs), own(kept));
+        let is_summary_own = (output.is_some(), kept.is_some());
+        let output = output.unwrap_or(TYPICAL_SUMMARY.output);
         let summary = SummarySize {
             output,
             kept: kept.unwrap_or(TYPICAL_SUMMARY.kept).max(output),
@@ -99,7 +93,7 @@ impl Recordings {
             client: filter.client.clone().unwrap_or_default(),
             threads,
             summary,
-            is_summary_own: kept.is_some(),
+            is_summary_own,
         })
     }
 
@@ -168,13 +162,16 @@ impl Recordings {
 
     fn summary_assumption(&self) -> String {
         let SummarySize { output, kept } = self.summary;
-        let source = if self.is_summary_own {
-            "as yours do"
-        } else {
-            "as typical ones do"
-        };
+        let [of_output, of_kept] = <[bool; 2]>::from(self.is_summary_own).map(|is_own| {
+            if is_own {
+                "as yours do"
+            } else {
+                "as is typical"
+            }
+        });
         format!(
-            "Each further summary reads the context, takes {output} output tokens and leaves {kept} tokens, {source}. The work then goes on as it did."
+            "Each further summary reads the context, takes {output} output tokens ({of_output}) \
+             and leaves {kept} tokens ({of_kept}). The work then goes on as it did."
         )
     }
 }
@@ -194,10 +191,10 @@ impl Saving {
 
     fn advice(&self, client: &ClientId, setting: Setting, occasions: u64, what: &str) -> Advice {
         let doubt = if self.net().share_of(self.before) < Some(MIN_SHARE) {
-            Some(format!(
-                "Replayed on your requests, it saves nothing to speak of ({:+.2} dollars).",
-                self.net().usd()
-            ))
+            Some(match self.net() < Money::ZERO {
+                true => "Replayed on your requests, it would have cost more.".to_owned(),
+                false => "Replayed on your requests, it saves nothing to speak of.".to_owned(),
+            })
         } else {
             (occasions < MIN_OCCASIONS).then(|| {
                 format!("There is too little evidence: {occasions} of {MIN_OCCASIONS} {what}.")
@@ -281,18 +278,39 @@ fn cache_life(
     if !is_other {
         advice.doubt = Some("The latest requests did not use the other lifetime.".to_owned());
     }
+    let assumption = match is_long {
+        true => {
+            "Every write is at the hour's higher rate, and a request after such a pause \
+                 reads what the one before had cached."
+        }
+        false => {
+            "Every write is at the lower rate, and a first request, or one after such a \
+                  pause, writes everything again."
+        }
+    };
+    let (pauses, threads) = (saving.after.pauses, saving.threads);
     Advice {
-kind: Kind::CacheTtl.into(),
-target: if of_subagents { format!("subagents:{life}") } else { life.to_owned() },
-title: format!("Keep {whose}cache for {}", if is_long { "an hour" } else { "five minutes" }),
-evidence: format!("{} pauses of 5 to 60 minutes in {} conversations", saving.after.pauses, saving.threads),
-assumption: match is_long {
-true => "Every write is at the hour's higher rate, and a request after such a pause reads what the one before had cached.",
-false => "Every write is at the lower rate, and a first request, or one after such a pause, writes everything again.",
-}.to_owned(),
-..advice
-}
-.with_switch(evidence.controls.switch(&Target::CacheLife { is_long, of_subagents }, None))
+        kind: Kind::CacheTtl.into(),
+        target: if of_subagents {
+            format!("subagents:{life}")
+        } else {
+            life.to_owned()
+        },
+        title: format!(
+            "Keep {whose}cache for {}",
+            if is_long { "an hour" } else { "five minutes" }
+        ),
+        evidence: format!("{pauses} pauses of 5 to 60 minutes in {threads} conversations"),
+        assumption: assumption.to_owned(),
+        ..advice
+    }
+    .with_switch(evidence.controls.switch(
+        &Target::CacheLife {
+            is_long,
+            of_subagents,
+        },
+        None,
+    ))
 }
 
 fn compact_window(

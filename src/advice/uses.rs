@@ -17,14 +17,14 @@ use std::collections::BTreeMap;
 pub struct Uses(HashMap<(Subject, String), BTreeMap<Option<String>, &'static str>>);
 
 row! {
-struct Used {
-project: Option<String>,
-name: String,
-server: Option<String>,
-tool: Option<String>,
-/// `None` for a call to the tool that `name` is.
-action: Option<Action>,
-}
+    struct Used {
+        project: Option<String>,
+        name: String,
+        server: Option<String>,
+        tool: Option<String>,
+        /// `None` for a call to the tool that `name` is.
+        action: Option<Action>,
+    }
 }
 
 impl Uses {

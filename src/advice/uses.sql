@@ -2,13 +2,14 @@
 SELECT project, n.name, n.server, n.tool, action
 FROM (
     SELECT DISTINCT project, tool AS name, NULL AS action
-    FROM thread_facts t CROSS JOIN tool_totals s USING (thread) WHERE s.last_at >= :since /* filter */
+    FROM thread_facts t CROSS JOIN tool_totals s USING (thread)
+    WHERE is_mcp >= :only_mcp AND s.last_at >= :since /* filter */
     UNION ALL SELECT DISTINCT project, target, action
-    FROM thread_facts t CROSS JOIN call_rows INDEXED BY invocations USING (thread)
+    FROM call_rows INDEXED BY invocations CROSS JOIN thread_facts t USING (thread)
     WHERE action IN ('subagent', 'skill', 'resource') AND at >= :since /* filter */
     UNION ALL SELECT DISTINCT project, i.name, iif(i.kind = 'command', 'skill', 'resource')
-    FROM thread_facts t CROSS JOIN attachment_rows USING (thread)
-    CROSS JOIN listing_items i USING (listing) WHERE i.kind IN ('command', 'resource') AND at >= :since /* filter */
+    FROM attachment_rows CROSS JOIN thread_facts t USING (thread)
+    CROSS JOIN listing_items i USING (listing) WHERE is_event AND i.kind IN ('command', 'resource') AND at >= :since /* filter */
     UNION ALL SELECT DISTINCT project, target, 'read'
     FROM thread_facts t CROSS JOIN call_rows USING (thread)
     WHERE NOT :only_mcp AND EXISTS (SELECT 1 FROM names WHERE kind = 'label' AND name GLOB '*/SKILL.md')

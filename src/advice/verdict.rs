@@ -1,13 +1,17 @@
 //! One word on each server, from the same evidence as the advice.
 
-use super::{Advice, DEFAULT_PERIOD, Kind, evidence::Corpus, servers, unused, waste};
+use super::{
+    Advice, DEFAULT_PERIOD, Kind, evidence::Corpus, item::counted, servers, unused, uses::Uses,
+    waste,
+};
 use crate::{
     clients::{self, Subject},
     settings::Settings,
     time::Window,
     usage::{
-        Filter, History, ServerName,
-        report::{Record, Report, Verdict},
+        Filter, History, ServerName, ServerNames,
+        blocks::Blocks,
+        report::{Record, Report, SuggestedAlias, Verdict},
     },
 };
 use anyhow::Result;
@@ -18,7 +22,6 @@ use std::collections::BTreeSet;
 type Judgement = (Option<Verdict>, String);
 
 /// What the advice knows of one server.
-#[derive(Default)]
 struct Case {
     candidates: Vec<Advice>,
     /// How it is known to be wanted.
@@ -27,35 +30,18 @@ struct Case {
     used_twin: Option<ServerName>,
 }
 
-pub fn add_verdicts(
-    history: &History,
-    filter: &Filter,
-    settings: &Settings,
-    report: &mut Report,
-) -> Result<()> {
-    for server in &mut report.unavailable {
-        server.verdict = Some(Verdict::Fix);
-        server.verdict_reason =
-            connection_trouble(server.failed_sessions, server.needs_auth_sessions);
-    }
-    if report.records.is_empty() {
-        return Ok(());
-    }
-    let mut cases = cases(history, filter, settings, report)?;
-    for group in report.records.chunk_by_mut(|a, b| a.server == b.server) {
-        if let [server, tools @ ..] = group {
-            let case = cases.remove(&*server.server).unwrap_or_default();
-            let (verdict, reason) = case.judge(server, tools);
-            (server.verdict, server.verdict_reason) = (verdict, Some(reason));
-        }
-    }
-    Ok(())
+/// What the advice knows of all servers.
+pub struct Judge {
+    /// By server.
+    candidates: HashMap<String, Vec<Advice>>,
+    /// One for each client.
+    uses: Vec<Uses>,
+    names: ServerNames,
 }
 
 /// The servers that look like `server`, where one of the two goes by a UUID and so cannot be told from the other.
-fn twins<'a>(report: &'a Report, server: &'a str) -> impl Iterator<Item = &'a String> {
-    let groups = report
-        .suggested_aliases
+fn twins<'a>(aliases: &'a [SuggestedAlias], server: &'a str) -> impl Iterator<Item = &'a String> {
+    let groups = aliases
         .iter()
         .filter(move |alias| alias.servers.iter().any(|id| id == server));
     groups
@@ -63,44 +49,73 @@ fn twins<'a>(report: &'a Report, server: &'a str) -> impl Iterator<Item = &'a St
         .filter(move |twin| clients::is_uuid(server) || clients::is_uuid(twin))
 }
 
-/// A shorter window than that of advice could never hold enough evidence, so it is stretched to that.
-fn cases(
-    history: &History,
-    filter: &Filter,
-    settings: &Settings,
-    report: &Report,
-) -> Result<HashMap<String, Case>> {
-    let usual = DEFAULT_PERIOD.window(filter.now.min(filter.window.end()));
-    let widened = Filter {
-        now: filter.now,
-        window: Window {
-            since: filter.window.since.min(usual.since),
-            ..filter.window
-        },
-        client: filter.client.clone(),
-        machine: filter.machine.clone(),
-        only_mcp: true,
-        ..Filter::default()
-    };
-    let mut cases: HashMap<String, Case> = HashMap::default();
-    let (corpus, names) = (Corpus::load(history, widened)?, history.server_names()?);
-    for evidence in corpus.evidence(history, settings)? {
-        let candidates = servers::candidates(&evidence, None).into_iter();
-        for candidate in candidates.chain(unused::tools(&evidence, &[])) {
-            if let Some(server) = candidate.server.clone() {
-                cases.entry(server).or_default().candidates.push(candidate);
+impl Judge {
+    /// `blocks` are the filter's. A shorter window than that of advice could never hold enough
+    /// evidence, so it is stretched to that.
+    pub fn load(
+        history: &History,
+        filter: &Filter,
+        settings: &Settings,
+        blocks: &Blocks,
+    ) -> Result<Self> {
+        let usual = DEFAULT_PERIOD.window(filter.now.min(filter.window.end()));
+        let widened = Filter {
+            now: filter.now,
+            window: Window {
+                since: filter.window.since.min(usual.since),
+                ..filter.window
+            },
+            client: filter.client.clone(),
+            machine: filter.machine.clone(),
+            only_mcp: true,
+            ..Filter::default()
+        };
+        let blocks = match widened == filter.whole().mcp_only() {
+            true => blocks.clone(),
+            false => Blocks::load(history, &widened)?,
+        };
+        let mut judge = Self {
+            candidates: HashMap::default(),
+            uses: Vec::new(),
+            names: history.server_names()?,
+        };
+        for evidence in Corpus::new(blocks, widened).evidence(history, settings)? {
+            let candidates = servers::candidates(&evidence, None).into_iter();
+            for candidate in candidates.chain(unused::tools(&evidence, &[])) {
+                if let Some(server) = candidate.server.clone() {
+                    judge.candidates.entry(server).or_default().push(candidate);
+                }
             }
+            judge.uses.push(evidence.uses);
         }
-        for (Record { server, .. }, _) in report.servers() {
-            let case = cases.entry(str::to_owned(server)).or_default();
-            let sign = |server| evidence.uses.of(Subject::Server, server);
-            case.sign_of_use = case.sign_of_use.or(sign(server));
-            if let Some(twin) = twins(report, server).find(|twin| sign(twin).is_some()) {
-                case.used_twin = Some(names.of(twin));
+        Ok(judge)
+    }
+
+    pub fn add_verdicts(mut self, report: &mut Report) {
+        for server in &mut report.unavailable {
+            server.verdict = Some(Verdict::Fix);
+            server.verdict_reason =
+                connection_trouble(server.failed_sessions, server.needs_auth_sessions);
+        }
+        let sign = |server: &str| {
+            self.uses
+                .iter()
+                .find_map(|uses| uses.of(Subject::Server, server))
+        };
+        for group in report.records.chunk_by_mut(|a, b| a.server == b.server) {
+            if let [server, tools @ ..] = group {
+                let used_twin = twins(&report.suggested_aliases, &server.server)
+                    .find(|twin| sign(twin).is_some());
+                let case = Case {
+                    candidates: self.candidates.remove(&*server.server).unwrap_or_default(),
+                    sign_of_use: sign(&server.server),
+                    used_twin: used_twin.map(|twin| self.names.of(twin)),
+                };
+                let (verdict, reason) = case.judge(server, tools);
+                (server.verdict, server.verdict_reason) = (verdict, Some(reason));
             }
         }
     }
-    Ok(cases)
 }
 
 impl Case {
@@ -204,17 +219,13 @@ fn failing_calls(server: &Record, tools: &[Record]) -> Option<String> {
         );
         let (count, fault) = (failed, "failed").max((figures.oversized, "overflowed"));
         let reason = match &record.tool {
-            Some(tool) => format!("{tool} {fault} {count} of {answered} times"),
+            Some(tool) => format!("{count} of {answered} calls {fault} in {tool}"),
             None => format!("{count} of {answered} calls {fault}"),
         };
         waste::keeps_failing(count, answered).then_some((count, reason))
     };
     let (_, reason) = fault(server).or_else(|| tools.iter().filter_map(fault).max())?;
     Some(reason)
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A doubt, short enough for a table: `too early: 7 of 20 startups`.

@@ -58,7 +58,9 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// A database that cannot be written, or that another sync holds, can still answer from what it has.
 fn sync_if_possible(settings: &Settings, progress: Progress) -> Result<Vec<String>> {
     let opened = Writable::open(&settings.db, &settings.config, PATIENCE, progress);
-    let cause = match opened.and_then(|mut db| sync::sync(&mut db, settings, false, progress)) {
+    let cause = match opened
+        .and_then(|mut db| sync::sync(&mut db, settings, Default::default(), progress))
+    {
         Err(error) if Busy::caused(&error) => "another sync is still running".to_owned(),
         Err(error) if db::is_unwritable(&error) && settings.db.is_file() => format!(
             "cannot write {} ({})",

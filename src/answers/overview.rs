@@ -1,12 +1,12 @@
 //! The other analyses side by side, from one snapshot and without reading anything twice
 //! that they can share.
 
-use super::optimize::{Optimization, optimize};
+use super::{
+    optimize::{Optimization, optimize},
+    report::report,
+};
 use crate::{
-    advice::{
-        startup::{self, Source},
-        verdict::add_verdicts,
-    },
+    advice::startup::{self, Source},
     model::ClientId,
     settings::Settings,
     time::Step,
@@ -15,7 +15,7 @@ use crate::{
         bill::{self, Run},
         blocks::Blocks,
         causes::Explanation,
-        report::{self, Report},
+        report::{Options, Report},
         summary::{self, MachineUse, Part},
         trends::{self, Trends},
     },
@@ -52,13 +52,12 @@ pub fn overview(history: &History, filter: &Filter, settings: &Settings) -> Resu
     let (optimization, (report, startup, trends, explanation, runs)) = history.both(
         |history| optimize(history, filter, settings),
         |history| {
-            let (mut report, blocks) = report::with_blocks(history, filter)?;
-            add_verdicts(history, filter, settings, &mut report)?;
+            let report = report(history, filter, settings, Options::default())?;
             let runs = bill::runs(history, filter)?;
             let calls = trends::of_calls(history, filter, Step::Day)?;
             Ok((
                 report,
-                startup_block(history, filter, &blocks, &runs)?,
+                startup_block(history, filter, &runs)?,
                 trends::with_bill(history, filter, calls, &runs)?,
                 Explanation::load(history, filter, &runs)?,
                 runs,
@@ -81,13 +80,9 @@ pub fn overview(history: &History, filter: &Filter, settings: &Settings) -> Resu
     })
 }
 
-fn startup_block(
-    history: &History,
-    filter: &Filter,
-    blocks: &Blocks,
-    runs: &[Run],
-) -> Result<StartupBlock> {
+fn startup_block(history: &History, filter: &Filter, runs: &[Run]) -> Result<StartupBlock> {
     let client = startup::audited_client(history, filter)?.unwrap_or_default();
+    let blocks = &Blocks::load(history, filter)?;
     let own = || blocks.all.iter().filter(|block| block.client == client);
     let threads: HashSet<_> = own().map(|block| block.thread).collect();
     let fresh = Vec::from_iter(own().filter(|block| block.start.is_some()));

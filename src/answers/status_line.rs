@@ -47,6 +47,8 @@ struct State {
     /// The lengths of servers' schemas, which each new list replaces, and of their other parts, by name.
     schemas: BTreeMap<String, u64>,
     listed: BTreeMap<(ItemKind, String), u64>,
+    /// Where the client logs no tools, its listings are estimated as in the startup block.
+    has_tools: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -112,7 +114,10 @@ fn remove_old(folder: &Path, now: Time) {
 impl State {
     fn read(&mut self, client: &dyn Client, store: &Store) -> Option<()> {
         let cursor = Some(self.cursor.clone());
-        let mut send = |batch| Ok(self.add(batch));
+        let mut send = |batch| {
+            self.add(batch);
+            Ok(())
+        };
         let mut sink = Sink {
             events: Events::default(),
             bytes_read: 0,
@@ -171,6 +176,7 @@ impl State {
                 .any(|item| item.kind == ItemKind::ToolDefinition)
             {
                 self.schemas.clear();
+                self.has_tools = true;
             }
             for item in attachment.items.iter().filter(|item| {
                 item.kind == ItemKind::Instructions || item.name.starts_with(MCP_PREFIX)
@@ -258,16 +264,16 @@ impl State {
             )
         });
         for (name, &chars) in schemas.chain(listed) {
-            *parts.entry(name).or_default() += size::tokens(chars, chars_per_token);
+            *parts.entry(name).or_default() +=
+                size::tokens(chars, chars_per_token.filter(|_| self.has_tools));
         }
         if parts.values().sum::<u64>() > tokens {
             size::share_out(tokens, &mut Vec::from_iter(parts.values_mut()));
         }
-        let mut parts = Vec::from_iter(
-            parts
-                .into_iter()
-                .map(|(name, tokens)| Part { name, tokens }),
-        );
+        let mut parts = Vec::from_iter(parts.into_iter().map(|(name, tokens)| Part {
+            name: clients::server_label(&name).unwrap_or(name),
+            tokens,
+        }));
         parts.sort_by_key(|part| Reverse(part.tokens));
         let rates = price.and_then(|price| {
             price.rates(

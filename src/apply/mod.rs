@@ -16,7 +16,10 @@ use edit::{Backups, Plan};
 use proof::Promise;
 use serde::Serialize;
 use serde_json::Value;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 use tokio_util::sync::CancellationToken;
 
 #[derive(Default)]
@@ -272,7 +275,26 @@ fn pick<'a>(
         _ if request.kind == Kind::DuplicateInstructions => {
             bail!("No line of it is known to repeat your global instructions.")
         }
-        _ => bail!("No session in the window, and no config, has anything of that name."),
+        _ => bail!(
+            "No session in the window, and no config, has anything of that name.{}",
+            similar_targets(analysis, request)
+        ),
+    }
+}
+
+/// An edit is never made on a guess, so a part of a name only gets this hint.
+fn similar_targets(analysis: &Analysis, request: &Request) -> String {
+    let typed = request.target.to_lowercase();
+    let of_kind = analysis
+        .candidates
+        .iter()
+        .filter(|one| one.is(request.kind));
+    let similar = of_kind
+        .map(|one| &*one.target)
+        .filter(|target| target.to_lowercase().contains(&typed));
+    match Vec::from_iter(BTreeSet::from_iter(similar)).join(" or ") {
+        names if names.is_empty() => names,
+        names => format!(" Did you mean {names}?"),
     }
 }
 

@@ -2,11 +2,7 @@
 
 use super::{edit::Backups, is_promising};
 use crate::{
-    advice::{
-        Advice, Analysis, Change, DEFAULT_PERIOD,
-        replays::{Recordings, Setting},
-        subjects,
-    },
+    advice::{Advice, Analysis, Change, DEFAULT_PERIOD, Setting, replays::Recordings, subjects},
     clients::{self, Provider, Subject, project_root},
     model::{ClientId, ItemKind, Money},
     settings::Settings,

@@ -150,7 +150,7 @@ impl App {
         flags: impl Filters,
         analyse: impl FnOnce(&History, &Filter) -> Result<V>,
     ) -> Result<()> {
-        let mut filter = flags.resolve(self)?;
+        let mut filter = flags.resolve(&self.settings)?;
         let index = self.index()?.asked_with(&mut filter)?;
         self.print(&analyse(&index.history, &filter)?, index.warnings)
     }

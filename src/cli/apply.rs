@@ -1,11 +1,12 @@
 use super::{
-    App,
+    App, WrongUsage,
     filter::{FilterArgs, Filters, defaults_to},
 };
 use crate::{
     advice::{DEFAULT_PERIOD, Request},
     apply::{Options, apply},
 };
+use anyhow::bail;
 
 /// Take advice of `optimize`, reversibly; a dry run unless --write
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ use crate::{
 #[command(mut_arg("period", defaults_to(DEFAULT_PERIOD)))]
 pub struct Args {
     /// The kind and target of each piece of advice, as `optimize` gives them
-    #[arg(value_name = "KIND:TARGET", required_unless_present = "all", conflicts_with_all = ["server", "machine"])]
+    #[arg(value_name = "KIND:TARGET", conflicts_with_all = ["server", "machine"])]
     requests: Vec<Request>,
     /// Take all advice that has no trade-off, as one step
     #[arg(long, conflicts_with_all = ["server", "machine"])]
@@ -38,7 +39,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let filter = self.filter.resolve(app)?;
+        if self.requests.is_empty() && !self.all {
+            bail!(WrongUsage(
+                "name the KIND:TARGET of some advice of `mcp-usage optimize`, or add --all"
+                    .to_owned()
+            ));
+        }
+        let filter = self.filter.resolve(&app.settings)?;
         let options = Options {
             write: self.write,
             all: self.all,

@@ -20,7 +20,7 @@ impl Args {
         let tree = app
             .settings
             .folder_named(self.filter.project.get_or_insert(".".into()))?;
-        let filter = self.filter.resolve(app)?;
+        let filter = self.filter.resolve(&app.settings)?;
         let catalog = Catalog::load(&app.settings.env.config_dir)?;
         app.answer(|history| coverage(history, &filter, &catalog, &tree))
     }

@@ -38,7 +38,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let (mut filter, settings) = (self.filter.resolve(app)?, &app.settings);
+        let (mut filter, settings) = (self.filter.resolve(&app.settings)?, &app.settings);
         let index = app.index()?.asked_with(&mut filter)?;
         let overview = overview(&index.history, &filter, settings)?;
         let options = dashboard::Options {

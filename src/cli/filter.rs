@@ -1,9 +1,10 @@
 //! The flags that pick a part of history, declared once for every analysis.
 
-use super::{App, WrongUsage};
+use super::WrongUsage;
 use crate::{
     clients,
     model::ClientId,
+    settings::Settings,
     time::{Bound, Window},
     usage::{Filter, Period},
 };
@@ -58,7 +59,7 @@ pub struct UsageArgs {
 
 /// Flags that pick a part of history.
 pub trait Filters {
-    fn resolve(self, app: &App) -> Result<Filter>;
+    fn resolve(self, settings: &Settings) -> Result<Filter>;
 }
 
 /// Lists the clients that this release reads, but takes any, since a merged database may hold others.
@@ -100,17 +101,17 @@ pub fn defaults_to(period: Period) -> impl FnOnce(Arg) -> Arg {
 }
 
 impl Filters for UsageArgs {
-    fn resolve(self, app: &App) -> Result<Filter> {
+    fn resolve(self, settings: &Settings) -> Result<Filter> {
         Ok(Filter {
             model: self.model,
-            ..self.filter.resolve(app)?
+            ..self.filter.resolve(settings)?
         })
     }
 }
 
 impl Filters for FilterArgs {
-    fn resolve(self, app: &App) -> Result<Filter> {
-        let now = app.settings.now();
+    fn resolve(self, settings: &Settings) -> Result<Filter> {
+        let now = settings.now();
         let until = self.until.map(Bound::end);
         let window = match (self.days, self.since) {
             (Some(days), _) => Window {
@@ -133,11 +134,11 @@ impl Filters for FilterArgs {
             window,
             server: self
                 .server
-                .map(|name| app.settings.config.aliases.canonical(&name)),
+                .map(|name| settings.config.aliases.canonical(&name)),
             client: self.client,
             machine: self.machine,
             ..Filter::default()
         };
-        filter.with_project(self.project.as_deref(), &app.settings)
+        filter.with_project(self.project.as_deref(), settings)
     }
 }

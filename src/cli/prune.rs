@@ -35,7 +35,7 @@ impl Args {
                 Ok::<_, anyhow::Error>(if app.no_sync {
                     Vec::new()
                 } else {
-                    sync(db, &app.settings, false, progress)?.warnings
+                    sync(db, &app.settings, Default::default(), progress)?.warnings
                 })
             };
             // The marker also covers what no sync has read yet, so that must be counted too.

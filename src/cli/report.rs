@@ -1,6 +1,6 @@
 use super::{App, WrongUsage, app::ScreenArgs, filter::UsageArgs};
 use crate::{
-    answers::report::report,
+    answers::report::{needs_setup, report},
     render::views::report::{Sort, SortedReport},
     usage::report::{Dimension, Options},
 };
@@ -49,6 +49,7 @@ impl Args {
                 report,
                 sort: self.sort,
                 split_by: self.by,
+                needs_setup: needs_setup(history, &app.settings)?,
             }))
         })
     }

@@ -1,13 +1,13 @@
 use super::App;
 use crate::apply::edit::Backups;
 
-/// Undo one `apply`, the latest by default
+/// Undo one `apply` or `setup`, the latest by default
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mcp-usage rollback --list")]
 pub struct Args {
-    /// The apply to undo, as --list numbers it
+    /// The change to undo, as --list numbers it
     id: Option<u32>,
-    /// Show every apply instead
+    /// Show every change instead
     #[arg(long, conflicts_with = "id")]
     list: bool,
 }

@@ -10,7 +10,9 @@ const MAX_INPUT_BYTES: u64 = 1 << 20;
 
 /// One line for a client's status bar: what fills this context, and what a request costs
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  mcp-usage statusline < status.json")]
+#[command(
+    after_help = "It reads the session's JSON on stdin. `mcp-usage setup --statusline` installs it.\n\nExample:\n  mcp-usage statusline"
+)]
 pub struct Args;
 
 impl Args {

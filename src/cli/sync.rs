@@ -1,5 +1,6 @@
 use super::App;
-use crate::sync::sync;
+use crate::sync::{Options, sync};
+use std::io::{IsTerminal, stdout};
 
 /// Read what is new in the transcripts; silent under cron unless something is wrong
 #[derive(clap::Args)]
@@ -12,7 +13,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
-        let mut synced = app.write(|db, progress| sync(db, &app.settings, self.full, progress))?;
+        let options = Options {
+            full: self.full,
+            is_scripted: !stdout().is_terminal(),
+        };
+        let mut synced = app.write(|db, progress| sync(db, &app.settings, options, progress))?;
         let warnings = std::mem::take(&mut synced.warnings);
         app.print_unless_scripted(&synced, warnings)
     }

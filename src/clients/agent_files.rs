@@ -1,8 +1,11 @@
 //! Where coding agents keep their instruction and config files.
 
-use super::{ALL, claude, claw, front_matter::FrontMatter};
+use super::{
+    ALL, claude, claw,
+    front_matter::FrontMatter,
+    rule_files::{Reach, files_at, has_extension, is_prose},
+};
 use crate::environment::Environment;
-use serde::Serialize;
 use std::path::{Path, PathBuf};
 
 const CLAUDE: &str = "Claude Code";
@@ -20,6 +23,9 @@ pub const PROJECT_VARIABLES: [&str; 3] = [
     "${CLAUDE_PROJECT_DIR}",
     "${workspaceFolder}",
 ];
+
+/// Where a project keeps its hooks' scripts, which commands name without a leading `./`.
+pub const HOOK_FOLDER: &str = ".claude/";
 
 const READ_AGENTS_MD: &[&str] = &["Amp", "Cline", "Copilot", "Cursor", "Factory", "Windsurf"];
 
@@ -69,17 +75,6 @@ const IN_PROJECT: &[Place] = &[
     (".windsurfrules", &["Windsurf"]),
     (".windsurf/rules", &["Windsurf"]),
 ];
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Reach {
-    /// Loaded in every project.
-    Global,
-    /// Loaded in one project, for everyone who works on it.
-    Project,
-    /// Loaded in one project, for this user only.
-    Local,
-}
 
 #[derive(Debug, Clone)]
 pub struct AgentFile {
@@ -208,35 +203,6 @@ pub fn is_shared_by_agents(path: &Path) -> bool {
         .into_iter()
         .any(is_named)
         || !is_prose(path)
-}
-
-/// The file itself, or the Markdown files anywhere below a folder.
-pub fn files_at(path: &Path) -> Vec<PathBuf> {
-    if !path.is_dir() {
-        return path
-            .is_file()
-            .then(|| path.to_owned())
-            .into_iter()
-            .collect();
-    }
-    let walk = ignore::WalkBuilder::new(path)
-        .standard_filters(false)
-        .follow_links(true)
-        .sort_by_file_path(Path::cmp)
-        .build();
-    let paths = walk.flatten().map(ignore::DirEntry::into_path);
-    paths
-        .filter(|path| is_prose(path) && path.is_file())
-        .collect()
-}
-
-fn is_prose(path: &Path) -> bool {
-    has_extension(path, &["md", "mdc", "txt"])
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension()
-        .is_some_and(|found| extensions.iter().any(|known| found == *known))
 }
 
 /// Whether a rule file is loaded only when the agent works on certain paths.

@@ -1,6 +1,6 @@
 //! What a client's own files say now, and the edits that would change it.
 
-use super::agent_files::Reach;
+use super::Reach;
 use crate::{
     model::{ConfigScope, Edit, ItemKind},
     time::Time,

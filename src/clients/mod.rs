@@ -17,6 +17,7 @@ mod mentions;
 mod opencode;
 mod parse;
 mod project;
+mod rule_files;
 mod store;
 
 pub use config::{Config, KnownProjects};
@@ -25,6 +26,7 @@ pub use detect::{Head, detect};
 pub use hosting::{Caller, Host, Installation};
 pub use parse::json::Unreadable;
 pub use project::{project_of, project_root};
+pub use rule_files::Reach;
 pub use store::{Batch, ContentHasher, Cursor, ReadError, Sink, Store};
 
 use crate::{

@@ -197,42 +197,114 @@ fn any_calls() -> impl Strategy<Value = Vec<CallSize>> {
 }
 
 proptest! {
-#[test]
-fn neither_calls_nor_causes_cost_more_than_their_requests(requests in any_thread(), calls in any_calls(), is_ordered: bool) {
-let entries = entries(is_ordered, &[Stretch { requests: &requests, calls: &calls, attachments: &[] }]);
-let billed: Money = requests.iter().filter_map(|request| request.cost).sum();
-prop_assert_eq!(entries.spend.iter().filter_map(|run| run.cost).sum::<Money>(), billed);
-prop_assert!(entries.tools.iter().filter_map(|(_, total)| total.cost).sum::<Money>() <= billed);
-for run in entries.spend {
-let causes = Cause::VARIANTS.iter().map(|&cause| run.causes[cause]);
-prop_assert!(causes.clone().all(|cost| cost >= Money::ZERO) && Some(causes.sum()) <= run.cost, "{run:?}");
-}
-}
+    #[test]
+    fn neither_calls_nor_causes_cost_more_than_their_requests(
+        requests in any_thread(), calls in any_calls(), is_ordered: bool
+    ) {
+        let entries = entries(
+            is_ordered,
+            &[Stretch {
+                requests: &requests,
+                calls: &calls,
+                attachments: &[],
+            }],
+        );
+        let billed: Money = requests.iter().filter_map(|request| request.cost).sum();
+        prop_assert_eq!(
+            entries
+                .spend
+                .iter()
+                .filter_map(|run| run.cost)
+                .sum::<Money>(),
+            billed
+        );
+        prop_assert!(
+            entries
+                .tools
+                .iter()
+                .filter_map(|(_, total)| total.cost)
+                .sum::<Money>()
+                <= billed
+        );
+        for run in entries.spend {
+            let causes = Cause::VARIANTS.iter().map(|&cause| run.causes[cause]);
+            prop_assert!(
+                causes.clone().all(|cost| cost >= Money::ZERO) && Some(causes.sum()) <= run.cost,
+                "{run:?}"
+            );
+        }
+    }
 
-#[test]
-fn a_saved_ledger_goes_on_as_if_it_had_not_stopped(requests in any_thread(), calls in any_calls(), stop: prop::sample::Index) {
-let whole = Stretch { requests: &requests, calls: &calls, attachments: &[] };
-let (head, rest) = whole.split_after(stop.get(&requests).position);
-let shown = |entries: Entries| format!("{:?}", (entries.calls, entries.spend, entries.tools, entries.rebuilds, entries.contexts));
-prop_assert_eq!(shown(entries(true, &[head, rest])), shown(entries(true, &[whole])));
-}
+    #[test]
+    fn a_saved_ledger_goes_on_as_if_it_had_not_stopped(
+        requests in any_thread(), calls in any_calls(), stop: prop::sample::Index
+    ) {
+        let whole = Stretch {
+            requests: &requests,
+            calls: &calls,
+            attachments: &[],
+        };
+        let (head, rest) = whole.split_after(stop.get(&requests).position);
+        let shown = |entries: Entries| {
+            format!(
+                "{:?}",
+                (
+                    entries.calls,
+                    entries.spend,
+                    entries.tools,
+                    entries.rebuilds,
+                    entries.contexts
+                )
+            )
+        };
+        prop_assert_eq!(
+            shown(entries(true, &[head, rest])),
+            shown(entries(true, &[whole]))
+        );
+    }
 
-#[test]
-fn a_replay_without_a_change_is_the_bill(requests in any_thread(), block in 0..9000_u64) {
-let prompts: Money = requests.iter().filter_map(|request| request.cost_of(0..u64::MAX)).sum();
-prop_assert_eq!(replayed(&requests, block, Scenario::default()), prompts);
-}
+    #[test]
+    fn a_replay_without_a_change_is_the_bill(
+        requests in any_thread(), block in 0..9000_u64
+    ) {
+        let prompts: Money = requests
+            .iter()
+            .filter_map(|request| request.cost_of(0..u64::MAX))
+            .sum();
+        prop_assert_eq!(replayed(&requests, block, Scenario::default()), prompts);
+    }
 
-#[test]
-fn taking_tokens_out_never_costs_more(requests in any_thread(), block in 0..9000_u64, block_cut in 0..9000_u64, cut in (0..15_i64, 0..5000_u64)) {
-let cheaper = replayed(&requests, block, Scenario { block_cut, call_cuts: &[cut], ..Scenario::default() });
-prop_assert!(Money::ZERO <= cheaper && cheaper <= replayed(&requests, block, Scenario::default()));
-}
+    #[test]
+    fn taking_tokens_out_never_costs_more(
+        requests in any_thread(), block in 0..9000_u64, block_cut in 0..9000_u64, cut in (0..15_i64, 0..5000_u64)
+    ) {
+        let cheaper = replayed(
+            &requests,
+            block,
+            Scenario {
+                block_cut,
+                call_cuts: &[cut],
+                ..Scenario::default()
+            },
+        );
+        prop_assert!(
+            Money::ZERO <= cheaper && cheaper <= replayed(&requests, block, Scenario::default())
+        );
+    }
 
-#[test]
-fn a_window_that_is_never_reached_changes_nothing(requests in any_thread(), block in 0..9000_u64) {
-let largest = requests.iter().map(|request| request.usage.prompt()).max();
-let scenario = Scenario { compact_above: largest, compact_before_pause: largest, ..Scenario::default() };
-prop_assert_eq!(replayed(&requests, block, scenario), replayed(&requests, block, Scenario::default()));
-}
+    #[test]
+    fn a_window_that_is_never_reached_changes_nothing(
+        requests in any_thread(), block in 0..9000_u64
+    ) {
+        let largest = requests.iter().map(|request| request.usage.prompt()).max();
+        let scenario = Scenario {
+            compact_above: largest,
+            compact_before_pause: largest,
+            ..Scenario::default()
+        };
+        prop_assert_eq!(
+            replayed(&requests, block, scenario),
+            replayed(&requests, block, Scenario::default())
+        );
+    }
 }

@@ -15,6 +15,8 @@ pub const HASH_KEY: &str = "hash_key";
 /// Rises with each commit that changes anything, so that two readers can tell they see the same.
 pub const REVISION: &str = "revision";
 pub const LAST_SYNC: &str = "last_sync";
+/// The start of the last day on which `sync` ran without a terminal, as a scheduler runs it.
+pub const LAST_SCRIPTED_SYNC: &str = "last_scripted_sync";
 /// Hashes of what the names were resolved by, the rows costed by, and the views made from.
 pub const NAMING: &str = "naming";
 pub const PRICING: &str = "pricing";

@@ -1,6 +1,7 @@
 //! Structs whose fields are named as columns, so that no statement goes by a column's place.
 
-use rusqlite::{Connection, Params, Result, Statement};
+use rusqlite::{CachedStatement, Connection, Params, Result, Statement};
+use std::marker::PhantomData;
 
 pub trait Row: Sized {
     const COLUMNS: &[&str];
@@ -69,11 +70,32 @@ pub fn indexes(statement: &Statement, columns: &[&str]) -> Result<Vec<usize>> {
 }
 
 pub fn select<T: Row>(conn: &Connection, sql: &str, params: impl Params) -> Result<Vec<T>> {
-    let mut statement = conn.prepare_cached(sql)?;
-    let indexes = indexes(&statement, T::COLUMNS)?;
-    statement
-        .query_map(params, |row| T::read(row, &indexes))?
-        .collect()
+    Select::prepare(conn, sql)?.rows(params)
+}
+
+/// A query that is run many times, and finds its columns once.
+pub struct Select<'a, T> {
+    statement: CachedStatement<'a>,
+    indexes: Vec<usize>,
+    row: PhantomData<T>,
+}
+
+impl<'a, T: Row> Select<'a, T> {
+    pub fn prepare(conn: &'a Connection, sql: &str) -> Result<Self> {
+        let statement = conn.prepare_cached(sql)?;
+        Ok(Self {
+            indexes: indexes(&statement, T::COLUMNS)?,
+            statement,
+            row: PhantomData,
+        })
+    }
+
+    pub fn rows(&mut self, params: impl Params) -> Result<Vec<T>> {
+        let rows = self
+            .statement
+            .query_map(params, |row| T::read(row, &self.indexes))?;
+        rows.collect()
+    }
 }
 
 /// Runs `sql`, which `Row::insert` wrote for one row, with each of `rows`.

@@ -1,6 +1,9 @@
 //! What a client adds to the context besides the conversation, as names and sizes.
 
-use super::{Key, Place, Record, names::NameKind};
+use super::{
+    Key, Place, Record,
+    names::{MCP_PREFIX, NameKind},
+};
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
@@ -78,6 +81,14 @@ impl Item {
         let name = name.into();
         Self { kind, name, chars }
     }
+
+    pub fn is_mcp(&self) -> bool {
+        match self.kind.name_kind() {
+            NameKind::Server | NameKind::LooseServer => true,
+            NameKind::Tool => self.name.starts_with(MCP_PREFIX),
+            NameKind::Label => false,
+        }
+    }
 }
 
 impl ItemKind {
@@ -94,6 +105,11 @@ impl ItemKind {
             }
             _ => NameKind::Label,
         }
+    }
+
+    /// Whether it records something that happened, which answers look up by time.
+    pub fn is_event(self) -> bool {
+        matches!(self, Self::Command | Self::Resource | Self::LimitHit)
     }
 
     /// Whether it stands before the conversation, where each new version replaces the last.

@@ -232,7 +232,11 @@ fn judge(
 /// Those called in the window, and those there to be called.
 fn servers(history: &History, filter: &Filter) -> Result<Vec<Tooling>> {
     let mut calls = calls_by_server(history, filter)?;
-    for (server, presence) in presence(history, &filter.whole(), &Blocks::load(history, filter)?)? {
+    for (server, presence) in presence(
+        history,
+        &filter.whole(),
+        &Blocks::load(history, &filter.mcp_only())?,
+    )? {
         if presence.config() == Config::Enabled
             || (presence.config() == Config::None && !presence.loaded_sessions.is_empty())
         {

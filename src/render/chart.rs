@@ -1,6 +1,6 @@
 //! A series drawn in block characters, with marks below it.
 
-use super::{text::styled, units};
+use super::{style::styled, units};
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 

@@ -7,6 +7,7 @@ pub mod escape;
 mod markdown;
 pub mod page;
 mod screen;
+mod style;
 mod table;
 mod text;
 pub mod units;

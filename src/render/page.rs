@@ -149,6 +149,8 @@ pub struct Column {
     pub(super) content: Content,
     /// In a narrow terminal the highest goes first; 0 always stays.
     pub(super) dispensability: u8,
+    /// Whether its cells then go beneath their rows, instead of being left out.
+    pub(super) moves_beneath: bool,
 }
 
 /// A column, with the way to its cell.
@@ -187,6 +189,14 @@ impl Column {
         Self::new("", Content::Bar)
     }
 
+    /// For a last column that must stay whole: a narrow terminal shows it beneath each row.
+    pub fn or_beneath(self) -> Self {
+        Self {
+            moves_beneath: true,
+            ..self.optional(u8::MAX)
+        }
+    }
+
     /// Lets a narrow terminal leave the column out. Those with the highest `rank` go first.
     pub fn optional(self, rank: u8) -> Self {
         Self {
@@ -200,6 +210,7 @@ impl Column {
             title: title.to_owned(),
             content,
             dispensability: 0,
+            moves_beneath: false,
         }
     }
 }

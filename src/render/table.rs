@@ -3,7 +3,7 @@
 use super::{
     escape::plain,
     page::{Content, Table, Weight},
-    text::{BAR, BOLD, DIM, GAP, styled, wrap},
+    style::{BAR, BOLD, DIM, GAP, styled, wrap},
 };
 use anstyle::Style;
 use std::collections::VecDeque;
@@ -55,10 +55,7 @@ pub fn render(table: &Table, width: usize) -> Vec<String> {
         .last()
         .filter(|(column, _)| table.columns[*column].content == Content::Remark);
     let Some(&(column, room)) = remark else {
-        return grid
-            .iter()
-            .map(|(style, _, texts)| line(table, &shown, texts, *style))
-            .collect();
+        return with_cells_beneath(table, &shown, &grid);
     };
     // The rest of a remark runs on beside the rows nested under it, then on lines of its own.
     let (mut lines, mut rest) = (Vec::new(), VecDeque::<String>::new());
@@ -77,6 +74,31 @@ pub fn render(table: &Table, width: usize) -> Vec<String> {
                 lines.push(line(table, &shown, &texts, Style::new()));
             }
         }
+    }
+    lines
+}
+
+fn with_cells_beneath(
+    table: &Table,
+    shown: &[Sized],
+    grid: &[(Style, bool, Vec<String>)],
+) -> Vec<String> {
+    let moved = (0..table.columns.len()).find(|&column| {
+        table.columns[column].moves_beneath && shown.iter().all(|&(own, _)| own != column)
+    });
+    let indent: usize = shown
+        .iter()
+        .rev()
+        .skip(1)
+        .map(|(_, width)| width + GAP.len())
+        .sum();
+    let mut lines = Vec::new();
+    for (index, (style, _, texts)) in grid.iter().enumerate() {
+        lines.push(line(table, shown, texts, *style));
+        let beneath = moved
+            .map(|column| &texts[column])
+            .filter(|text| index > 0 && !text.is_empty());
+        lines.extend(beneath.map(|text| format!("{:indent$}{GAP}{}", "", styled(text, DIM))));
     }
     lines
 }
@@ -199,6 +221,20 @@ mod tests {
         assert_eq!(cut("/home/someone/code/shop", 12), "…e/code/shop");
         assert_eq!(cut("  C:/Users/someone/shop", 12), "  …eone/shop");
         assert_eq!(cut("browser_take_screenshot", 12), "brow…eenshot");
+    }
+
+    #[test]
+    fn a_command_moves_beneath_its_row_instead_of_being_cut() {
+        let columns = [
+            Column::number("N"),
+            Column::text("WHAT"),
+            Column::text("HOW").or_beneath(),
+        ];
+        let mut table = Table::new(columns);
+        table.row(["1".into(), "this".into(), "apply that".into()]);
+        assert_eq!(render(&table, 19)[1..], ["1  this  apply that"]);
+        let beneath = format!("     {}", styled("apply that", DIM));
+        assert_eq!(render(&table, 18)[1..], ["1  this", &beneath]);
     }
 
     #[test]

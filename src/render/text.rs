@@ -3,15 +3,12 @@
 use super::{
     escape::{self, plain},
     page::{Block, Cell, Page},
+    style::{BAR, BOLD, DIM, GAP, styled, wrap},
     table,
 };
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-pub(super) const BOLD: Style = Style::new().bold();
-pub(super) const DIM: Style = Style::new().dimmed();
-pub(super) const BAR: Style = AnsiColor::Cyan.on_default();
-pub(super) const GAP: &str = "  ";
 /// Prose is hard to read on longer lines.
 const PROSE_WIDTH: usize = 100;
 
@@ -68,27 +65,6 @@ pub fn render(page: &Page, width: Option<usize>) -> String {
         .iter()
         .map(|line| format!("{}\n", line.trim_end()))
         .collect()
-}
-
-/// Breaks only at spaces, so that paths and flags can be copied.
-pub(super) fn wrap(text: &str, width: usize) -> Vec<String> {
-    let options = textwrap::Options::new(width)
-        .break_words(false)
-        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
-        .word_separator(textwrap::WordSeparator::AsciiSpace)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::wrap(text, options)
-        .into_iter()
-        .map(Into::into)
-        .collect()
-}
-
-/// An empty cell gets no codes, which would keep the spaces before it from being trimmed.
-pub(super) fn styled(text: &str, style: Style) -> String {
-    if text.is_empty() {
-        return String::new();
-    }
-    format!("{style}{text}{style:#}")
 }
 
 fn facts(facts: &[(&str, Cell)], width: usize) -> Vec<String> {

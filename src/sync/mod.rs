@@ -8,7 +8,7 @@ mod shared_writer;
 #[cfg(test)]
 mod tests;
 
-pub use run::Synced;
+pub use run::{Options, Synced};
 
 use crate::{
     clients,
@@ -20,12 +20,11 @@ use discover::Owner;
 use run::Run;
 use std::path::PathBuf;
 
-/// With `full`, every file is read again from its start, its figures replace the stored ones, and
-/// all totals are worked out again. Either way, what the transcripts no longer hold stays.
+/// What the transcripts no longer hold stays.
 pub fn sync(
     db: &mut Writable,
     settings: &Settings,
-    full: bool,
+    options: Options,
     progress: Progress,
 ) -> Result<Synced> {
     let projects = db::local_projects(&db.conn)?;
@@ -35,7 +34,8 @@ pub fn sync(
             || clients::read_config(&settings.env, &projects),
         )
     };
-    let (run, (walk, mut config)) = rayon::join(|| Run::begin(db, settings, full, progress), find);
+    let (run, (walk, mut config)) =
+        rayon::join(|| Run::begin(db, settings, options, progress), find);
     let mut run = run?;
     run.read(walk)?;
     // The transcripts just read may have named new projects, with config and stores of their own.

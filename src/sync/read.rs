@@ -11,12 +11,15 @@ use crate::{
 };
 use rayon::prelude::*;
 use std::{
+    cmp::Reverse,
     panic::{self, AssertUnwindSafe},
     sync::Mutex,
 };
 
 /// Writing is a quarter of the work and cannot be shared, so more would only wait and take memory.
 const MAX_READERS: usize = 4;
+/// A file is large if fewer than this many like it would make up all that is to be read.
+const LARGE_FILES_IN_ALL: u64 = 50;
 
 pub struct Job {
     pub file: Found,
@@ -87,8 +90,10 @@ pub fn read_in_parallel(
     hasher: ContentHasher,
     write: impl FnMut(Message) -> anyhow::Result<()> + Send,
 ) -> anyhow::Result<()> {
-    // The largest are taken first, so that no long file is left to run alone at the end.
-    jobs.sort_unstable_by_key(Job::expected_bytes);
+    // Jobs are taken from the end. Large files go first, so that none is left to run alone. The others
+    // go by age, which puts the rows of any one window side by side.
+    let large = jobs.iter().map(Job::expected_bytes).sum::<u64>() / LARGE_FILES_IN_ALL;
+    jobs.sort_unstable_by_key(|job| (job.expected_bytes().max(large), Reverse(job.file.mtime)));
     let readers = jobs
         .len()
         .min(MAX_READERS)

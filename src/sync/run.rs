@@ -20,6 +20,14 @@ use std::path::Path;
 /// Files named in warnings. `status` lists them all.
 const MAX_FILE_WARNINGS: usize = 10;
 
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Reads every file again from its start, takes its figures, and works out all totals again.
+    pub full: bool,
+    /// Whether it seems to have been started by a scheduler or a hook.
+    pub is_scripted: bool,
+}
+
 #[derive(Default, Serialize)]
 pub struct Synced {
     pub files_seen: usize,
@@ -52,7 +60,7 @@ impl<'a> Run<'a> {
     pub fn begin(
         db: &'a mut Writable,
         settings: &'a Settings,
-        full: bool,
+        Options { full, is_scripted }: Options,
         progress: Progress<'a>,
     ) -> Result<Self> {
         let file = db.file_identity()?;
@@ -67,6 +75,10 @@ impl<'a> Run<'a> {
             false,
             settings.now(),
         )?;
+        if is_scripted {
+            let today = settings.now().local_day().start();
+            meta::set(writer.conn(), meta::LAST_SCRIPTED_SYNC, today)?;
+        }
         if full {
             writer.rebuild()?;
             writer.note_disputes();

@@ -33,34 +33,34 @@ pub struct Session {
 }
 
 row! {
-/// As the columns of `call_facts`.
-pub struct Step {
-pub thread: i64,
-pub position: i64,
-pub key: Key,
-pub at: Time,
-/// In `History::tools`.
-pub tool: i64,
-pub action: Option<Action>,
-pub target: Option<i64>,
-pub outcome: Option<Outcome>,
-pub input_tokens: u64,
-result_tokens: Option<u64>,
-write_cost: Option<Money>,
-/// Rises each time that the thread is compacted or cleared. Unknown where the requests were not all logged.
-pub context: Option<i64>,
-result_chars: Option<u64>,
-measured_tokens: Option<u64>,
-oversized: Option<bool>,
-first_line: Option<u64>,
-line_count: Option<u64>,
-pub edited_line: Option<u64>,
-pub subagent: Option<String>,
-pub input_hash: Option<i64>,
-pub result_hash: Option<i64>,
-/// Requests after the window count towards it too.
-pub cost: Option<Money>,
-}
+    /// As the columns of `call_facts`.
+    pub struct Step {
+        pub thread: i64,
+        pub position: i64,
+        pub key: Key,
+        pub at: Time,
+        /// In `History::tools`.
+        pub tool: i64,
+        pub action: Option<Action>,
+        pub target: Option<i64>,
+        pub outcome: Option<Outcome>,
+        pub input_tokens: u64,
+        result_tokens: Option<u64>,
+        write_cost: Option<Money>,
+        /// Rises each time that the thread is compacted or cleared. Unknown where the requests were not all logged.
+        pub context: Option<i64>,
+        result_chars: Option<u64>,
+        measured_tokens: Option<u64>,
+        oversized: Option<bool>,
+        first_line: Option<u64>,
+        line_count: Option<u64>,
+        pub edited_line: Option<u64>,
+        pub subagent: Option<String>,
+        pub input_hash: Option<i64>,
+        pub result_hash: Option<i64>,
+        /// Requests after the window count towards it too.
+        pub cost: Option<Money>,
+    }
 }
 
 impl NameLookup {
@@ -168,7 +168,17 @@ fn each_session(
     which_calls: &str,
     mut visit: impl FnMut(Session),
 ) -> Result<()> {
-    row! { struct Thread { session: i64, thread: i64, agent: String, session_id: String, client: ClientId, project: Option<String>, } }
+    row! {
+        struct Thread {
+            session: i64,
+            thread: i64,
+            agent: String,
+            session_id: String,
+            client: ClientId,
+            project: Option<String>,
+        }
+    }
+
     // A session's threads lie apart. Ordering the threads spares SQLite from holding the calls.
     let threads = format!(
         "SELECT {} FROM thread_facts t WHERE session % 2 = {parity} /* filter */ ORDER BY +session, thread",
@@ -178,6 +188,7 @@ fn each_session(
         "SELECT {} FROM call_facts WHERE thread = ?1 AND at >= ?2 AND at < ?3 AND {which_calls}",
         Step::columns()
     );
+    let mut calls = row::Select::<Step>::prepare(history.conn(), &calls)?;
     for threads in history
         .rows::<Thread>(filter, &threads)?
         .chunk_by(|a, b| a.session == b.session)
@@ -197,11 +208,7 @@ fn each_session(
             ..Session::default()
         };
         for Thread { thread, agent, .. } in threads {
-            let mut steps: Vec<Step> = row::select(
-                history.conn(),
-                &calls,
-                (thread, filter.window.start(), filter.window.end()),
-            )?;
+            let mut steps = calls.rows((thread, filter.window.start(), filter.window.end()))?;
             steps.sort_by_key(|step| (step.position, step.at));
             session.steps.append(&mut steps);
             session.agents.insert(*thread, agent.clone());

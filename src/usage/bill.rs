@@ -79,31 +79,31 @@ impl Bill {
 }
 
 row! {
-/// As the columns of `response_sums`. Every time zone's days start on a quarter of an hour, so no day ends inside one.
-pub struct Run {
-pub thread: i64,
-pub session: i64,
-pub model: i64,
-pub at: Time,
-responses: u64,
-unpriced: u64,
-input: u64,
-output: u64,
-cache_write: u64,
-cache_read: u64,
-pub cost: Option<Money>,
-share: f64,
-pub(super) startup_block: Money,
-pub(super) mcp_calls: Money,
-pub(super) built_in_calls: Money,
-pub(super) model_output: Money,
-pub(super) user_input: Money,
-pub(super) cache_rebuilds: Money,
-pub(super) compaction: Money,
-block_cost: Money,
-output_cost: Money,
-pub(super) unlogged_cost: Money,
-}
+    /// As the columns of `response_sums`. Every time zone's days start on a quarter of an hour, so no day ends inside one.
+    pub struct Run {
+        pub thread: i64,
+        pub session: i64,
+        pub model: i64,
+        pub at: Time,
+        responses: u64,
+        unpriced: u64,
+        input: u64,
+        output: u64,
+        cache_write: u64,
+        cache_read: u64,
+        pub cost: Option<Money>,
+        share: f64,
+        pub(super) startup_block: Money,
+        pub(super) mcp_calls: Money,
+        pub(super) built_in_calls: Money,
+        pub(super) model_output: Money,
+        pub(super) user_input: Money,
+        pub(super) cache_rebuilds: Money,
+        pub(super) compaction: Money,
+        block_cost: Money,
+        output_cost: Money,
+        pub(super) unlogged_cost: Money,
+    }
 }
 
 impl Run {
@@ -155,7 +155,16 @@ impl Pricing {
     }
 
     pub fn load(history: &History, filter: &Filter) -> Result<Self> {
-        row! { struct Model { name: String, is_listed: bool, tiers: Option<String>, cost: Option<Money>, unpriced: u64, } }
+        row! {
+            struct Model {
+                name: String,
+                is_listed: bool,
+                tiers: Option<String>,
+                cost: Option<Money>,
+                unpriced: u64,
+            }
+        }
+
         let mut pricing = Self::default();
         history.for_each(filter, include_str!("sql/prices.sql"), |model: Model| {
             accumulate(&mut pricing.cost, model.cost);

@@ -10,6 +10,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use std::{cmp::Reverse, collections::hash_map::Entry, hash::Hash};
 
+#[derive(Clone)]
 pub struct Blocks {
     /// Those without a start first, then the oldest.
     pub all: Vec<Block>,
@@ -18,6 +19,7 @@ pub struct Blocks {
     names: HashMap<i64, Name>,
 }
 
+#[derive(Clone)]
 pub struct Block {
     pub thread: i64,
     pub session: i64,
@@ -34,6 +36,7 @@ pub struct Block {
     pub attachments: Vec<Attached>,
 }
 
+#[derive(Clone)]
 pub struct Attached {
     pub listing: usize,
     pub at: Time,
@@ -78,26 +81,51 @@ pub struct Tally {
 }
 
 row! {
-struct BlockRow {
-thread: i64,
-session: i64,
-client: ClientId,
-project: Option<String>,
-machine: String,
-is_main: bool,
-is_automated: bool,
-block_tokens: Option<u64>,
-block_at: Option<Time>,
-block_position: Option<i64>,
-window_share: f64,
-}
+    struct BlockRow {
+        thread: i64,
+        session: i64,
+        client: ClientId,
+        project: Option<String>,
+        machine: String,
+        is_main: bool,
+        is_automated: bool,
+        block_tokens: Option<u64>,
+        block_at: Option<Time>,
+        block_position: Option<i64>,
+        window_share: f64,
+    }
 }
 
-row! { struct AttachmentRow { position: i64, at: Time, listing: i64, tokens: Option<u64>, cost: Option<Money>, } }
-row! { struct Item { kind: ItemKind, name: i64, chars: u64, } }
-row! { struct Name { name: String, server: Option<String>, tool: Option<String>, } }
+row! {
+    struct AttachmentRow {
+        position: i64,
+        at: Time,
+        listing: i64,
+        tokens: Option<u64>,
+        cost: Option<Money>,
+    }
+}
+
+row! {
+    #[derive(Clone)]
+    struct Item {
+        kind: ItemKind,
+        name: i64,
+        chars: u64,
+    }
+}
+
+row! {
+    #[derive(Clone)]
+    struct Name {
+        name: String,
+        server: Option<String>,
+        tool: Option<String>,
+    }
+}
 
 impl Blocks {
+    /// With `only_mcp`, it leaves out the attachments that name no server.
     pub fn load(history: &History, filter: &Filter) -> Result<Self> {
         let mut blocks = Self {
             all: Vec::new(),
@@ -105,10 +133,12 @@ impl Blocks {
             names: HashMap::default(),
         };
         let mut listings = HashMap::default();
+        let sql = "SELECT position, at, listing, tokens, cost FROM attachment_rows
+                   WHERE thread = ?1 AND is_mcp >= ?2 ORDER BY position";
+        let mut select = row::Select::<AttachmentRow>::prepare(history.conn(), sql)?;
         for thread in history.rows::<BlockRow>(filter, include_str!("sql/blocks.sql"))? {
-            let sql = "SELECT position, at, listing, tokens, cost FROM attachment_rows WHERE thread = ?1 ORDER BY position";
             let mut attachments = Vec::new();
-            for one in row::select::<AttachmentRow>(history.conn(), sql, [thread.thread])? {
+            for one in select.rows((thread.thread, filter.only_mcp))? {
                 let listing = match listings.entry(one.listing) {
                     Entry::Occupied(known) => *known.get(),
                     Entry::Vacant(unknown) => {

@@ -61,48 +61,64 @@ pub struct Breakdown {
 }
 
 row! {
-struct Sums {
-level: String,
-server: Option<String>,
-tool: Option<String>,
-calls: u64,
-errors: u64,
-denied: u64,
-oversized: u64,
-input_tokens_est: u64,
-result_tokens_est: u64,
-input_tokens: u64,
-result_tokens: u64,
-measured_tokens: u64,
-carried_tokens: Option<u64>,
-cost: Option<Money>,
-calls_without_cost: u64,
-first: Time,
-last: Time,
-}
+    struct Sums {
+        level: String,
+        server: Option<String>,
+        tool: Option<String>,
+        calls: u64,
+        errors: u64,
+        denied: u64,
+        oversized: u64,
+        input_tokens_est: u64,
+        result_tokens_est: u64,
+        input_tokens: u64,
+        result_tokens: u64,
+        measured_tokens: u64,
+        carried_tokens: Option<u64>,
+        cost: Option<Money>,
+        calls_without_cost: u64,
+        first: Time,
+        last: Time,
+    }
 }
 
-/// By `History::tools`. SQLite has no percentiles, so these come from the calls themselves.
-pub struct Durations(HashMap<i64, Vec<u64>>);
+/// What sums cannot give, by `History::tools`: SQLite has no percentiles, and sets do not add up.
+pub struct Samples(HashMap<i64, ToolSamples>);
 
-impl Durations {
+#[derive(Default)]
+pub struct ToolSamples {
+    durations: Vec<u64>,
+    /// Those that called it, some more than once.
+    pub sessions: Vec<i64>,
+}
+
+impl Samples {
     pub fn load(history: &History, filter: &Filter) -> Result<Self> {
-        let only_mcp = if filter.only_mcp || filter.server.is_some() {
-            "AND is_mcp"
-        } else {
-            ""
+        let sql = include_str!("sql/samples.sql");
+        // SQLite takes a partial index only if its condition is spelt out.
+        let sql = match filter.only_mcp || filter.server.is_some() {
+            true => &sql.replace("/* is_mcp */", "AND is_mcp"),
+            false => sql,
         };
-        let sql = format!(
-            "SELECT tool, duration_ms FROM thread_facts t CROSS JOIN call_facts USING (thread)
-             WHERE at >= :since AND at < :until {only_mcp} /* model */ /* filter */"
-        );
-        let mut by_tool: HashMap<i64, Vec<u64>> = HashMap::default();
-        history.select(filter, &sql, |row| {
-            let times = by_tool.entry(row.get(0)?).or_default();
-            times.extend(row.get::<_, Option<u64>>(1)?);
+        let mut by_tool: HashMap<i64, ToolSamples> = HashMap::default();
+        history.select(filter, sql, |row| {
+            let (tool, session, duration): (_, _, Option<u64>) = row.try_into()?;
+            let samples = by_tool.entry(tool).or_default();
+            samples.durations.extend(duration);
+            if samples.sessions.last() != Some(&session) {
+                samples.sessions.push(session);
+            }
             Ok(())
         })?;
         Ok(Self(by_tool))
+    }
+
+    /// With each tool's name. Aliases give several the same one.
+    pub fn named<'a>(
+        &'a self,
+        names: &'a HashMap<i64, ToolName>,
+    ) -> impl Iterator<Item = (&'a ToolName, &'a ToolSamples)> {
+        (self.0.iter()).filter_map(|(tool, samples)| Some((names.get(tool)?, samples)))
     }
 }
 
@@ -136,7 +152,7 @@ impl Breakdown {
         Self::sums(history, filter)?.with_percentiles(
             history,
             filter,
-            &Durations::load(history, filter)?,
+            &Samples::load(history, filter)?,
         )
     }
 
@@ -144,7 +160,7 @@ impl Breakdown {
         mut self,
         history: &History,
         filter: &Filter,
-        durations: &Durations,
+        samples: &Samples,
     ) -> Result<Self> {
         let names = history.tools()?;
         let (mut all, mut servers, mut tools) = (
@@ -152,18 +168,14 @@ impl Breakdown {
             HashMap::<_, Vec<_>>::default(),
             HashMap::<_, Vec<_>>::default(),
         );
-        for (name, times) in durations
-            .0
-            .iter()
-            .filter_map(|(tool, times)| Some((names.get(tool)?, times)))
-        {
+        for (name, samples) in samples.named(&names) {
             if filter.picks(name.server.as_deref()) {
                 for group in [
                     &mut all,
                     servers.entry(&name.server).or_default(),
                     tools.entry(name).or_default(),
                 ] {
-                    group.extend(times);
+                    group.extend(&samples.durations);
                 }
             }
         }

@@ -31,20 +31,20 @@ pub struct CauseCost {
 }
 
 row! {
-#[derive(Serialize)]
-pub struct Rebuild {
-#[serde(rename = "session")]
-pub session_id: String,
-#[serde(rename = "agent")]
-pub agent_id: Option<String>,
-pub at: Time,
-pub cause: RebuildCause,
-/// Context that the request before had cached, and that was written again.
-pub tokens: u64,
-/// The price of writing those tokens, less that of reading them.
-#[serde(rename = "cost_usd")]
-pub cost: Option<Money>,
-}
+    #[derive(Serialize)]
+    pub struct Rebuild {
+        #[serde(rename = "session")]
+        pub session_id: String,
+        #[serde(rename = "agent")]
+        pub agent_id: Option<String>,
+        pub at: Time,
+        pub cause: RebuildCause,
+        /// Context that the request before had cached, and that was written again.
+        pub tokens: u64,
+        /// The price of writing those tokens, less that of reading them.
+        #[serde(rename = "cost_usd")]
+        pub cost: Option<Money>,
+    }
 }
 
 #[derive(Serialize)]
@@ -132,7 +132,13 @@ fn unlogged(history: &History, filter: &Filter, runs: &[Run]) -> Result<Option<M
     for run in runs.iter().filter(|run| run.unlogged_cost > Money::ZERO) {
         *by_session.entry(run.session).or_default() += run.part_of(run.unlogged_cost);
     }
-    row! { struct Total { session: i64, excess: Money, } }
+    row! {
+        struct Total {
+            session: i64,
+            excess: Money,
+        }
+    }
+
     history.for_each(
         filter,
         include_str!("sql/client_totals.sql"),

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::path::{Component, Path};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     pub now: Time,
     pub window: Window,
@@ -28,7 +28,7 @@ pub struct Filter {
     pub session: Option<i64>,
     /// Only what this database's own syncs saw, and this machine's config.
     pub local_only: bool,
-    /// Leaves the built-in tools out of the figures of calls.
+    /// Leaves out the calls of built-in tools, and the attachments that name no server.
     pub only_mcp: bool,
 }
 

@@ -1,6 +1,6 @@
 //! One snapshot of the database, and queries over the part of it that a filter picks.
 
-use super::{Filter, ServerName, filter::PICKED_MODELS};
+use super::{Filter, ServerName, filter::PICKED_MODELS, server_name::ServerNames};
 use crate::{
     db::{self, row},
     settings::{Settings, UserConfig},
@@ -176,6 +176,16 @@ impl History {
             .exists([])?)
     }
 
+    pub fn server_names(&self) -> Result<ServerNames> {
+        ServerNames::load(&self.conn)
+    }
+
+    /// The server that a filter picks.
+    pub fn picked_server(&self, filter: &Filter) -> Result<Option<ServerName>> {
+        let name_of = |server| Ok(self.server_names()?.of(server));
+        filter.server.as_deref().map(name_of).transpose()
+    }
+
     /// Every tool's name, by row number. With aliases, several numbers may have one name.
     pub fn tools(&self) -> Result<HashMap<i64, ToolName>> {
         let mut select = self
@@ -227,11 +237,11 @@ fn narrowed(sql: &str, filter: &Filter) -> String {
 }
 
 row::row! {
-pub struct ActiveSession {
-pub session: i64,
-pub session_id: String,
-pub client: crate::model::ClientId,
-pub project: Option<String>,
-pub machine: String,
-}
+    pub struct ActiveSession {
+        pub session: i64,
+        pub session_id: String,
+        pub client: crate::model::ClientId,
+        pub project: Option<String>,
+        pub machine: String,
+    }
 }

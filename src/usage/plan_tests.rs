@@ -118,7 +118,7 @@ fn older_history_adds_no_work_to_a_months_answers() {
             ..Filter::default()
         };
         [
-            report::report(&history, &filter, Default::default()).map(|_| steps()),
+            report::report(&history, &filter, Default::default(), |_, _| Ok(())).map(|_| steps()),
             summary::summary(&history, &filter).map(|_| steps()),
             trends::trends(&history, &filter, Step::Day).map(|_| steps()),
             perf::perf(&history, &filter, None).map(|_| steps()),

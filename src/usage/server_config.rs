@@ -20,18 +20,18 @@ pub struct ServerConfig {
 }
 
 row! {
-pub struct Entry {
-server: String,
-/// As configured. Several names may stand for one server, if the user has given it aliases.
-pub name: String,
-client: ClientId,
-machine: String,
-pub file: String,
-/// Empty for all projects.
-pub project: String,
-pub scope: ConfigScope,
-pub state: ConfigState,
-}
+    pub struct Entry {
+        server: String,
+        /// As configured. Several names may stand for one server, if the user has given it aliases.
+        pub name: String,
+        client: ClientId,
+        machine: String,
+        pub file: String,
+        /// Empty for all projects.
+        pub project: String,
+        pub scope: ConfigScope,
+        pub state: ConfigState,
+    }
 }
 
 /// Where a server comes from, which decides how it is switched off.

@@ -1,9 +1,9 @@
 //! A server's two names: the one in its tools' names and in data, and the one that people see.
 
-use super::History;
 use crate::clients::{server_id, server_label};
 use anyhow::Result;
 use foldhash::HashMap;
+use rusqlite::Connection;
 use serde::Serialize;
 use std::{fmt, ops::Deref};
 
@@ -40,22 +40,14 @@ impl ServerNames {
             label: (self.0.get(server).cloned()).or_else(|| server_label(server)),
         }
     }
-}
 
-impl History {
-    pub fn server_names(&self) -> Result<ServerNames> {
+    pub fn load(conn: &Connection) -> Result<Self> {
         let sql = "SELECT server, name FROM names WHERE kind = 'server' AND name <> server ORDER BY name DESC";
-        let mut select = self.conn().prepare_cached(sql)?;
+        let mut select = conn.prepare_cached(sql)?;
         let names = select.query_map([], |row| row.try_into())?;
         let mut names: Vec<(String, String)> = names.collect::<Result<_, _>>()?;
         // An alias is there to replace a name, so the name replaced is never shown.
         names.retain(|(server, name)| server_id(name) == *server);
-        Ok(ServerNames(names.into_iter().collect()))
-    }
-
-    /// The server that a filter picks.
-    pub fn picked_server(&self, filter: &super::Filter) -> Result<Option<ServerName>> {
-        let name_of = |server| Ok(self.server_names()?.of(server));
-        filter.server.as_deref().map(name_of).transpose()
+        Ok(Self(names.into_iter().collect()))
     }
 }

@@ -3,7 +3,7 @@
 use super::{
     Bill, Filter, History, Narrowing, ServerName, ServerUse, ToolFigures, ToolUse,
     bill::{self, Pricing, Run},
-    calls::{Breakdown, Durations},
+    calls::{Breakdown, Samples},
     causes::Explanation,
     history::ActiveSession,
     limits::{LimitHit, limit_hits},
@@ -94,7 +94,7 @@ pub struct SkillUse {
 }
 
 pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
-    let ((uses, runs, skills), (durations, top_files, limit_hits)) = history.both(
+    let ((uses, runs, skills), (samples, top_files, limit_hits)) = history.both(
         |history| {
             Ok((
                 Breakdown::sums(history, filter)?,
@@ -104,13 +104,13 @@ pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
         },
         |history| {
             Ok((
-                Durations::load(history, filter)?,
+                Samples::load(history, filter)?,
                 top_files(history, filter)?,
                 limit_hits(history, filter)?,
             ))
         },
     )?;
-    let mut uses = uses.with_percentiles(history, filter, &durations)?;
+    let mut uses = uses.with_percentiles(history, filter, &samples)?;
     uses.tools.truncate(TOP);
     let sessions = history.active_sessions(filter)?;
     Ok(Summary {
@@ -241,7 +241,7 @@ fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
 
 fn subagents(history: &History, filter: &Filter, runs: &[Run]) -> Result<Vec<SubagentUse>> {
     let sql = "SELECT session, subagent, (SELECT name FROM names WHERE id = target) 
-               FROM thread_facts t CROSS JOIN call_rows INDEXED BY invocations USING (thread)
+               FROM call_rows INDEXED BY invocations CROSS JOIN thread_facts t USING (thread)
                WHERE action IN ('subagent', 'skill', 'resource') AND action = 'subagent'
                    AND at >= :since AND at < :until /* filter */ ORDER BY 3";
     // A subagent may run on another model than the one that started it.

@@ -92,15 +92,15 @@ pub struct Sums {
 }
 
 row! {
-struct Calls {
-session: i64,
-at: Time,
-tool: i64,
-calls: u64,
-tokens: u64,
-cost: Option<Money>,
-calls_without_cost: u64,
-}
+    struct Calls {
+        session: i64,
+        at: Time,
+        tool: i64,
+        calls: u64,
+        tokens: u64,
+        cost: Option<Money>,
+        calls_without_cost: u64,
+    }
 }
 
 pub fn trends(history: &History, filter: &Filter, by: Step) -> Result<Trends> {

@@ -70,7 +70,7 @@ fn a_longer_window_is_suggested_only_where_there_is_one() {
         let all = home.run(&[command, "--period", "all"]);
         assert!(all.contains("found. `mcp-usage status`"), "{all}");
         let week = home.run(&[command, "--period", "week"]);
-        assert!(week.contains("in this window. Try a longer one"), "{week}");
+        assert!(week.contains("in this window; --period all"), "{week}");
     }
 }
 
@@ -205,7 +205,7 @@ fn an_answer_fits_the_screen_grows_with_it_and_ends_with_the_next_step() {
             assert!(
                 text.lines()
                     .rev()
-                    .take(2)
+                    .take(3)
                     .any(|line| line.starts_with("Next  ")),
                 "{text}"
             );

@@ -110,6 +110,31 @@ fn opencode_rows(turn: &Turn) -> Vec<(String, Value, Vec<Value>)> {
     rows
 }
 
+/// A finished store of each of the three, in `folder` of `home`.
+pub fn put_samples(home: &Home, folder: &str) {
+    let turns = [1, 2, 3, 4].map(|number: u32| Turn {
+        id: format!("t{number}"),
+        second: number * 5,
+        prompt: u64::from(number) * 1000,
+        output: 20,
+        result_tokens: 100,
+        has_prompt: number % 2 == 1,
+        is_compacted: number == 3,
+    });
+    let mut chat = vec![gemini::header("s1", 0), gemini::context("gh", "Search.")];
+    chat.extend(turns.iter().flat_map(gemini_lines));
+    home.put(&format!("{folder}/app/chats/session-1.jsonl"), jsonl(chat));
+    let mut events = vec![copilot::start("s1", 0)];
+    events.extend(turns.iter().flat_map(copilot_lines));
+    home.put(&format!("{folder}/{}", copilot::path("s1")), jsonl(events));
+    let database = Database::open(home, &format!("{folder}/{DATABASE}"));
+    database.session("s1", None, 0);
+    for (id, message, parts) in turns.iter().flat_map(opencode_rows) {
+        database.put("s1", &id, &message, &parts);
+    }
+    database.fork("s1", "s2", 40);
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Step {
     Write {

@@ -184,7 +184,7 @@ fn a_read_only_database_still_answers() {
     let elsewhere = as_a_user(&["report", "--db", "other.db"]);
 
     assert!(
-        report.stdout.contains("1 tool call,") && report.stderr.contains("cannot write"),
+        report.stdout.contains("1 of 1 tool call") && report.stderr.contains("cannot write"),
         "{}",
         report.stderr
     );

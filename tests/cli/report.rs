@@ -117,7 +117,7 @@ fn without_an_mcp_call_it_still_gives_the_next_step() {
     );
     let text = home.run(&[]);
     assert!(
-        text.ends_with("Next  `mcp-usage summary` shows where the whole bill of $1.00 went.\n"),
+        text.contains("Next  `mcp-usage summary` shows where the whole bill of $1.00 went.\n"),
         "{text}"
     );
 }

@@ -167,3 +167,13 @@ fn bad_input_gets_a_short_line() {
     home.configure("not toml");
     assert_eq!(status_line(&home, "{}", "80"), "no context yet\n");
 }
+
+#[test]
+fn report_mentions_setup_while_nothing_syncs_by_itself() {
+    let mentions = |home: &Home| home.run(&["report"]).contains("mcp-usage setup");
+    let [hooked, scheduled] = [(); 2].map(|()| Home::from_fixture("demo"));
+    assert!(mentions(&hooked) && mentions(&scheduled));
+    hooked.run(&["setup", "--write"]);
+    scheduled.run(&["sync"]);
+    assert!(!mentions(&hooked) && !mentions(&scheduled));
+}

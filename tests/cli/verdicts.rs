@@ -103,7 +103,7 @@ fn one_failing_tool_is_not_hidden_by_the_others_and_refusals_are_no_fault() {
         calls("mcp__db__drop", 5, refusal, true),
     ];
     home.log("s1", all.concat());
-    assert_verdict(&home, "gh", Some("fix"), "fork failed 5 of 5 times");
+    assert_verdict(&home, "gh", Some("fix"), "5 of 5 calls failed in fork");
     assert_verdict(&home, "db", Some("keep"), "called in 1 session");
 }
 

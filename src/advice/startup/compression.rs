@@ -2,7 +2,7 @@
 
 use crate::{
     advice::{Analysis, Kind, instructions::InstructionFile, servers::ALREADY_OFF},
-    clients::{self, Delivered, Target, agent_files::Reach, project_root},
+    clients::{self, Delivered, Reach, Target, project_root},
     model::{ItemKind, size},
     project::compression::{self, Evidence, Proposal},
     settings::Settings,

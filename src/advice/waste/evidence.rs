@@ -1,70 +1,17 @@
 //! All that the rules look at.
 
-use super::{
-    failing,
-    navigation::{self, Navigation},
-    reads::Outlines,
-};
+use super::survey::Survey;
 use crate::{
     model::{Action, Key},
-    project::catalog::{Catalog, Names},
-    usage::{
-        Filter, History,
-        activity::{NameLookup, Session, Step},
-    },
+    usage::activity::{Session, Step},
 };
-use anyhow::Result;
-use foldhash::{HashMap, HashSet};
-
-/// What has to be known of the whole window before any session can be judged.
-pub struct Survey {
-    pub names: NameLookup,
-    pub navigation: Navigation,
-    pub failing_tools: HashSet<i64>,
-    outlines: Outlines,
-    server_tools: HashSet<i64>,
-    server_readers: HashSet<i64>,
-    server_searchers: HashSet<i64>,
-    acting_tools: HashSet<i64>,
-}
+use foldhash::HashMap;
 
 pub struct Evidence<'a> {
     pub survey: &'a Survey,
     pub session: &'a Session,
     /// By read: the tokens that an outline and the symbols needed would have saved.
     pub outline_savings: HashMap<Key, u64>,
-}
-
-impl Survey {
-    pub fn take(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Self> {
-        let names = NameLookup::load(history)?;
-        let ((navigation, failing_tools), outlines) = history.both(
-            |history| {
-                Ok((
-                    navigation::survey(history, filter, catalog)?,
-                    failing::survey(history, filter, &names)?,
-                ))
-            },
-            |history| Outlines::survey(history, filter, &names),
-        )?;
-        let server_tools = || names.tools.iter().filter(|(_, name)| name.server.is_some());
-        let named = |patterns: &Names| {
-            server_tools()
-                .filter(|(_, name)| patterns.matches(&name.tool))
-                .map(|(id, _)| *id)
-                .collect()
-        };
-        Ok(Self {
-            navigation,
-            failing_tools,
-            outlines,
-            server_tools: server_tools().map(|(id, _)| *id).collect(),
-            server_readers: named(&catalog.tools.read),
-            server_searchers: named(&catalog.tools.search),
-            acting_tools: named(&catalog.tools.acting),
-            names,
-        })
-    }
 }
 
 impl<'a> Evidence<'a> {

@@ -3,20 +3,9 @@
 use super::{
     evidence::Evidence,
     rule::{Hit, Rule},
+    survey::{MIN_FAILURES, MIN_PERCENT},
 };
-use crate::{
-    model::Outcome,
-    usage::{
-        Filter, History, ToolName,
-        activity::{NameLookup, Step},
-    },
-};
-use anyhow::Result;
-use foldhash::{HashMap, HashSet};
-
-/// A tool keeps failing when this many of its calls do, and this share of them.
-const MIN_FAILURES: u64 = 3;
-const MIN_PERCENT: u64 = 25;
+use crate::{model::Outcome, usage::activity::Step};
 
 pub const FAILING_TOOL: Rule = Rule {
     name: "failing-mcp-tool",
@@ -57,33 +46,9 @@ pub const OUTSIZED_RESULT: Rule = Rule {
     },
 };
 
-pub fn keeps_failing(failures: u64, calls: u64) -> bool {
-    failures >= MIN_FAILURES && failures * 100 >= calls * MIN_PERCENT
-}
-
 /// A refusal is not the tool's fault.
 fn went_wrong(step: &Step) -> bool {
     step.outcome == Some(Outcome::Error) || step.succeeded() && step.is_oversized()
-}
-
-/// The tools that keep failing over the whole window.
-pub fn survey(history: &History, filter: &Filter, names: &NameLookup) -> Result<HashSet<i64>> {
-    let sql = "SELECT tool, sum(calls - denied), sum(errors - denied + oversized) FROM call_sums t
-               WHERE is_total = (t.first_at >= :since AND t.last_at < :until) AND from_at >= :since AND to_at < :until
-                   AND is_mcp /* filter */ GROUP BY tool";
-    let counts: Vec<(i64, u64, u64)> = history.select(filter, sql, |row| row.try_into())?;
-    // A tool's aliases count together.
-    let mut by_name: HashMap<&ToolName, (Vec<i64>, u64, u64)> = HashMap::default();
-    for (tool, calls, failures) in counts {
-        let (tools, all_calls, all_failures) = by_name.entry(&names.tools[&tool]).or_default();
-        tools.push(tool);
-        *all_calls += calls;
-        *all_failures += failures;
-    }
-    let failing = by_name
-        .into_values()
-        .filter(|&(_, calls, failures)| keeps_failing(failures, calls));
-    Ok(failing.flat_map(|(tools, ..)| tools).collect())
 }
 
 fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {

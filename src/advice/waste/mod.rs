@@ -3,18 +3,20 @@
 mod evidence;
 mod failing;
 mod navigation;
+mod outlines;
 mod reads;
 mod repeats;
 mod rule;
 mod searches;
 mod subagents;
 mod sums;
+mod survey;
 mod toolbox;
 
-pub use failing::keeps_failing;
 pub use sums::{Example, Waste};
+pub use survey::keeps_failing;
 
-use super::{Advice, Basis, Change, Severity};
+use super::{Advice, Basis, Change, Severity, item::counted};
 use crate::{
     model::Money,
     project::catalog::Catalog,
@@ -26,12 +28,13 @@ use crate::{
     },
 };
 use anyhow::Result;
-use evidence::{Evidence, Survey};
+use evidence::Evidence;
 use foldhash::HashSet;
 use rule::Rule;
 use serde::Serialize;
 use std::cmp::Reverse;
 use sums::{Found, WasteSum};
+use survey::Survey;
 use toolbox::{CallCounts, Toolbox};
 
 /// A call that fits several rules goes to the first.
@@ -224,8 +227,9 @@ fn advice_of(rule: &Rule, found: &Found, toolbox: &Toolbox) -> Vec<Advice> {
             is_saving_partial: waste.unpriced_saving_tokens > 0,
             basis: basis(rule, sum),
             evidence: format!(
-                "{} times, {} tokens",
-                waste.occurrences, waste.current_tokens
+                "{}, {} tokens",
+                counted(waste.occurrences, "time"),
+                waste.current_tokens
             ),
             assumption: (rule.description)(),
             trade_off: rule

@@ -90,7 +90,6 @@ impl WasteSum {
                 ..Waste::default()
             },
             has_estimates: !step.is_measured(),
-            ..Self::default()
         };
         sum.counts.cost_usd = step.cost;
         if let Some(saving @ 1..) = saving {

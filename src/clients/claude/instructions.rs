@@ -6,9 +6,10 @@ use super::{
 };
 use crate::{
     clients::{
-        agent_files::{self, Reach},
+        Reach,
         front_matter::FrontMatter,
         layers::{project_name, strings},
+        rule_files,
     },
     text,
 };
@@ -110,7 +111,7 @@ impl Search<'_> {
     }
 
     fn add_rules(&mut self, folder: &Path, reach: Reach) {
-        for rule in agent_files::files_at(&folder.join("rules")) {
+        for rule in rule_files::files_at(&folder.join("rules")) {
             if rule.extension().is_none_or(|extension| extension != "md") {
                 continue;
             }

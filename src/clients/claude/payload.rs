@@ -1,6 +1,6 @@
 //! What the client adds to the context: listings, hook output, instructions and definitions.
 
-use super::{definition::Definition, line::Line, tools};
+use super::{definition::Definition, tools};
 use crate::{
     clients::{
         Delivered,
@@ -48,15 +48,17 @@ pub struct Circumstances {
 }
 
 impl Payload {
-    pub fn take(
-        line: &mut Line,
+    /// `rendered_chars` is the length of all that the model got of it, where that is logged.
+    pub fn of(
+        logged: Option<(Box<Fields>, &[u8])>,
+        rendered_chars: Option<u64>,
         Circumstances {
             at_startup,
             has_shapes,
         }: Circumstances,
     ) -> Parsed<Self> {
         let mut payload = Self::default();
-        let Some((mut fields, json)) = line.payload.take() else {
+        let Some((mut fields, json)) = logged else {
             payload.is_silent = true;
             return Ok(payload);
         };
@@ -136,7 +138,7 @@ impl Payload {
                     fields.content_chars()?,
                 ));
             }
-            other if line.rendered_chars.is_none() => {
+            other if rendered_chars.is_none() => {
                 let chars = Json::new(json).string_chars()? - size::chars(other);
                 items.push(Item::new(ItemKind::Other, other, chars));
             }
@@ -145,7 +147,7 @@ impl Payload {
         // All that was sent, beyond the items: their heading, or an attachment of another kind.
         if at_startup && !payload.is_silent && payload.user_chars == 0 {
             let listed: u64 = payload.items.iter().map(|item| item.chars).sum();
-            let rest = line.rendered_chars.unwrap_or(0).saturating_sub(listed);
+            let rest = rendered_chars.unwrap_or(0).saturating_sub(listed);
             payload
                 .items
                 .extend((rest > 0).then(|| Item::new(ItemKind::Other, &*kind, rest)));

@@ -6,10 +6,11 @@ use super::{
 };
 use crate::{
     clients::{
-        Config, Reference, Subject, agent_files,
+        Config, Reference, Subject,
         front_matter::FrontMatter,
         layers::{Layer, entries_of, members},
         mentions::Mentions,
+        rule_files,
     },
     model::{names, paths},
     text,
@@ -220,7 +221,7 @@ fn add_definitions(places: impl Fn(&str) -> Vec<PathBuf>, found: &mut Mentions) 
 
 fn definitions(kind: &str, path: &Path) -> Vec<PathBuf> {
     if kind != "skills" {
-        return agent_files::files_at(path);
+        return rule_files::files_at(path);
     }
     let folders = entries_of(path).into_iter().chain([path.to_owned()]);
     let files = folders.map(|folder| folder.join("SKILL.md"));

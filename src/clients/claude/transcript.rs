@@ -64,7 +64,7 @@ impl LineParser for Transcript {
             at_startup: self.state.timeline.is_at_startup(),
             has_shapes: !self.state.shapes.is_empty(),
         };
-        let payload = Payload::take(&mut line, circumstances)?;
+        let payload = Payload::of(line.payload.take(), line.rendered_chars, circumstances)?;
         let at = match (line.kind, line.at) {
             (LineKind::ApiRequestShape, _) => {
                 self.shape(&line, payload.items);

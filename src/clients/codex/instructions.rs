@@ -3,7 +3,7 @@
 use super::config::Files;
 use crate::{
     clients::{
-        agent_files::Reach,
+        Reach,
         layers::{project_name, strings},
     },
     model::paths,

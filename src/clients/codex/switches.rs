@@ -7,8 +7,7 @@ use super::{
 };
 use crate::{
     clients::{
-        Config, Controls, Reference, Server, Switch, Target,
-        agent_files::Reach,
+        Config, Controls, Reach, Reference, Server, Switch, Target,
         layers::{ALREADY_OFF, ALREADY_SET, Layer, elements, strings},
     },
     environment::Environment,

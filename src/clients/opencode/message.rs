@@ -1,6 +1,6 @@
 //! A message and its parts, reduced to sizes and counts.
 
-use super::tools::{Called, ToolPart};
+use super::tools::{Called, ToolPart, time};
 use crate::{
     clients::{
         ContentHasher,
@@ -179,10 +179,4 @@ impl Bill {
         }
         Some(usage)
     }
-}
-
-/// In milliseconds.
-pub fn time(json: &mut Json) -> Parsed<Option<Time>> {
-    let millis = serde_json::from_slice::<f64>(json.raw()?).ok();
-    Ok(millis.and_then(|millis| Time::from_millis(millis as i64)))
 }

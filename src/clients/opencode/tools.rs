@@ -1,6 +1,5 @@
 //! A part that is a call, OpenCode's names for tools, and what its own tools do.
 
-use super::message::time;
 use crate::{
     clients::{
         ContentHasher,
@@ -247,4 +246,10 @@ pub fn split<'a>(name: &'a str, known: &BTreeSet<String>) -> Option<(&'a str, &'
     // People write `mcp__<server>__<tool>` for every client.
     let (server, tool) = (&rest[..cut], &rest[cut + 1..]);
     Some((server, tool.strip_prefix('_').unwrap_or(tool)))
+}
+
+/// In milliseconds.
+pub fn time(json: &mut Json) -> Parsed<Option<Time>> {
+    let millis = serde_json::from_slice::<f64>(json.raw()?).ok();
+    Ok(millis.and_then(|millis| Time::from_millis(millis as i64)))
 }

@@ -17,6 +17,7 @@ use crate::{
 };
 use foldhash::HashMap;
 use rusqlite::{Connection, OptionalExtension, Result, params};
+use std::collections::hash_map::Entry;
 
 /// Keeps memory flat however long a thread is.
 const RESPONSES_AT_ONCE: i64 = 4096;
@@ -174,18 +175,15 @@ impl Rows {
                  listing,
                  ..
              }| {
-                if !listings.contains_key(&listing) {
-                    let mut select = conn.prepare_cached(
-                        "SELECT kind, chars FROM listing_items WHERE listing = ?1",
-                    )?;
-                    let items = select.query_map([listing], |row| row.try_into())?;
-                    listings.insert(listing, ListingSize::of(items.collect::<Result<Vec<_>>>()?));
-                }
+                let size = match listings.entry(listing) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(unknown) => *unknown.insert(listing_size(conn, listing)?),
+                };
                 Ok(AttachmentSize {
                     position,
                     key,
                     listing,
-                    size: listings[&listing],
+                    size,
                 })
             },
         );
@@ -271,4 +269,11 @@ impl Rows {
         }
         days.store(conn, thread)
     }
+}
+
+fn listing_size(conn: &Connection, listing: Key) -> Result<ListingSize> {
+    let mut select =
+        conn.prepare_cached("SELECT kind, chars FROM listing_items WHERE listing = ?1")?;
+    let items = select.query_map([listing], |row| row.try_into())?;
+    Ok(ListingSize::of(items.collect::<Result<Vec<_>>>()?))
 }

@@ -65,6 +65,7 @@ impl Tool for McpUsage {
                 report,
                 sort: Sort::default(),
                 split_by: None,
+                needs_setup: false,
             })
         })
     }

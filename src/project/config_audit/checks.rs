@@ -6,7 +6,7 @@ use super::{
     references::{Reference, is_name_char},
 };
 use crate::{
-    clients::agent_files::{AGENT_VOCABULARY, Reach},
+    clients::{Reach, agent_files::AGENT_VOCABULARY},
     project::compression,
 };
 use std::path::Path;

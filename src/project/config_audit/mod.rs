@@ -10,7 +10,10 @@ mod tests;
 mod tools;
 
 use crate::{
-    clients::agent_files::{self, AgentFile, Reach},
+    clients::{
+        Reach,
+        agent_files::{self, AgentFile},
+    },
     environment::Environment,
     project::compression::{self, Evidence},
     settings::Settings,

@@ -2,7 +2,7 @@
 
 use super::context::Claims;
 use crate::{
-    clients::agent_files::PROJECT_VARIABLES,
+    clients::agent_files::{HOOK_FOLDER, PROJECT_VARIABLES},
     project::{manifest::Ecosystem, walk},
     text::{LineIndex, mend_json},
 };
@@ -110,7 +110,7 @@ fn program(value: &str, is_command: bool) -> Option<Reference> {
             value.replace(name, ".")
         });
     let is_anchored = |word: &str| {
-        ["/", "./", "~/", ".claude/"]
+        ["/", "./", "~/", HOOK_FOLDER]
             .iter()
             .any(|start| word.starts_with(start))
     };

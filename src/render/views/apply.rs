@@ -55,14 +55,13 @@ impl View for Applied {
             .iter()
             .any(|outcome| outcome.status == Status::WouldApply);
         page.paragraph(match self.backup_id {
-            Some(id) => {
-                format!("New sessions will have the change, and `mcp-usage optimize` will measure it. To undo it: mcp-usage rollback {id}")
-            }
-            None if would_apply => {
-                "Nothing has changed: add --write to make these edits.".to_owned()
-            }
-            None => "Nothing has changed.".to_owned(),
+            Some(_) => "New sessions will have the change, and `mcp-usage optimize` will measure it. To undo it:",
+            None if would_apply => "Nothing has changed: add --write to make these edits.",
+            None => "Nothing has changed.",
         });
+        if let Some(id) = self.backup_id {
+            page.code(format!("mcp-usage rollback {id}"));
+        }
         page
     }
 
@@ -91,14 +90,14 @@ impl View for Rollback {
         };
         if self.files.is_empty() {
             return Page::line(format!(
-                "Apply {id} has nothing left to undo. For an earlier one, see `mcp-usage rollback --list`."
+                "Change {id} has nothing left to undo. For an earlier one, see `mcp-usage rollback --list`."
             ));
         }
-        let mut page = Page::new(format!("Rollback of apply {id}"));
+        let mut page = Page::new(format!("Rollback of change {id}"));
         page.facts(self.files.iter().map(|file| {
             let (label, detail) = match file.status {
                 FileStatus::Restored => ("Restored", String::new()),
-                FileStatus::Removed => ("Removed", ", which the apply had created".to_owned()),
+                FileStatus::Removed => ("Removed", ", which the change had created".to_owned()),
                 FileStatus::EditUndone => ("Undone", ", keeping the changes made since".to_owned()),
                 FileStatus::Unchanged => ("Left", ", which does not hold the edit".to_owned()),
                 FileStatus::Refused => (

@@ -33,7 +33,7 @@ pub fn draw(page: &mut Page, session: &SessionStats, room: Room) {
         Vec::from_iter(marks.map(|mark| (mark.request - 1, sign)))
     };
     let results = largest_results(context).into_iter().zip('1'..='9');
-    page.chart(Chart {
+    let chart = Chart {
         values: context.points.iter().map(|point| point.tokens).collect(),
         height: room.rows(3, 4).min(TALLEST),
         ends: (first.at.local_minute(), last.at.local_minute()),
@@ -57,7 +57,10 @@ pub fn draw(page: &mut Page, session: &SessionStats, room: Room) {
                     .collect(),
             ),
         ],
-    });
+    };
+    if context.points.len() > 1 {
+        page.chart(chart);
+    }
     page.table(mark_table(session, room));
 }
 

@@ -44,7 +44,7 @@ pub(super) fn none_found(things: &str, window: Window) -> String {
     if window.since.is_none() && window.until.is_none() {
         return format!("No {things} found. `mcp-usage status` shows what is indexed.");
     }
-    format!("No {things} in this window. Try a longer one, such as --period all.")
+    format!("No {things} in this window; --period all shows all that is stored.")
 }
 
 /// What an answer is about: `last 7 days, /code/shop, opus`.

@@ -18,8 +18,10 @@ use anyhow::Result;
 /// Smaller savings, as a share of the bill, and any rows beyond these fold into one line.
 const MIN_SHARE: f64 = 0.005;
 const MAX_ROWS: usize = 10;
+/// Where no saving reaches that share.
 const MIN_ROWS: usize = 3;
 const MAX_EXPLAINED: usize = 3;
+const OVERLAP_WORTH_A_NOTE: f64 = 0.98;
 
 impl View for Optimization {
     fn page(&self, now: Time) -> Page {
@@ -95,7 +97,17 @@ impl View for Optimization {
             ));
         }
         if !self.advice.is_empty() {
-            page.note("Savings are modelled: your own requests, replayed under each change. The total counts nothing twice.");
+            page.note("Savings are modelled: your own requests, replayed under each change.");
+            let apart: Money = self.advice.iter().filter_map(|one| one.saving_usd).sum();
+            if self
+                .total_saving_usd
+                .is_some_and(|total| total < apart.times(OVERLAP_WORTH_A_NOTE))
+            {
+                page.note(format!(
+                    "The changes overlap, so the total is less than their sum of {}.",
+                    units::usd(apart)
+                ));
+            }
             price_notes(&mut page, &self.pricing);
         }
         page
@@ -122,7 +134,7 @@ pub(super) fn list<'a>(page: &mut Page, advice: &'a [Advice]) -> Vec<&'a Advice>
         Column::number("SAVES"),
         Column::number("SHARE").optional(2),
         Column::name("CHANGE"),
-        Column::text("TO TAKE IT").optional(1),
+        Column::text("TO TAKE IT").or_beneath(),
     ]);
     let (free, others): (Vec<_>, Vec<_>) = rows
         .iter()
@@ -152,7 +164,8 @@ pub(super) fn list<'a>(page: &mut Page, advice: &'a [Advice]) -> Vec<&'a Advice>
             let step = one.apply_command.is_none().then_some(&one.switch_off);
             let remark = Vec::from_iter(step.into_iter().chain(&one.trade_off).map(String::as_str))
                 .join(" ");
-            (!remark.is_empty()).then(|| format!("{}:{}: {remark}", one.kind, one.target))
+            let (name, _) = one.title.split_once(": ").unwrap_or((&one.title, ""));
+            (!remark.is_empty()).then(|| format!("{name}: {remark}"))
         });
     let remarks = Vec::from_iter(remarks);
     if !remarks.is_empty() {
@@ -170,7 +183,10 @@ pub fn worth_showing(rows: &[Row]) -> usize {
                 .map_or(rows[0].share.is_none(), |share| share >= MIN_SHARE)
         })
         .count();
-    worthwhile.clamp(MIN_ROWS, MAX_ROWS).min(rows.len())
+    match worthwhile {
+        0 => MIN_ROWS.min(rows.len()),
+        _ => worthwhile.min(MAX_ROWS),
+    }
 }
 
 /// The largest saving first.

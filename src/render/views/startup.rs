@@ -78,7 +78,7 @@ impl Startup {
         let cost = self
             .cost
             .share
-            .map(|_| format!("{cost}, or {share} of the {bill} spent on input"));
+            .map(|_| format!("{cost} with its rebuilds, or {share} of the {bill} spent on input"));
         [
             (
                 "Block",
@@ -113,7 +113,8 @@ impl Startup {
                 source.mean_tokens,
                 units::count(source.sessions),
             ));
-            let (shown, rest) = cut(&source.parts, SHOWN_PARTS);
+            let sized = source.parts.partition_point(|part| part.mean_tokens > 0);
+            let (shown, rest) = cut(&source.parts[..sized], SHOWN_PARTS);
             for part in shown {
                 table.nested_row(cells(
                     &part.label,

@@ -50,12 +50,12 @@ impl View for Trends {
                 Column::number("COST"),
             ]
             .into_iter()
+            .chain([Column::bar().optional(2)])
             .chain(
                 self.server
                     .is_none()
                     .then(|| Column::number("BLOCK").optional(1)),
-            )
-            .chain([Column::bar().optional(2)]),
+            ),
         );
         // Bars show cost, or tokens where nothing is priced.
         let size = |figures: &Use| match self.total.cost_usd {
@@ -72,12 +72,12 @@ impl View for Trends {
             table.row(
                 cells(period.date.to_string(), &period.figures)
                     .into_iter()
+                    .chain([bar])
                     .chain(
                         self.server
                             .is_none()
                             .then(|| units::tokens(period.figures.block_tokens)),
-                    )
-                    .chain([bar]),
+                    ),
             );
         }
         table.strong_row(cells("Total".to_owned(), &self.total));

@@ -43,23 +43,22 @@ impl<'a> Candidate<'a> {
 
     /// `prod-db` and `test-db` may have the same tools, so names that a person chose must agree.
     fn is_like(&self, other: &Self) -> bool {
-        let shared = self.tools.intersection(&other.tools).count();
+        let shared = || self.tools.intersection(&other.tools).count();
         let fewest = self.tools.len().min(other.tools.len());
         if self.words.is_empty() || other.words.is_empty() {
-            return shared >= TELLING_TOOLS && shared == fewest;
-        }
-        if shared == 0 && fewest >= TELLING_TOOLS {
-            return false;
+            return fewest >= TELLING_TOOLS && shared() == fewest;
         }
         let is_prefixed_form =
             |long: &Self, short: &Self| long.is_prefixed && long.words.ends_with(&short.words);
         let ends_alike = self.is_prefixed
             && other.is_prefixed
             && self.telling_words().last() == other.telling_words().last();
-        self.telling_words().next().is_some() && self.telling_words().eq(other.telling_words())
+        let is_named_alike = self.telling_words().next().is_some()
+            && self.telling_words().eq(other.telling_words())
             || is_prefixed_form(self, other)
-            || is_prefixed_form(other, self)
-            || ends_alike && shared > 0 && shared * 2 >= fewest
+            || is_prefixed_form(other, self);
+        is_named_alike && (fewest < TELLING_TOOLS || shared() > 0)
+            || ends_alike && shared() > 0 && shared() * 2 >= fewest
     }
 
     fn telling_words(&self) -> impl Iterator<Item = &String> {

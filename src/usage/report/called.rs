@@ -1,13 +1,14 @@
 //! The records of the servers and tools that were called.
 
 use super::{Kind, Record};
-use crate::{
-    db::row::row,
-    model::ClientId,
-    usage::{Filter, History, ToolFigures, calls::Breakdown, stats::share},
+use crate::usage::{
+    ActiveSession, Filter, History, ToolFigures,
+    calls::{Breakdown, Samples},
+    stats::share,
 };
 use anyhow::Result;
-use std::collections::BTreeMap;
+use foldhash::HashMap;
+use std::collections::BTreeSet;
 
 pub struct Called {
     pub records: Vec<Record>,
@@ -16,16 +17,7 @@ pub struct Called {
     /// Of all tools, built-in ones too.
     pub total_calls: u64,
     pub total_tokens_est: u64,
-}
-
-row! {
-    struct Callers {
-        server: String,
-        tool: Option<String>,
-        sessions: u64,
-        clients: String,
-        machines: String,
-    }
+    pub sessions: Vec<ActiveSession>,
 }
 
 pub fn called(history: &History, filter: &Filter) -> Result<Called> {
@@ -33,15 +25,24 @@ pub fn called(history: &History, filter: &Filter) -> Result<Called> {
         history.select_one(filter, include_str!("../sql/all_calls.sql"), |row| {
             row.try_into()
         })?;
-    let mut callers = BTreeMap::new();
-    history.for_each(
-        filter,
-        include_str!("../sql/callers.sql"),
-        |row: Callers| {
-            callers.insert((row.server.clone(), row.tool.clone()), row);
-        },
-    )?;
-    let uses = Breakdown::load(history, &filter.mcp_only())?;
+    let of_mcp = &filter.mcp_only();
+    let (samples, names) = (Samples::load(history, of_mcp)?, history.tools()?);
+    let uses = Breakdown::sums(history, of_mcp)?.with_percentiles(history, of_mcp, &samples)?;
+    let sessions = history.active_sessions(filter)?;
+    let by_id: HashMap<_, _> = sessions.iter().map(|one| (one.session, one)).collect();
+    let mut callers: HashMap<_, Vec<i64>> = HashMap::default();
+    for (name, samples) in samples.named(&names) {
+        for tool in [None, Some(&*name.tool)] {
+            callers
+                .entry((name.server.as_deref(), tool))
+                .or_default()
+                .extend(&samples.sessions);
+        }
+    }
+    for sessions in callers.values_mut() {
+        sessions.sort_unstable();
+        sessions.dedup();
+    }
     let of_servers = (uses.servers.into_iter()).map(|one| (one.server, None, one.figures));
     let of_tools =
         (uses.tools.into_iter()).map(|one| (one.name.server, Some(one.name.tool), one.figures));
@@ -49,12 +50,12 @@ pub fn called(history: &History, filter: &Filter) -> Result<Called> {
         .chain(of_tools)
         .filter_map(|(server, tool, figures)| {
             let server = server?;
-            let callers = callers.get(&(str::to_owned(&server), tool.clone()))?;
-            let clients = callers
-                .clients
-                .split(',')
-                .map(|id| ClientId(id.to_owned().into()));
-            let machines = callers.machines.split(',');
+            let callers = callers.get(&(Some(&*server), tool.as_deref()))?;
+            let (mut clients, mut machines) = (BTreeSet::new(), BTreeSet::new());
+            for session in callers.iter().filter_map(|id| by_id.get(id)) {
+                clients.insert(&session.client);
+                machines.insert(&session.machine);
+            }
             let tokens_est = figures.input_tokens_est + figures.result_tokens_est;
             Some(Record {
                 kind: if tool.is_some() {
@@ -62,10 +63,10 @@ pub fn called(history: &History, filter: &Filter) -> Result<Called> {
                 } else {
                     Kind::Server
                 },
-                sessions: callers.sessions,
-                clients: clients.collect(),
-                machines_calling: machines.clone().count() as u64,
-                machines: machines.map(str::to_owned).collect(),
+                sessions: callers.len() as u64,
+                clients: clients.into_iter().cloned().collect(),
+                machines_calling: machines.len() as u64,
+                machines: machines.into_iter().cloned().collect(),
                 input_tokens_est: figures.input_tokens_est,
                 result_tokens_est: figures.result_tokens_est,
                 first: figures.span.map(|(first, _)| first),
@@ -84,5 +85,6 @@ pub fn called(history: &History, filter: &Filter) -> Result<Called> {
         mcp: uses.all,
         total_calls,
         total_tokens_est,
+        sessions,
     })
 }

@@ -1,6 +1,6 @@
 //! What only one server's page needs: rates, kinds of error, and the size of each definition.
 
-use super::Record;
+use super::record::{Detail, ErrorKind, Rates, Record};
 use crate::{
     db::row::row,
     model::Money,
@@ -14,32 +14,6 @@ use anyhow::Result;
 use foldhash::HashSet;
 use serde::Serialize;
 use std::{cmp::Reverse, collections::BTreeMap};
-
-/// Figures that do not grow with the number of calls.
-#[derive(Clone, Default, Serialize)]
-pub struct Rates {
-    /// A refusal is not the server's fault, so these two leave the denied calls out.
-    pub failure_rate: Option<f64>,
-    pub overflow_rate: Option<f64>,
-    /// Of a call and its result.
-    pub p50_tokens: Option<u64>,
-    pub p95_tokens: Option<u64>,
-}
-
-#[derive(Default, Serialize)]
-pub struct Detail {
-    #[serde(flatten)]
-    pub rates: Rates,
-    /// The commonest first.
-    pub error_kinds: Vec<ErrorKind>,
-}
-
-#[derive(Serialize)]
-pub struct ErrorKind {
-    /// A class or a code. Unknown for an error in the tool's own words.
-    pub kind: Option<String>,
-    pub calls: u64,
-}
 
 /// What a tool adds to the context, called or not.
 #[derive(Serialize)]

@@ -7,8 +7,8 @@ mod record;
 mod splits;
 
 pub use aliases::SuggestedAlias;
-pub use detail::{Definition, Detail, Rates};
-pub use record::{Kind, Previous, Record, Unavailable, Verdict};
+pub use detail::Definition;
+pub use record::{Detail, Kind, Previous, Rates, Record, Unavailable, Verdict};
 pub use splits::{Dimension, Split};
 
 use super::{
@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{model::Money, time::Window};
 use anyhow::Result;
+use called::Called;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -77,16 +78,32 @@ struct Loads {
     blocks: Blocks,
     presence: BTreeMap<String, Presence>,
     at_startup: HashMap<String, Tally>,
+    pricing: Pricing,
+    /// The threads with requests whose cost is unknown.
+    unpriced: HashSet<i64>,
 }
 
-pub fn report(history: &History, filter: &Filter, options: Options) -> Result<Report> {
-    let (mut report, loads, unpriced) = of_records(history, filter)?;
+/// `beside` is an analysis of the filter's blocks, as far as they name servers, that runs while the calls are summed.
+pub fn report<T: Send>(
+    history: &History,
+    filter: &Filter,
+    options: Options,
+    beside: impl Fn(&History, &Blocks) -> Result<T> + Sync,
+) -> Result<(Report, T)> {
+    let (called, (loads, other)) = history.both(
+        |history| called::called(history, filter),
+        |history| {
+            let loads = Loads::load(history, filter)?;
+            beside(history, &loads.blocks).map(|other| (loads, other))
+        },
+    )?;
+    let mut report = of_records(history, filter, called, &loads)?;
     report.suggested_aliases = aliases::suggest(&report.alias_candidates(&loads));
     if let Some(server) = &filter.server {
         report
             .suggested_aliases
             .retain(|alias| alias.servers.contains(server));
-        report.definitions = Some(detail::definitions(&loads.blocks, server, &unpriced));
+        report.definitions = Some(detail::definitions(&loads.blocks, server, &loads.unpriced));
     }
     let on_page = filter.server.as_ref().map(|_| &Dimension::ALL[..]);
     if let Some(dimensions) = options
@@ -96,40 +113,29 @@ pub fn report(history: &History, filter: &Filter, options: Options) -> Result<Re
         .or(on_page)
     {
         report.splits = Some(splits::splits(
-            history, filter, dimensions, &loads, &unpriced,
+            history,
+            filter,
+            dimensions,
+            &loads,
+            &loads.unpriced,
         )?);
     }
     if let Some(window) = options.compared_with {
-        let (earlier, ..) = of_records(
-            history,
-            &Filter {
-                window,
-                ..filter.clone()
-            },
+        let filter = &Filter {
+            window,
+            ..filter.clone()
+        };
+        let (called, loads) = history.both(
+            |history| called::called(history, filter),
+            |history| Loads::load(history, filter),
         )?;
-        report.compare_with(&earlier);
+        report.compare_with(&of_records(history, filter, called, &loads)?);
     }
-    Ok(report)
+    Ok((report, other))
 }
 
-/// The records alone, and the filter's startup blocks, for a caller that needs both.
-pub fn with_blocks(history: &History, filter: &Filter) -> Result<(Report, Blocks)> {
-    let (report, loads, _) = of_records(history, filter)?;
-    Ok((report, loads.blocks))
-}
-
-/// Also gives what the records were made from: the loads, and the threads with unpriced requests.
-fn of_records(history: &History, filter: &Filter) -> Result<(Report, Loads, HashSet<i64>)> {
-    let ((called, sessions, pricing), loads) = history.both(
-        |history| {
-            Ok((
-                called::called(history, filter)?,
-                history.active_sessions(filter)?,
-                Pricing::load(history, filter)?,
-            ))
-        },
-        |history| Loads::load(history, filter),
-    )?;
+fn of_records(history: &History, filter: &Filter, called: Called, loads: &Loads) -> Result<Report> {
+    let (sessions, pricing) = (&called.sessions, loads.pricing.clone());
     let machines = HashSet::from_iter(sessions.iter().map(|session| &session.machine));
     let mut report = Report {
         window: filter.window,
@@ -153,19 +159,19 @@ fn of_records(history: &History, filter: &Filter) -> Result<(Report, Loads, Hash
         pricing,
         compared_with: None,
     };
-    let unpriced = report.pricing.unpriced_threads(history, filter)?;
     report.add_uncalled(history, filter, &loads.presence)?;
-    report.add_loads(&loads, &unpriced);
+    report.add_loads(loads);
     report.add_up();
     if filter.server.is_some() {
         detail::add_details(history, filter, &mut report.records)?;
     }
-    Ok((report, loads, unpriced))
+    Ok(report)
 }
 
 impl Loads {
     fn load(history: &History, filter: &Filter) -> Result<Self> {
-        let blocks = Blocks::load(history, filter)?;
+        let blocks = Blocks::load(history, &filter.mcp_only())?;
+        let pricing = Pricing::load(history, filter)?;
         let at_startup = blocks.tally(&blocks.all, |part| part.server).into_iter();
         let at_startup = at_startup
             .map(|(server, tally)| (server.to_owned(), tally))
@@ -179,6 +185,8 @@ impl Loads {
             blocks,
             presence,
             at_startup,
+            unpriced: pricing.unpriced_threads(history, filter)?,
+            pricing,
         })
     }
 }
@@ -218,13 +226,12 @@ impl Report {
         Ok(())
     }
 
-    /// `unpriced` are the threads with requests whose cost is unknown.
-    fn add_loads(&mut self, loads: &Loads, unpriced: &HashSet<i64>) {
+    fn add_loads(&mut self, loads: &Loads) {
         let blocks = loads
             .blocks
             .all
             .iter()
-            .filter(|block| unpriced.contains(&block.thread));
+            .filter(|block| loads.unpriced.contains(&block.thread));
         let partly_priced = loads.blocks.tally(blocks, |part| part.server);
         let absent = Presence::default();
         for group in self.records.chunk_by_mut(|a, b| a.server == b.server) {

@@ -1,6 +1,5 @@
 //! The report's figures on one server or tool.
 
-use super::{Detail, Rates};
 use crate::{
     cost::add_known,
     model::{ClientId, Money},
@@ -206,4 +205,30 @@ impl Unavailable {
             server,
         }
     }
+}
+
+/// Figures that do not grow with the number of calls.
+#[derive(Clone, Default, Serialize)]
+pub struct Rates {
+    /// A refusal is not the server's fault, so these two leave the denied calls out.
+    pub failure_rate: Option<f64>,
+    pub overflow_rate: Option<f64>,
+    /// Of a call and its result.
+    pub p50_tokens: Option<u64>,
+    pub p95_tokens: Option<u64>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Detail {
+    #[serde(flatten)]
+    pub rates: Rates,
+    /// The commonest first.
+    pub error_kinds: Vec<ErrorKind>,
+}
+
+#[derive(Serialize)]
+pub struct ErrorKind {
+    /// A class or a code. Unknown for an error in the tool's own words.
+    pub kind: Option<String>,
+    pub calls: u64,
 }

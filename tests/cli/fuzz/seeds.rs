@@ -1,4 +1,4 @@
-//! The stores in `fixtures`, and in `FUZZ_SEEDS` if that names a further folder.
+//! The stores in `fixtures`, some that the tests build, and those in `FUZZ_SEEDS` if that names a further folder.
 
 use crate::{home::Home, stored::fixture};
 use serde_json::json;
@@ -28,6 +28,7 @@ pub fn by_client() -> BTreeMap<String, Vec<Seed>> {
     {
         crate::home::copy_tree(&folder, &home.path.join(format!("seeds/{number}")));
     }
+    crate::history_restated::put_samples(&home, "seeds/built");
     home.configure(format!("roots = {}", json!([home.path.join("seeds")])));
     let sql = format!(
         "SELECT c.id AS client, path FROM clients c LEFT JOIN (

@@ -1,13 +1,15 @@
 //! Claude Code's config as the client reads it, and the server names in it.
 
+mod definition;
 mod files;
 mod plugin;
 mod policy;
 mod view;
 
+pub use definition::Definition;
 pub use files::{Files, LOCAL_SETTINGS};
 pub use plugin::Plugin;
-pub use view::{Definition, View};
+pub use view::View;
 
 use super::{ID, Places};
 use crate::{

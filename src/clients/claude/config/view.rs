@@ -1,16 +1,15 @@
 //! The config that holds for a session in one folder, and what it lets load.
 
 use super::{
-    Plugin,
+    Definition, Plugin,
     policy::{self, Wildcard},
 };
 use crate::{
     clients::{
         claude::CONNECTOR_PREFIX,
-        layers::{Layer, Layers, Loading, Loadings, elements, members, strings},
+        layers::{Layer, Layers, Loading, Loadings, elements, strings},
     },
     environment,
-    model::ConfigScope,
 };
 use serde_json::Value;
 use std::rc::Rc;
@@ -21,35 +20,6 @@ const ALLOWED: &str = "allowedMcpServers";
 const REJECTED: &str = "disabledMcpjsonServers";
 /// What `/mcp` has switched off. Only a project's entry in `.claude.json` has it.
 const TOGGLED: &str = "disabledMcpServers";
-
-pub struct Definition {
-    /// A plugin's is `plugin:<plugin>:<server>`.
-    pub name: String,
-    pub entry: Value,
-    pub layer: Rc<Layer>,
-    /// The id of the plugin that brings it.
-    pub plugin: Option<String>,
-}
-
-impl Definition {
-    pub fn all_in(layer: &Rc<Layer>, key: &str) -> Vec<Rc<Self>> {
-        let define = |(name, entry): (&str, &Value)| Self {
-            name: name.to_owned(),
-            entry: entry.clone(),
-            layer: layer.clone(),
-            plugin: None,
-        };
-        members(&layer.settings[key])
-            .map(define)
-            .map(Rc::new)
-            .collect()
-    }
-
-    /// Whether it comes with a checkout, so that the user is asked before it loads.
-    pub fn needs_approval(&self) -> bool {
-        self.layer.scope != ConfigScope::Project && !self.layer.project.is_empty()
-    }
-}
 
 pub struct View {
     /// Empty for a folder that has no config.

@@ -15,8 +15,7 @@ use super::{
 };
 use crate::{
     clients::{
-        Config, Controls, Delivered, Reference, Subject, Switch, Target, agent_files::Reach,
-        layers::ALREADY_SET,
+        Config, Controls, Delivered, Reach, Reference, Subject, Switch, Target, layers::ALREADY_SET,
     },
     environment::Environment,
     model::{Edit, names},

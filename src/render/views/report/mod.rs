@@ -3,8 +3,6 @@ mod idle;
 mod server;
 mod server_tools;
 
-pub use idle::loaded_in;
-
 use super::{measured, none_found, notes, subject, uncosted_calls};
 use crate::{
     render::{
@@ -20,6 +18,7 @@ use serde::Serialize;
 use std::cmp::Ordering;
 
 const FEWEST_IDLE: usize = 3;
+const SETUP: &str = "`mcp-usage setup` keeps your history before the clients delete it.";
 const METHOD: &str =
     "COST is modelled at API list prices: calls, plus definitions in every request.";
 
@@ -45,6 +44,9 @@ pub struct SortedReport {
     /// What stands under each server, if not its tools.
     #[serde(skip)]
     pub split_by: Option<Dimension>,
+    /// Whether nothing syncs by itself, so that history would be lost.
+    #[serde(skip)]
+    pub needs_setup: bool,
 }
 
 impl View for SortedReport {
@@ -100,7 +102,10 @@ impl SortedReport {
             return page;
         }
         // Each list may use what the other leaves of its rows.
-        let (idle, rows) = (idle::servers(report), room.rows(6, 1));
+        let (idle, rows) = (
+            idle::servers(report),
+            room.rows(6 - usize::from(self.needs_setup), 1),
+        );
         let for_idle = (rows / 3)
             .max(FEWEST_IDLE)
             .max(rows.saturating_sub(called::most_rows(self)))
@@ -175,6 +180,7 @@ impl SortedReport {
             };
             format!("Add --server {} for its page{more}.", &**server)
         }));
+        steps.extend(self.needs_setup.then(|| SETUP.to_owned()));
         steps
     }
 }
@@ -183,6 +189,7 @@ impl SortedReport {
 fn title(report: &Report, now: Time) -> String {
     let calls = match &report.server {
         Some(server) => format!("{} to {server}", units::counted(report.mcp.calls, "call")),
+        None if report.total_calls == 0 => "no tool calls".to_owned(),
         None => format!(
             "{} of {}",
             units::count(report.mcp.calls),
@@ -274,13 +281,13 @@ fn cost_of_all<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> Cell {
     )
 }
 
-/// `2 drop, 1 fix`
+/// `2 to drop, 1 to fix`
 fn count_verdicts(verdicts: impl Iterator<Item = Option<Verdict>>) -> Cell {
     let mut verdicts = Vec::from_iter(verdicts.flatten());
     verdicts.sort_by(|a, b| b.cmp(a));
     let counts = verdicts
         .chunk_by(|a, b| a == b)
-        .map(|same| format!("{} {}", same.len(), same[0]));
+        .map(|same| format!("{} to {}", same.len(), same[0]));
     Vec::from_iter(counts).join(", ").into()
 }
 
@@ -302,23 +309,4 @@ impl Sort {
         };
         key(b).cmp(&key(a))
     }
-}
-
-pub fn none_called(report: &Report) -> String {
-    none_found(
-        &format!("MCP calls{}", super::to_server(&report.server)),
-        report.window,
-    )
-}
-
-/// The most often loaded first.
-pub fn never_called(report: &Report) -> Vec<&Record> {
-    let mut idle = Vec::from_iter(
-        report
-            .records
-            .iter()
-            .filter(|record| record.never_called == Some(true)),
-    );
-    idle.sort_by_key(|record| std::cmp::Reverse(record.loaded_sessions));
-    idle
 }

@@ -36,7 +36,7 @@ impl View for Summary {
             "Where it went",
             cause_table(&self.explanation.causes, usize::MAX, self.bill.is_partial()),
         );
-        page.section("Top sessions", tables::sessions(&self.top_sessions, now));
+        page.table(tables::sessions(&self.top_sessions, now));
         limits::explain(&mut page, &self.limit_hits);
         page.section(
             "Dearest cache rebuilds",
