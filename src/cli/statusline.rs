@@ -9,10 +9,10 @@ use std::io::{self, IsTerminal, Read, Write};
 const MAX_INPUT_BYTES: u64 = 1 << 20;
 
 /// One line for a client's status bar: what fills this context, and what a request costs
+///
+/// It reads the session's JSON on stdin. `mcp-usage setup --statusline` installs it.
 #[derive(clap::Args)]
-#[command(
-    after_help = "It reads the session's JSON on stdin. `mcp-usage setup --statusline` installs it.\n\nExample:\n  mcp-usage statusline"
-)]
+#[command(after_help = "Example:\n  mcp-usage statusline")]
 pub struct Args;
 
 impl Args {

@@ -221,7 +221,7 @@ fn a_refusal_gives_its_one_reason_and_force_passes_it() {
         ),
         (
             &["cacheTtl:1h"],
-            "Replayed on your requests, it saves nothing",
+            "Replayed on your requests, it would have cost more",
         ),
     ] {
         assert!(

@@ -6,9 +6,11 @@ use crate::{
     model::{Key, Place, Thread},
     time::Time,
 };
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use rusqlite::{Connection, Result};
-use std::sync::Arc;
+use std::{collections::hash_map::Entry, sync::Arc};
+
+const MAX_THREADS: usize = 256;
 
 /// Turns names into row numbers, and back.
 pub struct Lookups<'a> {
@@ -16,8 +18,8 @@ pub struct Lookups<'a> {
     pub models: Models<'a>,
     /// Those that are known to be stored.
     pub(super) listings: HashSet<Key>,
-    /// The thread of the row that was read last.
-    thread: Option<(i64, Arc<Thread>)>,
+    /// Those of the rows that were read lately.
+    threads: HashMap<i64, Arc<Thread>>,
 }
 
 impl<'a> Lookups<'a> {
@@ -26,13 +28,13 @@ impl<'a> Lookups<'a> {
             names: Names::default(),
             models: Models::new(prices),
             listings: HashSet::default(),
-            thread: None,
+            threads: HashMap::default(),
         }
     }
 
     /// Forgets row numbers, which a prune may have removed.
     pub fn clear(&mut self) {
-        (self.names, self.listings, self.thread) = Default::default();
+        (self.names, self.listings, self.threads) = Default::default();
         self.models.clear();
     }
 
@@ -44,15 +46,13 @@ impl<'a> Lookups<'a> {
         inherited: bool,
         parser_version: u32,
     ) -> Result<Place> {
-        let thread = match self
-            .thread
-            .take()
-            .filter(|(thread, _)| *thread == thread_id)
-        {
-            Some((_, thread)) => thread,
-            None => threads::load(conn, thread_id)?,
+        if self.threads.len() > MAX_THREADS {
+            self.threads.clear();
+        }
+        let thread = match self.threads.entry(thread_id) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(unknown) => unknown.insert(threads::load(conn, thread_id)?).clone(),
         };
-        self.thread = Some((thread_id, thread.clone()));
         Ok(Place {
             thread,
             position,

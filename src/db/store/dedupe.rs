@@ -7,13 +7,15 @@ use super::Store;
 use crate::db::{
     Origin, keys,
     records::{RowId, Stored, for_each_kind},
-    row,
+    row::Select,
 };
 use rusqlite::{Connection, Result};
 use std::iter;
 
 /// Fewer keys than this wait for the commit.
 pub const FLUSH_THRESHOLD: usize = 125_000;
+/// Merging a fork's copies is slow, so with this many it is done while other threads still parse.
+const COPIES_THRESHOLD: usize = 1_000;
 /// A flush rewrites the whole index, so flushes must grow rarer for time to stay linear.
 const FLUSHED_PER_PENDING: usize = 8;
 
@@ -28,20 +30,25 @@ struct PendingKey {
 #[derive(Default)]
 pub struct PendingKeys {
     pending: Vec<PendingKey>,
+    /// How many of them are marked as a fork's.
+    copies: usize,
     flushed: usize,
 }
 
 impl PendingKeys {
-    pub(super) fn add(&mut self, id: RowId, Origin { is_local, .. }: Origin) {
+    pub(super) fn add(&mut self, id: RowId, is_copy: bool, Origin { is_local, .. }: Origin) {
+        self.copies += usize::from(is_copy);
         self.pending.push(PendingKey { id, is_local });
     }
 
     pub fn is_due(&self) -> bool {
-        self.pending.len() > FLUSH_THRESHOLD.max(self.flushed / FLUSHED_PER_PENDING)
+        (self.pending.len() > FLUSH_THRESHOLD || self.copies > COPIES_THRESHOLD)
+            && self.pending.len() > self.flushed / FLUSHED_PER_PENDING
     }
 
     fn take(&mut self) -> Vec<PendingKey> {
         self.flushed += self.pending.len();
+ self.copies = 0;
         std::mem::take(&mut self.pending)
     }
 }
@@ -55,7 +62,8 @@ impl Store<'_> {
         id: RowId,
         origin: Origin,
     ) -> Result<()> {
-        let Some(stored) = self.load::<R>(conn, id)? else {
+        let select = &mut self.select_by_id::<R>(conn)?;
+        let Some(stored) = self.load::<R>(conn, select, id)? else {
             return Ok(());
         };
         let merged = self.merged(stored.clone(), record.clone(), origin.is_local);
@@ -93,12 +101,15 @@ impl Store<'_> {
         let mut duplicates = add_to_index(conn, R::KEYS, pending)?;
         // In the order of the table, since copies come in runs.
         duplicates.sort_unstable_by_key(|copies| copies[0].id);
-        let mut moved = Vec::new();
+        if duplicates.is_empty() {
+ return Ok(());
+ }
+ let (mut moved, select) = (Vec::new(), &mut self.select_by_id::<R>(conn)?);
         for copies in duplicates {
             let (mut rows, mut merged_so_far) = (Vec::new(), None);
             for copy in &copies {
                 // An indexed key can have lost its row to a DELETE by hand.
-                let Some(row) = self.load::<R>(conn, copy.id)? else {
+                let Some(row) = self.load::<R>(conn, select, copy.id)? else {
                     continue;
                 };
                 rows.push(row.clone());
@@ -134,16 +145,16 @@ impl Store<'_> {
         later
     }
 
-    pub(super) fn load<R: Stored>(&mut self, conn: &Connection, id: RowId) -> Result<Option<R>> {
-        let select = self.selects.entry(R::TABLE).or_insert_with(|| {
-            R::select(&format!(
-                "{} AND EXISTS (SELECT 1 FROM thread_facts WHERE thread = ?1)",
-                RowId::MATCHES
-            ))
+    pub(super) fn select_by_id<'c, R: Stored>(&mut self, conn: &'c Connection) -> Result<Select<'c, R::Row<'static>>> {
+        let sql = self.selects.entry(R::TABLE).or_insert_with(|| {
+            R::select(&format!("{} AND EXISTS (SELECT 1 FROM thread_facts WHERE thread = ?1)", RowId::MATCHES))
         });
-        let row = row::select(conn, select, id.params())?.pop();
-        row.map(|row| R::from_row(conn, &mut self.lookups, row))
-            .transpose()
+        Select::prepare(conn, sql)
+    }
+
+    pub(super) fn load<R: Stored>(&mut self, conn: &Connection, select: &mut Select<R::Row<'static>>, id: RowId) -> Result<Option<R>> {
+        let row = select.rows(id.params())?.pop();
+        row.map(|row| R::from_row(conn, &mut self.lookups, row)).transpose()
     }
 
     /// Puts `merged` in place of `rows`, unless it is one of them already.

@@ -224,7 +224,7 @@ impl<'a> Store<'a> {
                     self.pending_keys
                         .entry(R::KEYS)
                         .or_default()
-                        .add(id, origin);
+                        .add(id, record.place().inherited, origin);
                 }
             }
         }

@@ -48,8 +48,13 @@ impl<'a> Text<'a> {
 
     #[inline]
     pub fn is(self, text: &str) -> bool {
-        let needs_decoding = || self.0.contains(&b'\\') || !self.0.is_ascii();
-        self.escaped() == text.as_bytes() || (needs_decoding() && self.get() == text)
+        // Only an escape, or a byte that is not ASCII, can decode to something else.
+        let mut pairs = self.escaped().iter().zip(text.bytes());
+        match pairs.find(|&(&own, other)| own != other || own == b'\\') {
+            Some((&own, _)) if own != b'\\' && own.is_ascii() => false,
+            None => self.escaped().len() == text.len(),
+            Some(_) => self.get() == text,
+        }
     }
 
     /// The bytes between the quotes, escapes and all.
