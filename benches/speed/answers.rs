@@ -97,13 +97,22 @@ fn round(home: &Home, file: &Path) -> Result<Vec<(String, f64)>> {
         ("first sync".to_owned(), home.first_sync()?),
         ("sync, nothing new".to_owned(), home.seconds(&["sync"])?),
         (
-            "sync, one line appended".to_owned(),
+            "sync, one call appended".to_owned(),
             home.sync_after_append(file)?,
         ),
     ];
     for question in QUESTIONS {
         steps.push((question.join(" "), home.seconds(question)?));
     }
+    steps.push(("--version".to_owned(), home.seconds(&["--version"])?));
+    let status = home.path().join("status.json");
+    std::fs::write(&status, json!({"transcript_path": file}).to_string())?;
+    let mut line = home.command(PROGRAM, &["statusline"]);
+    line.stdin(std::fs::File::open(status)?);
+    steps.push((
+        "statusline".to_owned(),
+        timed(|| Ok(line.output().map(drop)?))?,
+    ));
     let mut server = Server::start(home)?;
     for (name, arguments) in TOOLS {
         let call = json!({"name": name, "arguments": arguments.parse::<Value>()?});

@@ -6,6 +6,7 @@ use crate::{
 };
 use anyhow::Result;
 use mcp_usage::time::DAY_MS;
+use std::path::Path;
 
 const MERGED_CALLS: usize = 100_000;
 
@@ -104,4 +105,20 @@ pub fn merges(plan: Plan) -> Result<()> {
     }
     let merge = |db: &str| Home::empty()?.seconds(&["merge", db]);
     compare("merge, large / small", || merge(&large), || merge(&small))
+}
+
+/// The transcripts are gone by then, or the sync would read them again with today's parser too.
+pub fn upgrade(plan: Plan, earlier: &Path) -> Result<()> {
+    let home = Home::new(Plan {
+        sessions: 10 * MERGED_CALLS / plan.calls,
+        ..plan
+    })?;
+    let first_sync = home.seconds_of(earlier, &["sync"])?;
+    std::fs::remove_dir_all(home.path().join(".claude/projects"))?;
+    let seconds = home.seconds(&["sync"])?;
+    println!(
+        "upgrade / that release's first sync: {:.2} ({seconds:.1} s / {first_sync:.1} s)",
+        seconds / first_sync
+    );
+    Ok(())
 }

@@ -2,12 +2,15 @@
 
 use crate::generate::{Plan, write_home};
 use anyhow::{Context, Result, ensure};
+use mcp_usage::time::Time;
+use serde_json::json;
 use std::{
+    ffi::OsStr,
     fs,
     io::Write,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    time::Instant,
+    time::{Instant, SystemTime},
 };
 use tempfile::TempDir;
 
@@ -107,8 +110,15 @@ impl Home {
     }
 
     pub fn sync_after_append(&self, file: &Path) -> Result<f64> {
-        let line =
-            r#"{"type":"user","timestamp":"2026-10-02T10:00:00.000Z","message":{"content":"go"}}"#;
+        let (id, session) = (
+            fastrand::u64(..).to_string(),
+            file.file_stem().and_then(OsStr::to_str),
+        );
+        let call = json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": "mcp__github__search_code", "input": {}});
+        let usage = json!({"input_tokens": 9000, "output_tokens": 90});
+        let message = json!({"id": format!("msg_{id}"), "model": "claude-opus-5", "content": [call], "usage": usage});
+        let now = Time::from(SystemTime::now()).to_string();
+        let line = json!({"type": "assistant", "sessionId": session, "timestamp": now, "requestId": id, "message": message});
         writeln!(fs::File::options().append(true).open(file)?, "{line}")?;
         self.seconds(&["sync"])
     }

@@ -41,9 +41,12 @@ struct Options {
     /// Kill this many first syncs at random moments instead, and check what they leave
     #[arg(long)]
     kills: Option<u32>,
-    /// Time syncs of Gemini CLI's, OpenCode's and Copilot CLI's stores instead, each of this size
-    #[arg(long)]
-    formats: bool,
+    /// Time these clients' current formats instead, each in a store of this size
+    #[arg(long, num_args = 0.., value_parser = formats::CLIENTS, default_missing_values = formats::CLIENTS)]
+    formats: Vec<String>,
+    /// Time the upgrade of a million calls that this binary of an earlier release stored instead
+    #[arg(long, value_name = "BINARY")]
+    upgrade: Option<PathBuf>,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
@@ -81,12 +84,15 @@ fn main() -> Result<()> {
     if options.merge {
         return growth::merges(plan);
     }
+    if let Some(earlier) = options.upgrade {
+        return growth::upgrade(plan, &std::path::absolute(earlier)?);
+    }
     if options.tenfold {
         return growth::ten_times_the_transcripts(plan);
     }
     let peer = options.peer.map(std::path::absolute).transpose()?;
-    if options.formats {
-        return formats::run(plan, options.gb, peer.as_deref());
+    if !options.formats.is_empty() {
+        return formats::run(plan, &options.formats, options.gb, peer.as_deref());
     }
     if let Some(home) = &options.home {
         return answers::run(&Home::copy_of(home)?, peer.as_deref());

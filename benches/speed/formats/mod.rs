@@ -1,5 +1,7 @@
-//! Times syncs of the same made-up sessions as Gemini CLI, OpenCode and Copilot CLI store them.
+//! Times syncs of the same made-up sessions as each client's current release stores them.
 
+mod claude;
+mod codex;
 mod copilot;
 mod gemini;
 mod opencode;
@@ -14,6 +16,7 @@ use mcp_usage::time::{DAY_MS, Time};
 use serde_json::{Value, json};
 use std::{fs, io::Write, path::Path};
 
+pub const CLIENTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "copilot"];
 const PROJECT: &str = "/home/dev/shop";
 /// Each with its server, if it has one, and the usual length of its result.
 const TOOLS: [(Option<&str>, &str, usize); 6] = [
@@ -100,15 +103,17 @@ fn append_lines(file: &Path, lines: impl IntoIterator<Item = Value>) -> Result<u
     Ok(text.len())
 }
 
-pub fn run(plan: Plan, gigabytes: f64, peer: Option<&Path>) -> Result<()> {
-    for client in ["gemini", "opencode", "copilot"] {
-        let home = Home::empty()?;
+pub fn run(plan: Plan, clients: &[String], gigabytes: f64, peer: Option<&Path>) -> Result<()> {
+    for client in clients.iter().map(String::as_str) {
+        let (home, mut rng) = (Home::empty()?, Rng::with_seed(plan.seed));
         let mut format: Box<dyn Format> = match client {
+            "claude" => Box::new(claude::Transcripts::new(home.path(), &mut rng)),
+            "codex" => Box::new(codex::Rollouts::new(home.path())),
             "gemini" => Box::new(gemini::Chats::new(home.path())?),
             "opencode" => Box::new(opencode::Database::new(home.path())?),
             _ => Box::new(copilot::Logs::new(home.path())),
         };
-        let (mut rng, mut bytes, mut calls) = (Rng::with_seed(plan.seed), 0, 0);
+        let (mut bytes, mut calls) = (0, 0);
         let mut last = loop {
             let mut session = Session::new(rng.fork(), plan);
             bytes += format.start(&session)?;
@@ -121,7 +126,7 @@ pub fn run(plan: Plan, gigabytes: f64, peer: Option<&Path>) -> Result<()> {
         };
         println!("{client}: {calls} calls in {gigabytes} GB; medians of {RUNS} runs");
         let sync = || measure(&home, PROGRAM.as_ref(), &["sync"]);
-        let mut rounds: [Vec<[f64; 3]>; 4] = Default::default();
+        let mut rounds: [Vec<[f64; 3]>; 5] = Default::default();
         for _ in 0..RUNS {
             let report = [client, "daily", "--offline", "--json"];
             rounds[0].extend(peer.map(|it| measure(&home, it, &report)).transpose()?);
@@ -131,17 +136,35 @@ pub fn run(plan: Plan, gigabytes: f64, peer: Option<&Path>) -> Result<()> {
             let turn = last.turn();
             format.append(&last, &[turn])?;
             rounds[3].push(sync()?);
+            rounds[4].push(measure(
+                &home,
+                PROGRAM.as_ref(),
+                &["report", "--days", "30"],
+            )?);
         }
         let count = "SELECT count(outcome) FROM tool_calls";
         let db = rusqlite::Connection::open(home.db())?;
         let stored: usize = db.query_row(count, [], |row| row.get(0))?;
         ensure!(stored == calls + RUNS, "{stored} calls were stored");
-        let steps = ["peer", "first sync", "nothing new", "one call appended"];
+        let steps = [
+            "peer",
+            "first sync",
+            "nothing new",
+            "one call appended",
+            "report",
+        ];
+        let of_peer = peer.map(|_| median(rounds[0].iter().map(|it| it[0]).collect()));
         for (step, runs) in steps.iter().zip(rounds).filter(|(_, it)| !it.is_empty()) {
             let [ms, cpu_ms, mib] =
                 [0, 1, 2].map(|at| median(runs.iter().map(|it| it[at]).collect()));
-            println!("  {step}: {ms:.0} ms, {cpu_ms:.0} ms of CPU, {mib:.0} MiB");
+            let ratio = of_peer.map(|peer| format!(", {:.1}x the peer's speed", peer / ms));
+            println!(
+                "  {step}: {ms:.0} ms, {cpu_ms:.0} ms of CPU, {mib:.0} MiB{}",
+                ratio.unwrap_or_default()
+            );
         }
+        let share = home.db().metadata()?.len() as f64 / bytes as f64;
+        println!("  database: {:.1}% of the stores", share * 100.0);
     }
     Ok(())
 }
