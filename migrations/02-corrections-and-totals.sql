@@ -140,6 +140,8 @@ CREATE TABLE threads (
     block_tokens   INTEGER,          -- if it started fresh: its first prompt, less what the user sent
     block_at       INTEGER,          -- time of that prompt
     block_position INTEGER,          -- its position
+    calls          INTEGER NOT NULL DEFAULT 0, -- the sum of its tool_totals.calls
+    tokens_est     INTEGER NOT NULL DEFAULT 0, -- and of their input_tokens_est and result_tokens_est
     UNIQUE (session, agent, is_ordered)
 ) STRICT;
 CREATE INDEX threads_by_time ON threads (last_at, first_at, session);
@@ -428,8 +430,8 @@ CREATE INDEX mcp_call_sizes ON call_rows (
     thread, position, key, at, tool, is_mcp, result_after_ms, own_duration_ms, input_tokens, result_tokens
 ) WHERE is_mcp;
 CREATE INDEX invocations ON call_rows (
-    -- The few calls that name a subagent type, a skill or a server.
+    -- The few calls that name a subagent type, a skill or a server. With IN, each insert would build a table.
     at, tool, action, target, subagent
-) WHERE action IN ('subagent', 'skill', 'resource');
+) WHERE action = 'subagent' OR action = 'skill' OR action = 'resource';
 CREATE INDEX events_by_time ON attachment_rows (at) WHERE is_event;
 CREATE INDEX rebuilds_by_time ON rebuilds (at);

@@ -1,4 +1,5 @@
 -- What was called, typed, attached or read as a skill, and in which project.
+WITH skill_files AS MATERIALIZED (SELECT id FROM names WHERE kind = 'label' AND name GLOB '*/SKILL.md')
 SELECT project, n.name, n.server, n.tool, action
 FROM (
     SELECT DISTINCT project, tool AS name, NULL AS action
@@ -6,13 +7,12 @@ FROM (
     WHERE is_mcp >= :only_mcp AND s.last_at >= :since /* filter */
     UNION ALL SELECT DISTINCT project, target, action
     FROM call_rows INDEXED BY invocations CROSS JOIN thread_facts t USING (thread)
-    WHERE action IN ('subagent', 'skill', 'resource') AND at >= :since /* filter */
+    WHERE (action = 'subagent' OR action = 'skill' OR action = 'resource') AND at >= :since /* filter */
     UNION ALL SELECT DISTINCT project, i.name, iif(i.kind = 'command', 'skill', 'resource')
     FROM attachment_rows CROSS JOIN thread_facts t USING (thread)
     CROSS JOIN listing_items i USING (listing) WHERE is_event AND i.kind IN ('command', 'resource') AND at >= :since /* filter */
     UNION ALL SELECT DISTINCT project, target, 'read'
     FROM thread_facts t CROSS JOIN call_rows USING (thread)
-    WHERE NOT :only_mcp AND EXISTS (SELECT 1 FROM names WHERE kind = 'label' AND name GLOB '*/SKILL.md')
-        AND target IN (SELECT id FROM names WHERE kind = 'label' AND name GLOB '*/SKILL.md')
+    WHERE NOT :only_mcp AND (SELECT count(*) FROM skill_files) > 0 AND target IN skill_files
         AND action <> 'edit' AND at >= :since /* filter */
 ) used CROSS JOIN names n ON n.id = used.name;

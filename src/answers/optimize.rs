@@ -42,9 +42,15 @@ pub struct Optimization {
 
 pub fn optimize(history: &History, filter: &Filter, settings: &Settings) -> Result<Optimization> {
     let catalog = Catalog::load(&settings.env.config_dir)?;
-    let (mut analysis, mut waste) = history.both(
+    let (mut analysis, (mut waste, pricing)) = history.both(
         |history| Analysis::with_replays(history, filter, settings, &[]),
-        |history| waste::find(history, filter, &catalog),
+        |history| {
+            let pricing = Pricing::load(history, filter)?;
+            Ok((
+                waste::find(history, filter, &catalog, pricing.cost)?,
+                pricing,
+            ))
+        },
     )?;
     analysis.add(std::mem::take(&mut waste.advice));
     let advice = Vec::from_iter(analysis.advice());
@@ -72,7 +78,7 @@ pub fn optimize(history: &History, filter: &Filter, settings: &Settings) -> Resu
         advice: advice.into_iter().cloned().collect(),
         too_little_evidence: analysis.shortfalls,
         waste,
-        pricing: Pricing::load(history, filter)?,
+        pricing,
         applied: proof::of_all(history, settings)?,
     })
 }

@@ -38,9 +38,10 @@ pub fn session(
     id: Option<&str>,
 ) -> Result<SessionAnswer> {
     let load = |filter: Filter| -> Result<_> {
+        let stats = session::stats(history, &filter)?;
         Ok(Session {
-            stats: session::stats(history, &filter)?,
-            findings: waste::find(history, &filter, catalog)?.findings,
+            findings: waste::find(history, &filter, catalog, stats.pricing.cost)?.findings,
+            stats,
         })
     };
     Ok(SessionAnswer {

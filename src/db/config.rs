@@ -55,7 +55,7 @@ pub fn store_config(
             server,
             state,
         };
-        row::insert(
+        row::execute(
             conn,
             sql!(ConfigRow::insert("INSERT", "config_rows", 1)),
             [row],

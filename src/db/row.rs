@@ -26,6 +26,18 @@ pub trait Row: Sized {
             vec![row; rows].join(",")
         )
     }
+
+    /// Of the row that the first of `COLUMNS` picks.
+    fn update(table: &str) -> String {
+        let settings =
+            (Self::COLUMNS.iter().zip(1..)).map(|(column, index)| format!("{column} = ?{index}"));
+        let settings = Vec::from_iter(settings);
+        format!(
+            "UPDATE {table} SET {} WHERE {}",
+            settings[1..].join(", "),
+            settings[0]
+        )
+    }
 }
 
 /// Declares a struct that is a `Row`.
@@ -98,8 +110,8 @@ impl<'a, T: Row> Select<'a, T> {
     }
 }
 
-/// Runs `sql`, which `Row::insert` wrote for one row, with each of `rows`.
-pub fn insert<T: Row>(
+/// Runs `sql`, which `Row::insert` or `Row::update` wrote for one row, with each of `rows`.
+pub fn execute<T: Row>(
     conn: &Connection,
     sql: &str,
     rows: impl IntoIterator<Item = T>,

@@ -114,12 +114,14 @@ pub fn store(
         client: merged.client,
         session_id: merged.id,
     };
-    row::insert(
-        conn,
-        sql!(SessionRow::insert("REPLACE", "session_rows", 1)),
-        [row],
-    )?;
-    let id = conn.last_insert_rowid();
+    // A REPLACE would copy every page that it touches to a statement journal.
+    let stored_id = row.id;
+    let write = match stored_id {
+        Some(_) => sql!(SessionRow::update("session_rows")),
+        None => sql!(SessionRow::insert("INSERT", "session_rows", 1)),
+    };
+    row::execute(conn, write, [row])?;
+    let id = stored_id.unwrap_or_else(|| conn.last_insert_rowid());
     for total in &session.client_totals {
         // A total only grows.
         let upsert =

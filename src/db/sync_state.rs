@@ -106,7 +106,7 @@ pub fn store(conn: &Connection, path: String, state: SyncState, thread: Option<i
         first_skipped,
         unparsed_responses,
     };
-    row::insert(conn, upsert, [row])?;
+    row::execute(conn, upsert, [row])?;
     let file = conn
         .prepare_cached("SELECT id FROM sync_state WHERE path = ?1")?
         .query_row([path], |row| row.get(0))?;
@@ -118,7 +118,7 @@ pub fn store(conn: &Connection, path: String, state: SyncState, thread: Option<i
                 fingerprint,
                 state: parser_state,
             };
-            row::insert(
+            row::execute(
                 conn,
                 sql!(CursorRow::insert("REPLACE", "cursors", 1)),
                 [row],

@@ -1,7 +1,7 @@
 //! The rows of threads, and the days on which each has records.
 
 use crate::{
-    cost::ThreadBlock,
+    cost::{Entries, ThreadBlock},
     model::{Place, Thread},
     time::{DAY_MS, Time},
 };
@@ -34,7 +34,8 @@ pub struct Touched {
     pub id: i64,
     /// Whether it had no row before this batch.
     pub is_new: bool,
-    pub block: Option<ThreadBlock>,
+    /// Only for a new one.
+    pub totals: Option<Totals>,
     first_at: Time,
     last_at: Time,
     oldest_parser: u32,
@@ -84,8 +85,8 @@ impl Threads {
                 touched.oldest_parser,
             ))?;
             touched.days.store(conn, touched.id)?;
-            if touched.block.is_some() {
-                store_block(conn, touched.id, touched.block)?;
+            if let Some(totals) = touched.totals {
+                totals.store(conn, touched.id)?;
             }
         }
         Ok(())
@@ -119,18 +120,42 @@ impl Days {
     }
 }
 
-pub fn store_block(conn: &Connection, thread: i64, block: Option<ThreadBlock>) -> Result<()> {
-    let values = (
-        thread,
-        block.map(|it| it.tokens),
-        block.map(|it| it.at),
-        block.map(|it| it.position),
-    );
-    conn.prepare_cached(
-        "UPDATE threads SET block_tokens = ?2, block_at = ?3, block_position = ?4 WHERE id = ?1",
-    )?
-    .execute(values)
-    .map(drop)
+/// What the ledger has worked out for a thread's own row.
+pub struct Totals {
+    block: Option<ThreadBlock>,
+    calls: u64,
+    tokens_est: u64,
+}
+
+impl Totals {
+    pub fn of(entries: &Entries) -> Self {
+        let tools = || entries.tools.iter().map(|(_, total)| total);
+        Self {
+            block: entries.block,
+            calls: tools().map(|total| total.calls).sum(),
+            tokens_est: tools()
+                .map(|total| total.input_tokens_est + total.result_tokens_est)
+                .sum(),
+        }
+    }
+
+    pub fn store(self, conn: &Connection, thread: i64) -> Result<()> {
+        let Self {
+            block,
+            calls,
+            tokens_est,
+        } = self;
+        let (tokens, at, position) = (
+            block.map(|it| it.tokens),
+            block.map(|it| it.at),
+            block.map(|it| it.position),
+        );
+        conn.prepare_cached(
+            "UPDATE threads SET block_tokens = ?2, block_at = ?3, block_position = ?4, calls = ?5, tokens_est = ?6 WHERE id = ?1",
+        )?
+        .execute((thread, tokens, at, position, calls, tokens_est))
+        .map(drop)
+    }
 }
 
 pub fn find(conn: &Connection, thread: &Thread) -> Result<Option<i64>> {
@@ -188,7 +213,7 @@ fn find_or_add(conn: &Connection, place: &Place) -> Result<Touched> {
         thread: thread.clone(),
         id,
         is_new: stored.is_none(),
-        block: None,
+        totals: None,
         first_at: place.at,
         last_at: place.at,
         oldest_parser: place.parser_version,

@@ -35,13 +35,15 @@ pub fn is_path(text: &str) -> bool {
     let has_query = text
         .split_once('?')
         .is_some_and(|(_, query)| query.contains('='));
+    let is_address = text.contains(':')
+        && (text.contains("://")
+            || text
+                .split(['/', '\\'])
+                .any(|part| has_scheme(part) || has_login(part)));
     (1..=MAX_PATH_BYTES).contains(&text.len())
         && !text.contains(char::is_control)
-        && !text.contains("://")
         && !has_query
-        && !text
-            .split(['/', '\\'])
-            .any(|part| has_scheme(part) || has_login(part))
+        && !is_address
 }
 
 /// A file's full path without `.` or `..`, given the directory that it was named in. `None` if it

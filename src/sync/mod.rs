@@ -27,16 +27,18 @@ pub fn sync(
     options: Options,
     progress: Progress,
 ) -> Result<Synced> {
-    let projects = db::local_projects(&db.conn)?;
-    let find = || {
-        rayon::join(
-            || discover::walk(roots(settings)),
-            || clients::read_config(&settings.env, &projects),
-        )
-    };
-    let (run, (walk, mut config)) =
-        rayon::join(|| Run::begin(db, settings, options, progress), find);
-    let mut run = run?;
+    let (prepared, walk) = rayon::join(
+        || {
+            let projects = db::local_projects(&db.conn)?;
+            let (run, config) = rayon::join(
+                || Run::begin(db, settings, options, progress),
+                || clients::read_config(&settings.env, &projects),
+            );
+            anyhow::Ok((run?, config, projects))
+        },
+        || discover::walk(roots(settings)),
+    );
+    let (mut run, mut config, projects) = prepared?;
     run.read(walk)?;
     // The transcripts just read may have named new projects, with config and stores of their own.
     if run.has_read() {

@@ -94,25 +94,27 @@ pub struct SkillUse {
 }
 
 pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
-    let ((uses, runs, skills), (samples, top_files, limit_hits)) = history.both(
-        |history| {
-            Ok((
-                Breakdown::sums(history, filter)?,
-                bill::runs(history, filter)?,
-                skills(history, filter)?,
-            ))
-        },
-        |history| {
-            Ok((
-                Samples::load(history, filter)?,
-                top_files(history, filter)?,
-                limit_hits(history, filter)?,
-            ))
-        },
-    )?;
+    let ((uses, runs, skills, sessions), (samples, top_files, limit_hits, pricing)) = history
+        .both(
+            |history| {
+                Ok((
+                    Breakdown::sums(history, filter)?,
+                    bill::runs(history, filter)?,
+                    skills(history, filter)?,
+                    history.active_sessions(filter)?,
+                ))
+            },
+            |history| {
+                Ok((
+                    Samples::load(history, filter)?,
+                    top_files(history, filter)?,
+                    limit_hits(history, filter)?,
+                    Pricing::load(history, filter)?,
+                ))
+            },
+        )?;
     let mut uses = uses.with_percentiles(history, filter, &samples)?;
     uses.tools.truncate(TOP);
-    let sessions = history.active_sessions(filter)?;
     Ok(Summary {
         window: filter.window,
         server: history.picked_server(filter)?,
@@ -120,7 +122,7 @@ pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
         sessions: sessions.len() as u64,
         calls: uses.all.calls,
         bill: Bill::of(&runs),
-        pricing: Pricing::load(history, filter)?,
+        pricing,
         top_sessions: top_sessions(history, &runs, TOP)?,
         limit_hits,
         explanation: Explanation::load(history, filter, &runs)?,
@@ -242,7 +244,7 @@ fn top_files(history: &History, filter: &Filter) -> Result<Vec<FileReads>> {
 fn subagents(history: &History, filter: &Filter, runs: &[Run]) -> Result<Vec<SubagentUse>> {
     let sql = "SELECT session, subagent, (SELECT name FROM names WHERE id = target) 
                FROM call_rows INDEXED BY invocations CROSS JOIN thread_facts t USING (thread)
-               WHERE action IN ('subagent', 'skill', 'resource') AND action = 'subagent'
+               WHERE action = 'subagent'
                    AND at >= :since AND at < :until /* filter */ ORDER BY 3";
     // A subagent may run on another model than the one that started it.
     let any_model = Filter {

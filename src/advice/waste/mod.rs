@@ -23,7 +23,6 @@ use crate::{
     usage::{
         Filter, History,
         activity::{self, Session, Step},
-        bill::Pricing,
         stats::{accumulate, share},
     },
 };
@@ -99,7 +98,13 @@ struct Totals {
     found: [Found; RULES.len()],
 }
 
-pub fn find(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Findings> {
+/// `bill` is what a finding's severity is measured against.
+pub fn find(
+    history: &History,
+    filter: &Filter,
+    catalog: &Catalog,
+    bill: Option<Money>,
+) -> Result<Findings> {
     let survey = Survey::take(history, filter, catalog)?;
     let (mut totals, other) =
         activity::fold_sessions(history, filter, "1", |totals: &mut Totals, session| {
@@ -110,7 +115,6 @@ pub fn find(history: &History, filter: &Filter, catalog: &Catalog) -> Result<Fin
 
     let toolbox = Toolbox::of(&totals.calls, &survey.names, survey.navigation.available);
     let (mut findings, mut advice, mut total) = (Vec::new(), Vec::new(), WasteSum::default());
-    let bill = Pricing::load(history, filter)?.cost;
     for (rule, found) in RULES
         .iter()
         .zip(totals.found)

@@ -16,12 +16,18 @@ const DENIALS: [&str; 13] = [
     "This command requires approval",
     "Hook PreToolUse:",
     "PreToolUse:",
-    "[CallInput interrupted by user",
+    "[Request interrupted by user",
     "Interrupted by user",
     "User rejected",
     "Sibling tool call errored",
     "Cancelled",
 ];
+
+const ERROR_TAG: &str = "<tool_use_error>";
+/// The client puts these in place of a result that was too large, or after its stump.
+const PERSISTED: &str = "<persisted-output>";
+const TRUNCATED: &str = "[OUTPUT TRUNCATED";
+const TOO_LARGE: [&str; 3] = ["Error: result (", "MCP tool \"", "File content ("];
 
 /// Enough of a result to hold the start of any notice, so that the rest need not be decoded.
 const NOTICE_START_BYTES: usize = 64;
@@ -121,18 +127,56 @@ impl<'a> Block<'a> {
 }
 
 fn flags(text: Text) -> ResultFlags {
+    let notices = DENIALS
+        .iter()
+        .chain(&TOO_LARGE)
+        .chain(&[ERROR_TAG, PERSISTED, TRUNCATED]);
+    if !text.may_start_with_any(notices) {
+        return ResultFlags::default();
+    }
     let start = text.opening(NOTICE_START_BYTES);
-    let start = start.strip_prefix("<tool_use_error>").unwrap_or(&start);
+    let start = start.strip_prefix(ERROR_TAG).unwrap_or(&start);
     let starts_with_any = |starts: &[&str]| starts.iter().any(|words| start.starts_with(words));
     let says_too_large =
         || (text.get().lines().next()).is_some_and(|line| line.contains("exceeds maximum allowed"));
     ResultFlags {
         denial: starts_with_any(&DENIALS),
-        // The client puts these in place of a result that was too large, or after its stump.
-        oversized: start.starts_with("<persisted-output>")
-            || start.trim_start().starts_with("[OUTPUT TRUNCATED")
-            || (starts_with_any(&["Error: result (", "MCP tool \"", "File content ("])
-                && says_too_large()),
+        oversized: start.starts_with(PERSISTED)
+            || start.trim_start().starts_with(TRUNCATED)
+            || (starts_with_any(&TOO_LARGE) && says_too_large()),
         ..ResultFlags::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_notice_is_known_by_its_start_however_it_is_escaped() {
+        for (json, denial, oversized) in [
+            (
+                r#""[Request interrupted by user for tool use]""#,
+                true,
+                false,
+            ),
+            (r#""\u003ctool_use_error\u003eCancelled: x""#, true, false),
+            (r#""\n\n[OUTPUT TRUNCATED - exceeded""#, false, true),
+            (r#""  [OUTPUT TRUNCATED - exceeded""#, false, true),
+            (
+                r#""MCP tool \"x\" response exceeds maximum allowed tokens""#,
+                false,
+                true,
+            ),
+            (r#""The user doesn't""#, false, false),
+            (r#""1\tCancelled""#, false, false),
+        ] {
+            let found = flags(Text::from_value(json.as_bytes()).unwrap());
+            assert_eq!(
+                (found.denial, found.oversized),
+                (denial, oversized),
+                "{json}"
+            );
+        }
     }
 }

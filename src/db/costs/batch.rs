@@ -8,7 +8,7 @@ use crate::{
     },
     db::{
         records::{Lookups, Stored},
-        threads::Threads,
+        threads::{Threads, Totals},
     },
     model::{
         Attachment, Call, Events, Key, Record,
@@ -89,7 +89,7 @@ pub fn of_new_threads(
         );
         entries::store(conn, thread, &entries)?;
         entries::store_checkpoint(conn, thread, checkpoint)?;
-        touched.block = entries.block;
+        touched.totals = Some(Totals::of(&entries));
         for (index, cost) in call_indexes.into_iter().zip(entries.calls) {
             costs.0[index] = cost;
         }

@@ -164,13 +164,13 @@ pub fn store(conn: &Connection, thread: i64, entries: &Entries) -> Result<()> {
         .tools
         .iter()
         .map(|(tool, total)| ToolTotalRow::new(thread, *tool, total));
-    row::insert(
+    row::execute(
         conn,
         sql!(ToolTotalRow::insert("INSERT", "tool_totals", 1)),
         tools,
     )?;
     let runs = entries.spend.iter().map(|run| SpendRow::new(thread, run));
-    row::insert(conn, sql!(SpendRow::insert("INSERT", "spend", 1)), runs)?;
+    row::execute(conn, sql!(SpendRow::insert("INSERT", "spend", 1)), runs)?;
     for context in &entries.contexts {
         conn.prepare_cached(
             "INSERT INTO contexts (thread, number, requests, rate_sum) VALUES (?1, ?2, ?3, ?4)",

@@ -10,7 +10,7 @@ use crate::{
         models::Models,
         records::{AttachmentRow, ResponseRow, Stored},
         row::{self, Row, row, sql},
-        threads::{self, Days},
+        threads::{Days, Totals},
     },
     model::{Attachment, Key, Money, Outcome, Response},
     time::Time,
@@ -115,7 +115,7 @@ pub fn recompute(
         entries::store_checkpoint(conn, thread, checkpoint)?;
         match until {
             Some(until) => from = until,
-            None => return threads::store_block(conn, thread, entries.block),
+            None => return Totals::of(&entries).store(conn, thread),
         }
     }
 }

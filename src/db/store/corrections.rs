@@ -83,7 +83,7 @@ impl Store<'_> {
     fn correct_all<R: Stored>(&mut self, conn: &Connection, records: &[R]) -> Result<()> {
         for record in records {
             for id in keys::locate::<R>(conn, &[record.key()])? {
-let select = &mut self.select_by_id::<R>(conn)?;
+                let select = &mut self.select_by_id::<R>(conn)?;
                 if let Some(stored) = self.load::<R>(conn, select, id)?
                     && let Some(corrected) = record.correct(&stored)
                 {

@@ -48,7 +48,7 @@ impl PendingKeys {
 
     fn take(&mut self) -> Vec<PendingKey> {
         self.flushed += self.pending.len();
- self.copies = 0;
+        self.copies = 0;
         std::mem::take(&mut self.pending)
     }
 }
@@ -102,9 +102,9 @@ impl Store<'_> {
         // In the order of the table, since copies come in runs.
         duplicates.sort_unstable_by_key(|copies| copies[0].id);
         if duplicates.is_empty() {
- return Ok(());
- }
- let (mut moved, select) = (Vec::new(), &mut self.select_by_id::<R>(conn)?);
+            return Ok(());
+        }
+        let (mut moved, select) = (Vec::new(), &mut self.select_by_id::<R>(conn)?);
         for copies in duplicates {
             let (mut rows, mut merged_so_far) = (Vec::new(), None);
             for copy in &copies {
@@ -145,16 +145,28 @@ impl Store<'_> {
         later
     }
 
-    pub(super) fn select_by_id<'c, R: Stored>(&mut self, conn: &'c Connection) -> Result<Select<'c, R::Row<'static>>> {
+    pub(super) fn select_by_id<'c, R: Stored>(
+        &mut self,
+        conn: &'c Connection,
+    ) -> Result<Select<'c, R::Row<'static>>> {
         let sql = self.selects.entry(R::TABLE).or_insert_with(|| {
-            R::select(&format!("{} AND EXISTS (SELECT 1 FROM thread_facts WHERE thread = ?1)", RowId::MATCHES))
+            R::select(&format!(
+                "{} AND EXISTS (SELECT 1 FROM thread_facts WHERE thread = ?1)",
+                RowId::MATCHES
+            ))
         });
         Select::prepare(conn, sql)
     }
 
-    pub(super) fn load<R: Stored>(&mut self, conn: &Connection, select: &mut Select<R::Row<'static>>, id: RowId) -> Result<Option<R>> {
+    pub(super) fn load<R: Stored>(
+        &mut self,
+        conn: &Connection,
+        select: &mut Select<R::Row<'static>>,
+        id: RowId,
+    ) -> Result<Option<R>> {
         let row = select.rows(id.params())?.pop();
-        row.map(|row| R::from_row(conn, &mut self.lookups, row)).transpose()
+        row.map(|row| R::from_row(conn, &mut self.lookups, row))
+            .transpose()
     }
 
     /// Puts `merged` in place of `rows`, unless it is one of them already.

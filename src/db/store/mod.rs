@@ -221,10 +221,11 @@ impl<'a> Store<'a> {
                     if inserted < size {
                         self.merge_in_place(conn, record, id, origin)?;
                     }
-                    self.pending_keys
-                        .entry(R::KEYS)
-                        .or_default()
-                        .add(id, record.place().inherited, origin);
+                    self.pending_keys.entry(R::KEYS).or_default().add(
+                        id,
+                        record.place().inherited,
+                        origin,
+                    );
                 }
             }
         }

@@ -57,6 +57,18 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// False only if it starts with none of these, spaces before them aside. Nothing is decoded.
+    pub fn may_start_with_any<'s>(self, mut starts: impl Iterator<Item = &'s &'s str>) -> bool {
+        let own = self.escaped().trim_ascii_start().iter();
+        let plain = own.take_while(|&&byte| byte != b'\\' && byte.is_ascii());
+        starts.any(|start| {
+            plain
+                .clone()
+                .zip(start.bytes())
+                .all(|(&own, other)| own == other)
+        })
+    }
+
     /// The bytes between the quotes, escapes and all.
     pub fn escaped(self) -> &'a [u8] {
         &self.0[1..self.0.len() - 1]
