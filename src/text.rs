@@ -6,6 +6,10 @@ use std::{io, path::Path};
 /// Reads a text file without its byte-order mark; invalid UTF-8 becomes U+FFFD.
 pub fn read(path: &Path) -> io::Result<String> {
     let bytes = files::read(path)?;
+    // The clients read UTF-8 alone, so decoding this would show text that they never get.
+    if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] = bytes[..] {
+        return Err(io::Error::other("saved as UTF-16, not UTF-8"));
+    }
     Ok(String::from_utf8_lossy(without_bom(&bytes)).into_owned())
 }
 

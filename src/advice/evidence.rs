@@ -4,6 +4,7 @@
 use super::{Advice, Change, Kind, Removal, uses::Uses};
 use crate::{
     clients::{self, Client, Controls, Server, Subject, project_root},
+    environment::Environment,
     model::{ClientId, Money, paths},
     settings::Settings,
     usage::{
@@ -51,6 +52,7 @@ pub struct Evidence<'a> {
     /// By project root, which is empty where it is unknown. The oldest first.
     pub starts: BTreeMap<&'a str, Vec<&'a Block>>,
     pub home: String,
+    pub env: Environment,
 }
 
 /// What sessions have carried of one thing.
@@ -178,6 +180,7 @@ impl Corpus {
                 listed_names,
                 starts,
                 home,
+                env: settings.env.clone(),
             });
         }
         Ok(all)
@@ -236,10 +239,15 @@ impl<'a> Evidence<'a> {
         if tally.last() < latest_chance {
             return Some("The latest session no longer loads it.".to_owned());
         }
-        Some(format!(
-            "There is too little evidence: {}.",
-            too_little(&tally)?
-        ))
+        let unreadable = || {
+            Some(format!(
+                "A hook in a file that cannot be read may use it ({}).",
+                self.controls.unreadable_file()?
+            ))
+        };
+        too_little(&tally)
+            .map(|evidence| format!("There is too little evidence: {evidence}."))
+            .or_else(unreadable)
     }
 
     /// Advice to take `removal` out of the block, which came to `tally` there.

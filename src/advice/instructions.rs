@@ -141,8 +141,15 @@ fn duplicate(
             removal,
         )
     };
+    let is_shared = agent_files::is_shared_by_agents(&file.path)
+        || agent_files::is_wanted_by_another(
+            &evidence.env,
+            evidence.client,
+            project.as_ref(),
+            &file.path,
+        );
     Some(
-        advice.with_switch(match agent_files::is_shared_by_agents(&file.path) {
+        advice.with_switch(match is_shared {
             true => Err(
                 "It is a file that other agents may read, or people, without your global one."
                     .to_owned(),

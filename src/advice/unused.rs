@@ -8,7 +8,7 @@ use super::{
 use crate::{
     clients::{self, Subject, Switch, Target},
     model::ItemKind,
-    usage::blocks::Part,
+    usage::blocks::{Block, Part},
 };
 use foldhash::HashMap;
 use std::{
@@ -142,22 +142,23 @@ fn of_kind<'a>(evidence: &Evidence<'a>, kind: ItemKind) -> BTreeMap<&'a str, Car
 
 /// In the latest session, or for enough of the starts to spoil a promise.
 fn is_listing_full(evidence: &Evidence) -> bool {
-    let is_full = |block| {
-        let skills = evidence
-            .corpus
-            .blocks
-            .first_parts(block)
-            .filter(|part| part.kind == ItemKind::Skill);
-        evidence
-            .controls
-            .is_listing_full(&Vec::from_iter(skills.map(|part| (part.name, part.chars))))
+    // `None` where the client logged no listing.
+    let is_full = |block: &&Block| {
+        let parts = evidence.corpus.blocks.first_parts(block);
+        let skills = parts.filter(|part| part.kind == ItemKind::Skill);
+        let skills = Vec::from_iter(skills.map(|part| (part.name, part.chars)));
+        (!skills.is_empty()).then(|| evidence.controls.is_listing_full(&skills))
     };
-    let projects = || evidence.starts.values();
-    let full: usize = projects()
-        .filter(|starts| starts.last().is_some_and(|latest| is_full(latest)))
-        .map(Vec::len)
-        .sum();
-    full * 10 > projects().map(Vec::len).sum() || evidence.latest_start().is_some_and(is_full)
+    let (mut full, mut all) = (0, 0);
+    for starts in evidence.starts.values() {
+        let listings = Vec::from_iter(starts.iter().filter_map(is_full));
+        all += listings.len();
+        // Where the latest has room again, the earlier ones tell nothing of the next.
+        if listings.last() == Some(&true) {
+            full += listings.iter().filter(|&&is_full| is_full).count();
+        }
+    }
+    full * 10 > all || evidence.latest_start().as_ref().and_then(is_full) == Some(true)
 }
 
 /// A plugin is unused only if all its parts are.

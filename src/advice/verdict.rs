@@ -138,7 +138,7 @@ impl Case {
             Some("it was called") => "called elsewhere or earlier".to_owned(),
             Some(sign) => sign.to_owned(),
             None => {
-                let (verdict, reason) = self.unused();
+                let (verdict, reason) = self.unused(server.loaded_sessions.is_some());
                 let trouble = unconnected.map(|trouble| format!("; {trouble}"));
                 return (verdict, reason + &trouble.unwrap_or_default());
             }
@@ -156,7 +156,7 @@ impl Case {
     }
 
     /// For a server with no sign of use.
-    fn unused(&self) -> Judgement {
+    fn unused(&self, are_loads_logged: bool) -> Judgement {
         if let Some(twin) = &self.used_twin {
             return (None, format!("probably called as {twin}"));
         }
@@ -174,7 +174,11 @@ impl Case {
             .filter(|one| one.startups > Some(0))
             .max_by_key(|one| (one.startups, one.project.is_some()));
         let doubt = best_known.and_then(|one| one.doubt.as_deref());
-        (None, doubt.map_or("in no startup yet".to_owned(), clause))
+        let no_startups = match are_loads_logged {
+            true => "in no startup yet",
+            false => "no session since its config changed",
+        };
+        (None, doubt.map_or(no_startups.to_owned(), clause))
     }
 
     /// Only a tool whose schema is sent costs enough to be worth hiding.
@@ -222,7 +226,9 @@ fn failing_calls(server: &Record, tools: &[Record]) -> Option<String> {
             Some(tool) => format!("{count} of {answered} calls {fault} in {tool}"),
             None => format!("{count} of {answered} calls {fault}"),
         };
-        waste::keeps_failing(count, answered).then_some((count, reason))
+        // In a single session, a few failures may be the model's own mistakes.
+        let is_telling = record.sessions > 1 || count * 2 >= answered;
+        (is_telling && waste::keeps_failing(count, answered)).then_some((count, reason))
     };
     let (_, reason) = fault(server).or_else(|| tools.iter().filter_map(fault).max())?;
     Some(reason)

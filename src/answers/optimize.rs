@@ -15,6 +15,9 @@ use crate::{
 use anyhow::Result;
 use serde::Serialize;
 
+const MERGED_SESSIONS: &str =
+    "SELECT count(DISTINCT session) FROM thread_facts t WHERE NOT is_local /* filter */";
+
 #[derive(Serialize)]
 pub struct Optimization {
     #[serde(flatten)]
@@ -32,6 +35,8 @@ pub struct Optimization {
     /// The largest saving first.
     pub advice: Vec<Advice>,
     pub too_little_evidence: Vec<Shortfall>,
+    /// Those that other machines synced. Only the waste rules look at them.
+    pub merged_sessions: u64,
     #[serde(flatten)]
     pub waste: Findings,
     #[serde(flatten)]
@@ -77,6 +82,7 @@ pub fn optimize(history: &History, filter: &Filter, settings: &Settings) -> Resu
             }),
         advice: advice.into_iter().cloned().collect(),
         too_little_evidence: analysis.shortfalls,
+        merged_sessions: history.select_one(filter, MERGED_SESSIONS, |row| row.get(0))?,
         waste,
         pricing,
         applied: proof::of_all(history, settings)?,

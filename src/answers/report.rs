@@ -13,8 +13,8 @@ use crate::{
 };
 use anyhow::Result;
 
-/// Long enough for a weekly job.
-const SCHEDULE_LAPSES_MS: i64 = 8 * DAY_MS;
+/// A scheduler shows by syncs on two days within this time, which is enough for a weekly job.
+const SCHEDULE_LAPSES_MS: i64 = 15 * DAY_MS;
 
 pub fn report(
     history: &History,
@@ -32,7 +32,7 @@ pub fn report(
 /// Whether there is history of this machine's own, and neither a hook nor a scheduler keeps it.
 pub fn needs_setup(history: &History, settings: &Settings) -> Result<bool> {
     let mut local = (history.conn()).prepare("SELECT 1 FROM session_rows WHERE is_local")?;
-    let scripted = meta::get::<Time>(history.conn(), meta::LAST_SCRIPTED_SYNC)?;
+    let scripted = meta::get::<Time>(history.conn(), meta::EARLIER_SCRIPTED_SYNC)?;
     let is_scheduled = scripted.is_some_and(|at| settings.now() - at < SCHEDULE_LAPSES_MS);
     Ok(!settings.is_try_out() && !is_scheduled && local.exists([])? && !has_sync_hook(settings))
 }

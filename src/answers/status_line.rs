@@ -5,7 +5,9 @@ use crate::{
     clients::{self, Batch, Client, ContentHasher, Cursor, Sink, Store},
     cost::{CallSize, Request},
     files,
-    model::{Events, ItemKind, Key, Money, ResponseKind, Thread, names::MCP_PREFIX, size},
+    model::{
+        Attachment, Events, ItemKind, Key, Money, ResponseKind, Thread, names::MCP_PREFIX, size,
+    },
     settings::Settings,
     time::{DAY_MS, Time},
 };
@@ -207,6 +209,26 @@ impl State {
                     .retain(|_, call| call.position >= request.position);
             }
             self.latest = Some((response.model.clone(), request));
+        }
+        // What a compaction leaves is unknown until the next response.
+        let is_after_latest = |one: &Attachment| {
+            (self.latest.as_ref()).is_some_and(|(_, latest)| one.place.position >= latest.position)
+        };
+        let is_compaction = |one: &&Attachment| {
+            is_main(&one.place.thread)
+                && one
+                    .items
+                    .iter()
+                    .any(|item| item.kind == ItemKind::Compaction)
+        };
+        if events
+            .attachments
+            .as_slice()
+            .iter()
+            .filter(is_compaction)
+            .any(is_after_latest)
+        {
+            (self.latest, self.calls) = Default::default();
         }
     }
 

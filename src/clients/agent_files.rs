@@ -1,11 +1,11 @@
 //! Where coding agents keep their instruction and config files.
 
 use super::{
-    ALL, claude, claw,
+    ALL, Client, claude, claw,
     front_matter::FrontMatter,
     rule_files::{Reach, files_at, has_extension, is_prose},
 };
-use crate::environment::Environment;
+use crate::{environment::Environment, text};
 use std::path::{Path, PathBuf};
 
 const CLAUDE: &str = "Claude Code";
@@ -193,6 +193,49 @@ pub fn add(files: &mut Vec<AgentFile>, file: AgentFile) {
     known.clients.extend(file.clients);
     known.clients.sort_unstable();
     known.clients.dedup();
+}
+
+/// Whether the config of another client than `own`, or an import in another agent's instructions, leads to the file.
+pub fn is_wanted_by_another(
+    env: &Environment,
+    own: &dyn Client,
+    project: &Path,
+    path: &Path,
+) -> bool {
+    let loaded_by = |client: &dyn Client| {
+        let files = client.controls(env, &[]).instruction_files(project, None);
+        Vec::from_iter(
+            files
+                .into_iter()
+                .filter_map(|(path, _)| path.canonicalize().ok()),
+        )
+    };
+    let others = ALL
+        .iter()
+        .filter(|client| client.info().id != own.info().id);
+    let (mut files, ours) = (
+        Vec::from_iter(others.flat_map(|&client| loaded_by(client))),
+        loaded_by(own),
+    );
+    let known = find(env, project)
+        .into_iter()
+        .filter_map(|file| file.path.canonicalize().ok());
+    files.extend(known.filter(|file| is_prose(file) && !ours.contains(file)));
+    let mut next = 0;
+    while let Some(file) = files.get(next).cloned() {
+        next += 1;
+        let text = text::read(&file).unwrap_or_default();
+        for import in text
+            .split_whitespace()
+            .filter_map(|word| word.strip_prefix('@'))
+        {
+            let imported = file.with_file_name(import).canonicalize().ok();
+            files.extend(
+                imported.filter(|imported| is_prose(imported) && !files.contains(imported)),
+            );
+        }
+    }
+    path.canonicalize().is_ok_and(|real| files.contains(&real))
 }
 
 /// Whether other agents, people or the agent's own memory depend on the file, under any of its names.

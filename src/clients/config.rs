@@ -6,14 +6,17 @@ use crate::{
     text,
 };
 use serde_json::Value;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 /// What the config files say now.
 #[derive(Default)]
 pub struct Config {
     pub entries: Vec<ConfigEntry>,
-    /// Files that exist but could not be read. Their last good entries are kept.
-    pub unread: Vec<String>,
+    /// Files that exist but could not be read, with the cause. Their last good entries are kept.
+    pub unread: BTreeMap<String, String>,
     /// The folders that the files name as projects.
     pub(super) listed_projects: Vec<String>,
     /// Folders of stores that lie inside projects.
@@ -61,13 +64,13 @@ impl Config {
             Err(error) => error.to_string(),
         };
         let file = file.display().to_string();
-        if self.unread.contains(&file) {
+        if self.unread.contains_key(&file) {
             return None;
         }
         self.warnings.push(format!(
             "cannot read {file} ({cause}); its server names stay as they were last read"
         ));
-        self.unread.push(file);
+        self.unread.insert(file, cause);
         None
     }
 }

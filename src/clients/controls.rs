@@ -18,6 +18,11 @@ pub trait Controls {
         &[]
     }
 
+    /// A file that could declare uses, and cannot be read, with the cause.
+    fn unreadable_file(&self) -> Option<String> {
+        None
+    }
+
     /// What the client itself has counted as used since then.
     fn counted_uses(&self, _since: Time) -> Vec<Reference> {
         Vec::new()

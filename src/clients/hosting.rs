@@ -2,7 +2,9 @@
 
 use crate::{environment::Environment, model::Edit};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+const PROGRAM: &str = env!("CARGO_PKG_NAME");
 
 pub trait Host: Sync {
     /// Has the client run `command`, a line for the shell, in the background when a session ends.
@@ -41,14 +43,32 @@ pub struct Caller {
     pub session: Option<String>,
 }
 
-/// Whether a command in a client's config is `ours`, or that subcommand of another copy of this program.
-pub(super) fn runs(configured: &Value, ours: &str, subcommand: &str) -> bool {
-    let is_ours = |command: &str| {
-        command
-            .split_once("mcp-usage")
-            .is_some_and(|(_, rest)| rest.split_whitespace().any(|word| word == subcommand))
-    };
-    configured
+/// Whether a command in a client's config runs that subcommand of any copy of this program.
+pub(super) fn is_ours(configured: &Value, subcommand: &str) -> bool {
+    let rest = configured
         .as_str()
-        .is_some_and(|command| command == ours || is_ours(command))
+        .and_then(|command| command.split_once(PROGRAM));
+    rest.is_some_and(|(_, rest)| rest.split_whitespace().any(|word| word == subcommand))
+}
+
+/// Whether a command in a client's config does what `ours` would: its copy of this program still
+/// exists, and it names no other database.
+pub(super) fn runs(configured: &Value, ours: &str, subcommand: &str) -> bool {
+    let [theirs, our_words] = [configured.as_str().unwrap_or_default(), ours]
+        .map(|command| shlex::split(command).unwrap_or_default());
+    let is_gone = |word: &String| {
+        let path = Path::new(word);
+        path.is_absolute() && path.file_stem() == Some(PROGRAM.as_ref()) && !path.exists()
+    };
+    let database = |words: &[String]| {
+        words
+            .iter()
+            .skip_while(|word| *word != "--db")
+            .nth(1)
+            .cloned()
+    };
+    *configured == ours
+        || is_ours(configured, subcommand)
+            && !theirs.iter().any(is_gone)
+            && database(&theirs).is_none_or(|named| Some(named) == database(&our_words))
 }

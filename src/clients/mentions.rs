@@ -78,7 +78,7 @@ impl Mentions {
         })
     }
 
-    /// `mcp-cli call server/tool`, `--agent name`, and a tool's full name after any flag or in a prompt.
+    /// `mcp-cli call server/tool`, `--agent name`, `/skill`, and a tool's full name after any flag or in a prompt.
     fn add_calls(&mut self, text: &str, reason: &'static str) {
         let words = Vec::from_iter(words(text));
         for (at, word) in words.iter().enumerate() {
@@ -92,6 +92,9 @@ impl Mentions {
                 Some("--agent") => {
                     let agent = operands.next().copied().unwrap_or_default();
                     self.add(Subject::Agent, agent, reason);
+                }
+                Some(command) if word.strip_prefix('/') == Some(command) => {
+                    self.add(Subject::Skill, command, reason)
                 }
                 _ => self.add_mcp_tool(word, reason),
             }

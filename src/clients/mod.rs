@@ -126,6 +126,11 @@ pub trait Client: Sync {
         None
     }
 
+    /// False if its stores never show that a session had a server.
+    fn logs_loads(&self) -> bool {
+        true
+    }
+
     /// Whether a built-in tool's duration is that of a person's answer.
     fn waits_for_person(&self, _tool: &str) -> bool {
         false

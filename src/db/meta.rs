@@ -15,8 +15,9 @@ pub const HASH_KEY: &str = "hash_key";
 /// Rises with each commit that changes anything, so that two readers can tell they see the same.
 pub const REVISION: &str = "revision";
 pub const LAST_SYNC: &str = "last_sync";
-/// The start of the last day on which `sync` ran without a terminal, as a scheduler runs it.
+/// The starts of the last two days on which `sync` ran without a terminal, as a scheduler runs it.
 pub const LAST_SCRIPTED_SYNC: &str = "last_scripted_sync";
+pub const EARLIER_SCRIPTED_SYNC: &str = "earlier_scripted_sync";
 /// Hashes of what the names were resolved by, the rows costed by, and the views made from.
 pub const NAMING: &str = "naming";
 pub const PRICING: &str = "pricing";

@@ -44,7 +44,7 @@ pub fn record_config(
             config.projects_unread.contains(&entry.client) && !entry.project.is_empty();
         let was_not_found =
             config.plugins_unread.contains(&entry.client) && entry.scope == ConfigScope::Plugin;
-        config.unread.contains(&entry.file)
+        config.unread.contains_key(&entry.file)
             || was_not_listed
             || clients::find(&entry.client).is_none()
             || was_not_found
@@ -66,4 +66,15 @@ pub fn record_sync(conn: &Connection, now: Time, has_read: bool) -> Result<()> {
         meta::set(conn, meta::LAST_SYNC, now)?;
     }
     Ok(())
+}
+
+pub fn record_scripted_sync(conn: &Connection, now: Time) -> Result<()> {
+    let (today, last) = (
+        now.local_day().start(),
+        meta::get::<Time>(conn, meta::LAST_SCRIPTED_SYNC)?,
+    );
+    if let Some(last) = last.filter(|&last| last < today) {
+        meta::set(conn, meta::EARLIER_SCRIPTED_SYNC, last)?;
+    }
+    meta::set(conn, meta::LAST_SCRIPTED_SYNC, today)
 }

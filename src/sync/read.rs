@@ -13,13 +13,16 @@ use rayon::prelude::*;
 use std::{
     cmp::Reverse,
     panic::{self, AssertUnwindSafe},
-    sync::Mutex,
+    sync::{Mutex, mpsc},
+    thread,
 };
 
 /// Writing is a quarter of the work and cannot be shared, so more would only wait and take memory.
 const MAX_READERS: usize = 4;
 /// A file is large if fewer than this many like it would make up all that is to be read.
 const LARGE_FILES_IN_ALL: u64 = 50;
+/// A smaller store is only a batch or two, so there is nothing to overlap.
+const MIN_BYTES_BESIDE_WRITER: u64 = 8 << 20;
 
 pub struct Job {
     pub file: Found,
@@ -82,6 +85,24 @@ impl Job {
             Err(_) => send(skipped_whole(&file, Some(Unreadable::Fault))),
         }
     }
+
+    /// For a store that is most of the work, and would leave the other cores idle.
+    fn run_beside_writer(
+        self,
+        hasher: ContentHasher,
+        buffer: &mut Vec<u8>,
+        send: Outlet,
+    ) -> Result<(), ReadError> {
+        let (sender, messages) = mpsc::sync_channel(1);
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                self.run(hasher, buffer, &mut |message| {
+                    sender.send(message).map_err(|_| ReadError::Stopped)
+                })
+            });
+            messages.into_iter().try_for_each(send)
+        })
+    }
 }
 
 /// Hands each file's batches to `write` in order, one at a time.
@@ -92,7 +113,8 @@ pub fn read_in_parallel(
 ) -> anyhow::Result<()> {
     // Jobs are taken from the end. Large files go first, so that none is left to run alone. The others
     // go by age, which puts the rows of any one window side by side.
-    let large = jobs.iter().map(Job::expected_bytes).sum::<u64>() / LARGE_FILES_IN_ALL;
+    let total: u64 = jobs.iter().map(Job::expected_bytes).sum();
+    let large = total / LARGE_FILES_IN_ALL;
     jobs.sort_unstable_by_key(|job| (job.expected_bytes().max(large), Reverse(job.file.mtime)));
     let readers = jobs
         .len()
@@ -103,7 +125,11 @@ pub fn read_in_parallel(
     _ = (0..readers).into_par_iter().try_for_each(|_| {
         let (mut buffer, mut queue) = (Vec::new(), writer.queue());
         while let Some(job) = next_job() {
-            job.run(hasher, &mut buffer, &mut |message| {
+            let run = match job.expected_bytes() > (total / 2).max(MIN_BYTES_BESIDE_WRITER) {
+                true => Job::run_beside_writer,
+                false => Job::run,
+            };
+            run(job, hasher, &mut buffer, &mut |message| {
                 let rows = message.rows();
                 queue.push(message, rows).map_err(|_| ReadError::Stopped)
             })

@@ -76,8 +76,7 @@ impl<'a> Run<'a> {
             settings.now(),
         )?;
         if is_scripted {
-            let today = settings.now().local_day().start();
-            meta::set(writer.conn(), meta::LAST_SCRIPTED_SYNC, today)?;
+            bookkeeping::record_scripted_sync(writer.conn(), settings.now())?;
         }
         if full {
             writer.rebuild()?;

@@ -12,6 +12,18 @@ row! {
         pub name: String,
         /// The time of its latest record, in the window or not.
         pub last_data: Option<Time>,
+        #[serde(skip)]
+        is_name_shared: bool,
+    }
+}
+
+impl Machine {
+    /// Its name, and its id if that does not tell it from another.
+    pub fn label(&self) -> String {
+        match self.is_name_shared {
+            true => format!("{} ({})", self.name, self.id),
+            false => self.name.clone(),
+        }
     }
 }
 

@@ -183,6 +183,11 @@ fn wrong_requests_change_nothing() {
     home.put(".claude/settings.json", "{\"key\": SECRET}");
     assert_eq!(
         skip_reason(&home, &["unusedSkill:pdf"]),
+        "A hook in a file that cannot be read may use it (~/.claude/settings.json: not valid JSON \
+         at line 1). To do it all the same, add --force."
+    );
+    assert_eq!(
+        skip_reason(&home, &["unusedSkill:pdf", "--force"]),
         "~/.claude/settings.json: not valid JSON at line 1; repair it first"
     );
 }

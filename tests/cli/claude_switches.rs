@@ -324,3 +324,38 @@ fn a_window_is_set_within_the_clients_range_and_for_each_model_that_has_one() {
     put(&home, ".claude.json", json!({"autoCompactEnabled": false}));
     assert_refuses(&home, request, "turned automatic compaction off");
 }
+
+#[test]
+fn a_hook_that_runs_a_skill_or_cannot_be_read_holds_advice_back() {
+    let home = idle_home();
+    let hooks = json!({"hooks": {"Stop": [{"hooks": [{"command": "claude -p /pdf"}]}]}});
+    put(&home, "app/.claude/settings.local.json", hooks);
+    assert_refuses(&home, "unusedSkill:pdf", "in use");
+    assert_eq!(
+        outcome(&home, "unusedMcpServer:idle")["status"],
+        "wouldApply"
+    );
+    put(
+        &home,
+        "app/.claude/settings.local.json",
+        r#"{"hooks": {},}"#,
+    );
+    assert_refuses(
+        &home,
+        "unusedMcpServer:idle",
+        "settings.local.json: not valid JSON",
+    );
+}
+
+#[test]
+fn sessions_without_a_listing_do_not_count_as_full_ones() {
+    let home = idle_home();
+    let entries = (0..115).map(|n| format!("- s{n}: {}\n", tokens(63)));
+    let full = json!({"type": "skill_listing", "content": String::from_iter(entries) + "- bare\n"});
+    for day in 1..5 {
+        let mut lines = Vec::from_iter((day == 4).then(|| attachment(full.clone())));
+        lines.push(reply(&format!("old{day}")).usage(0, 1, 20_000, 0));
+        session(&home, &format!("old{day}"), "old", day, lines);
+    }
+    assert_eq!(outcome(&home, "unusedSkill:pdf")["status"], "wouldApply");
+}

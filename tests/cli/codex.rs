@@ -382,3 +382,15 @@ fn config_gives_names_and_survives_a_broken_file() {
     assert!(!report.to_string().contains("secret"));
     assert_eq!(home.query(sql), expected);
 }
+
+#[test]
+fn another_programs_log_with_payloads_is_named_and_not_stored() {
+    let home = Home::new();
+    home.configure("roots = ['~/logs']");
+    home.put(
+        "logs/app.jsonl",
+        jsonl([json!({"type": "event", "timestamp": "2026-10-02T10:00:00Z", "payload": 1})]),
+    );
+    crate::home::assert_warns(&home.json(&["sync"]), "app.jsonl");
+    assert_eq!(home.query("SELECT id FROM sessions"), json!([]));
+}

@@ -249,3 +249,16 @@ fn switches_go_where_the_client_reads_them_and_are_not_set_twice() {
     assert!(apply(&["unusedTool:mcp__few__two"]).contains("No definition of its server offers it"));
     assert!(apply(&["unusedTool:mcp__kit__spare"]).contains("A plugin defines it"));
 }
+
+#[test]
+fn loads_that_are_never_logged_are_unknown() {
+    let home = Home::new();
+    home.put(
+        &path("s"),
+        jsonl([start("s", 0), call("a", 1, "gh", "search")]),
+    );
+    assert_has(
+        &home.server("gh"),
+        json!({"calls": 1, "loaded_sessions": null, "failed_sessions": null}),
+    );
+}

@@ -266,3 +266,22 @@ fn a_changed_format_is_noticed() {
         assert_warns(&home.report(), "format may have changed");
     }
 }
+
+#[test]
+fn a_call_without_its_shown_name_still_has_its_server() {
+    let home = Home::new();
+    let call =
+        ended(call("a", "gh", "search_code"), 2, "success", "x").with("displayName", Value::Null);
+    let lines = [
+        vec![header("s", 0)],
+        statements(response("r", 1, 1000, 5), &[call]),
+    ];
+    home.put(
+        ".gemini/tmp/app/chats/session-1.jsonl",
+        jsonl(lines.concat()),
+    );
+    assert_eq!(
+        home.query("SELECT server, tool FROM tool_calls"),
+        json!([{"server": "gh", "tool": "search_code"}])
+    );
+}

@@ -223,3 +223,30 @@ fn codex_loads_one_file_from_each_folder_of_the_repository() {
     );
     assert_eq!(loaded(&home), [".codex/AGENTS.md"]);
 }
+
+#[test]
+fn no_line_is_deleted_from_a_file_that_another_agent_is_led_to() {
+    for (other, content) in [
+        ("app/GEMINI.md", "@CLAUDE.md"),
+        (
+            ".codex/config.toml",
+            "project_doc_fallback_filenames = ['CLAUDE.md']",
+        ),
+    ] {
+        let home = busy_home();
+        for file in [".claude/CLAUDE.md", "app/CLAUDE.md"] {
+            home.put(file, RULE);
+        }
+        let request = "duplicateInstructions:app/CLAUDE.md";
+        assert_eq!(outcome(&home, request)["status"], "wouldApply");
+        home.put(other, content);
+        assert_refuses(&home, request, "other agents");
+    }
+}
+
+#[test]
+fn a_file_in_utf_16_is_named() {
+    let home = Home::new();
+    home.put("CLAUDE.md", b"\xFF\xFEh\0i\0");
+    crate::home::assert_warns(&home.json(&["audit-config"]), "UTF-16");
+}

@@ -136,8 +136,12 @@ fn the_status_line_follows_the_context_and_fits() {
     assert_eq!(status_line(&home, &input, "6"), "100k\n");
     home.append(
         "s1",
+        jsonl([line("system").with("subtype", "compact_boundary")]),
+    );
+    assert_eq!(status_line(&home, &input, "80"), "no context yet\n");
+    home.append(
+        "s1",
         jsonl([
-            line("system").with("subtype", "compact_boundary"),
             search("b").usage(10_000, 0, 0, 0).second(99),
             result("b", tokens(8750)),
         ]),
@@ -171,9 +175,43 @@ fn bad_input_gets_a_short_line() {
 #[test]
 fn report_mentions_setup_while_nothing_syncs_by_itself() {
     let mentions = |home: &Home| home.run(&["report"]).contains("mcp-usage setup");
-    let [hooked, scheduled] = [(); 2].map(|()| Home::from_fixture("demo"));
+    let [hooked, mut scheduled] = [(); 2].map(|()| Home::from_fixture("demo"));
     assert!(mentions(&hooked) && mentions(&scheduled));
     hooked.run(&["setup", "--write"]);
+    scheduled
+        .env
+        .insert("MCP_USAGE_NOW", "2026-10-01T20:00:00Z".into());
+    scheduled.run(&["sync"]);
+    assert!(mentions(&scheduled));
+    scheduled
+        .env
+        .insert("MCP_USAGE_NOW", crate::home::NOW.into());
     scheduled.run(&["sync"]);
     assert!(!mentions(&hooked) && !mentions(&scheduled));
+}
+
+#[test]
+fn a_hook_counts_only_while_it_would_sync_this_database() {
+    let steps_with = |program: &str, flags: &str| {
+        let home = Home::new();
+        let hook = json!({"command": format!("{program} sync {flags}")});
+        let line = json!({"command": format!("{program} statusline {flags}")});
+        let settings = json!({"hooks": {"SessionEnd": [{"hooks": [hook]}]}, "statusLine": line});
+        home.put(".claude/settings.json", settings.to_string());
+        let steps = home.json(&["setup", "--statusline"])["steps"].take();
+        [0, 1].map(|step| steps[step]["status"] == "wouldApply")
+    };
+    let gone = Home::new()
+        .path
+        .join("mcp-usage")
+        .display()
+        .to_string()
+        .replace('\\', "/");
+    assert_eq!(steps_with("mcp-usage", ""), [false; 2]);
+    assert_eq!(steps_with(&gone, ""), [true; 2]);
+    assert_eq!(steps_with("mcp-usage", "--db other.db"), [true; 2]);
+    assert_eq!(
+        Home::new().json(&["setup", "--statusline", "--write"])["steps"],
+        json!([])
+    );
 }

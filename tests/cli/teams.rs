@@ -118,3 +118,28 @@ fn a_shared_database_gets_no_crontab_line() {
     // It is now this person's usual database, unless it has to be named.
     assert!(has_line(&[]) && !has_line(&["--db", "usage.db"]));
 }
+
+#[test]
+fn optimize_says_that_other_machines_settings_are_left_out() {
+    let answer = hub().json(&["optimize", "--period", "all"]);
+    assert_has(&answer, json!({"merged_sessions": 4}));
+    crate::home::assert_warns(&answer, "4 sessions from other machines");
+}
+
+#[test]
+fn machines_of_one_name_are_told_apart_by_their_ids() {
+    let hub = Home::new();
+    let ids = ["a", "b"].map(|session| {
+        let home = Home::new();
+        home.configure("machine_name = 'twin'");
+        Thread::new(session).read("/a", "text").save(&home);
+        let id = home.json(&["summary"])["machines"][0]["id"].take();
+        hub.run(&["merge", home.db().to_str().unwrap()]);
+        id
+    });
+    let text = hub.run(&["summary", "--format", "markdown"]);
+    assert!(
+        ids.iter().all(|id| text.contains(id.as_str().unwrap())),
+        "{text}"
+    );
+}

@@ -89,7 +89,7 @@ fn one_failing_tool_is_not_hidden_by_the_others_and_refusals_are_no_fault() {
     let home = Home::new();
     let calls = |tool: &str, count: usize, text: &str, has_failed: bool| {
         jsonl((0..count).flat_map(|n| {
-            let id = format!("{tool}{n}x");
+            let id = format!("{tool}{n}{has_failed}");
             [
                 call(&id, tool, json!({})),
                 result(&id, text).with("message/content/0/is_error", has_failed),
@@ -100,11 +100,14 @@ fn one_failing_tool_is_not_hidden_by_the_others_and_refusals_are_no_fault() {
     let all = [
         calls("mcp__gh__search", 40, "ok", false),
         calls("mcp__gh__fork", 5, "no", true),
+        calls("mcp__web__upload", 4, "no", true),
+        calls("mcp__web__upload", 9, "ok", false),
         calls("mcp__db__drop", 5, refusal, true),
     ];
     home.log("s1", all.concat());
     assert_verdict(&home, "gh", Some("fix"), "5 of 5 calls failed in fork");
     assert_verdict(&home, "db", Some("keep"), "called in 1 session");
+    assert_verdict(&home, "web", Some("keep"), "called in 1 session");
 }
 
 #[test]

@@ -231,8 +231,9 @@ fn advice_of(rule: &Rule, found: &Found, toolbox: &Toolbox) -> Vec<Advice> {
             is_saving_partial: waste.unpriced_saving_tokens > 0,
             basis: basis(rule, sum),
             evidence: format!(
-                "{}, {} tokens",
+                "seen {}; {} of those calls' {} tokens could go",
                 counted(waste.occurrences, "time"),
+                waste.saving_tokens.unwrap_or(0),
                 waste.current_tokens
             ),
             assumption: (rule.description)(),

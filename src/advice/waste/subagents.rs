@@ -6,10 +6,11 @@ use super::{
     rule::{Claim, Hit, Rule},
 };
 use crate::{
-    model::Action,
+    model::{Action, Key},
     usage::activity::{Step, by_thread},
 };
 use foldhash::HashMap;
+use std::collections::BTreeMap;
 
 pub const READ_ONLY_SUBAGENT: Rule = Rule {
     name: "read-only-subagent",
@@ -32,7 +33,7 @@ fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
         return Vec::new();
     }
     // A subagent has two threads if some of its calls were only relayed.
-    let mut agents: HashMap<&str, Vec<&Step>> = HashMap::default();
+    let mut agents: BTreeMap<&str, Vec<&Step>> = BTreeMap::new();
     for thread in by_thread(&session.steps) {
         let agent = &session.agents[&thread[0].thread];
         agents.entry(agent).or_default().extend(thread);
@@ -49,7 +50,8 @@ fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
         }
     }
     let edits = Edits::of(&session.steps);
-    let mut hits = Vec::new();
+    // By reread: its tokens that some subagent's read has been credited with.
+    let (mut hits, mut credited) = (Vec::new(), HashMap::<Key, u64>::default());
     for (agent, steps) in agents {
         let starter = parent
             .iter()
@@ -66,7 +68,16 @@ fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
                     && reread.at > step.at
                     && !edits.any_between(step, reread)
             });
-            let saving = rereads.map(|reread| repeated_tokens(reread, step)).max();
+            let savings = rereads.map(|reread| {
+                let left = reread
+                    .tokens()
+                    .saturating_sub(credited.get(&reread.key).copied().unwrap_or(0));
+                (repeated_tokens(reread, step).min(left), reread.key)
+            });
+            let saving = savings.max().map(|(tokens, reread)| {
+                *credited.entry(reread).or_default() += tokens;
+                tokens
+            });
             Claim {
                 step,
                 saving: Some(saving.unwrap_or(0)),

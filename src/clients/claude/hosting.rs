@@ -2,7 +2,10 @@
 
 use super::{ClaudeCode, Places};
 use crate::{
-    clients::{Caller, Config, Host, Installation, hosting::runs},
+    clients::{
+        Caller, Config, Host, Installation,
+        hosting::{is_ours, runs},
+    },
     environment::{self, Environment},
     model::Edit,
 };
@@ -15,6 +18,18 @@ fn settings(env: &Environment) -> (Places, Value) {
         .load_json(&places.settings)
         .unwrap_or_default();
     (places, settings)
+}
+
+fn is_installed(places: &Places) -> bool {
+    places.folder.is_dir() || places.state.is_file()
+}
+
+/// Whether a status line is this program's alone, and so no work of the person's is lost with it.
+fn is_plain_call(command: &Value) -> bool {
+    is_ours(command, "statusline")
+        && command
+            .as_str()
+            .is_some_and(|line| !line.contains(['|', ';', '&', '$', '`']))
 }
 
 impl Host for ClaudeCode {
@@ -31,7 +46,7 @@ impl Host for ClaudeCode {
         {
             return Installation::Present;
         }
-        if !places.folder.is_dir() && !places.state.is_file() {
+        if !is_installed(&places) {
             return Installation::Impossible;
         }
         if settings["disableAllHooks"] == true {
@@ -49,12 +64,19 @@ impl Host for ClaudeCode {
     fn status_line(&self, env: &Environment, command: &str) -> Installation {
         let (places, settings) = settings(env);
         match &settings["statusLine"] {
+            _ if !is_installed(&places) => Installation::Impossible,
             Value::Null => Installation::Edits(vec![Edit::set(
                 places.settings,
                 &["statusLine"],
                 json!({"type": "command", "command": command}),
             )]),
             line if runs(&line["command"], command, "statusline") => Installation::Present,
+            line if is_plain_call(&line["command"]) => Installation::Edits(vec![Edit::set(
+                places.settings,
+                &["statusLine", "command"],
+                command.into(),
+            )]),
+            line if is_ours(&line["command"], "statusline") => Installation::Present,
             _ => Installation::Declined(
                 "You have a status line of your own. To add this one, have it pass its input to `mcp-usage statusline`.",
             ),

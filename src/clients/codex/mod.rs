@@ -33,6 +33,15 @@ use std::{
 const ID: ClientId = ClientId::new("codex");
 const HOME_VARIABLE: &str = "CODEX_HOME";
 
+const LINE_KINDS: [&str; 6] = [
+    "session_meta",
+    "turn_context",
+    "response_item",
+    "event_msg",
+    "compacted",
+    "token_usage_record",
+];
+
 pub struct Codex;
 
 /// Never empty.
@@ -71,7 +80,11 @@ impl Client for Codex {
             .path
             .file_name()
             .is_some_and(|name| name.as_encoded_bytes().starts_with(b"rollout-"));
-        head.has("payload") && head.has("timestamp")
+        head.has("payload")
+            && head
+                .kind
+                .as_deref()
+                .is_some_and(|kind| LINE_KINDS.contains(&kind))
             || head.has("record_type")
             || head.has("id") && (is_named_so || head.has("instructions"))
     }

@@ -84,6 +84,10 @@ impl Client for Copilot {
         ))
     }
 
+    fn logs_loads(&self) -> bool {
+        false
+    }
+
     fn waits_for_person(&self, tool: &str) -> bool {
         matches!(tool, "ask_user" | "exit_plan_mode")
     }

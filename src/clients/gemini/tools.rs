@@ -138,9 +138,13 @@ impl<'a> ToolCall<'a> {
     fn tool_name(&self) -> String {
         let shown = self.display_name.map(Text::get).unwrap_or_default();
         let named = shown.strip_suffix(" MCP Server)");
-        match named.and_then(|rest| rest.split_once(" (")) {
-            Some((tool, server)) => names::mcp_tool(server, tool),
-            None => self.name.map(Text::owned).unwrap_or_default(),
+        let name = self.name.map(Text::get).unwrap_or_default();
+        let exact = named
+            .and_then(|rest| rest.split_once(" ("))
+            .map(|(tool, server)| (server, tool));
+        match exact.or_else(|| name.strip_prefix("mcp_")?.split_once('_')) {
+            Some((server, tool)) => names::mcp_tool(server, tool),
+            None => name.into_owned(),
         }
     }
 

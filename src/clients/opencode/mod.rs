@@ -112,6 +112,10 @@ impl Client for OpenCode {
         tools::split(name, known)
     }
 
+    fn logs_loads(&self) -> bool {
+        false
+    }
+
     fn waits_for_person(&self, tool: &str) -> bool {
         matches!(tool, "question" | "plan_enter" | "plan_exit")
     }

@@ -21,9 +21,23 @@ pub struct Spelling {
     pub is_regional: bool,
 }
 
-/// The form in which ids are compared: `GPT-5.5` is `gpt-5-5`.
+/// What gateways put before a maker's id, and the ways of routing that they put after it.
+const PREFIXES: [&str; 2] = ["databricks-", "anthropic--"];
+const ROUTES: [&str; 5] = [":nitro", ":floor", ":thinking", ":beta", ":exacto"];
+const CLAUDE_FAMILIES: [&str; 3] = ["opus", "sonnet", "haiku"];
+
+/// The form in which ids are compared: `GPT-5.5` is `gpt-5-5`, and `claude-4.5-opus` is `claude-opus-4-5`.
 pub fn key(id: &str) -> String {
-    id.to_lowercase().replace('.', "-")
+    let id = id.to_lowercase().replace('.', "-");
+    let mut words = Vec::from_iter(id.split('-'));
+    let family = words.iter().position(|word| CLAUDE_FAMILIES.contains(word));
+    // Up to version 3, the maker too puts the family last.
+    if let (["claude", version, ..], Some(at @ (2 | 3))) = (&words[..], family)
+        && version.parse::<u8>().is_ok_and(|version| version > 3)
+    {
+        words[1..=at].rotate_right(1);
+    }
+    words.join("-")
 }
 
 impl Spelling {
@@ -31,6 +45,14 @@ impl Spelling {
         let logged = logged.to_lowercase();
         let id = logged.rsplit('/').next().unwrap_or_default();
         let id = id.split(['[', '@']).next().unwrap_or_default();
+        let id = PREFIXES
+            .iter()
+            .find_map(|prefix| id.strip_prefix(prefix))
+            .unwrap_or(id);
+        let id = ROUTES
+            .iter()
+            .find_map(|route| id.strip_suffix(route))
+            .unwrap_or(id);
         let after_maker = |id| {
             let (maker, id) = str::split_once(id, '.')?;
             BEDROCK_MAKERS.contains(&maker).then_some(id)

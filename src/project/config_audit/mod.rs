@@ -144,7 +144,7 @@ fn load(
                 references: Vec::new(),
             },
             Err(error) => {
-                warnings.push(format!("cannot read {name}: {}", error.kind()));
+                warnings.push(format!("cannot read {name}: {error}"));
                 continue;
             }
         };

@@ -60,12 +60,7 @@ pub fn machines(machines: &[MachineUse], now: Time) -> Vec<Bar> {
             format!("last data {}", units::day(last, now))
         });
         let detail = format!("{} · {last_data}", units::counted(one.sessions, "session"));
-        Bar::of_bill(
-            one.machine.name.clone(),
-            detail,
-            &one.bill,
-            &machines[0].bill,
-        )
+        Bar::of_bill(one.machine.label(), detail, &one.bill, &machines[0].bill)
     };
     machines
         .iter()

@@ -117,6 +117,16 @@ impl View for Optimization {
         Ok(sheet::<Finding>("finding", &self.waste.findings)?
             .followed_by(sheet("advice", &self.advice)?))
     }
+
+    fn warnings(&self) -> Vec<String> {
+        Vec::from_iter((self.merged_sessions > 0).then(|| {
+            format!(
+                "for {} from other machines this covers only habits, since settings are each \
+                 machine's own; run `mcp-usage optimize` there for the rest",
+                units::counted(self.merged_sessions, "session")
+            )
+        }))
+    }
 }
 
 /// Pieces of advice that people take together.

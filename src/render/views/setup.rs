@@ -1,5 +1,8 @@
 use crate::{
-    apply::{Status, setup::Setup},
+    apply::{
+        Status,
+        setup::{Setup, Step},
+    },
     clients,
     render::{Rows, View, page::Page},
     time::Time,
@@ -46,19 +49,20 @@ impl View for Setup {
             self.schedule.instruction
         ));
         page.code(self.schedule.text.trim_end());
-        page.paragraph(match self.backup_id {
+        let is_planned = |step: &Step| step.status == Status::WouldApply;
+        match self.backup_id {
             Some(id) => {
-                format!("New sessions will have the change. To undo it: mcp-usage rollback {id}")
+                page.paragraph("New sessions will have the change. To undo it:");
+                page.code(format!("mcp-usage rollback {id}"));
             }
-            None if self
-                .steps
-                .iter()
-                .any(|step| step.status == Status::WouldApply) =>
-            {
-                "Nothing has changed: add --write to make these edits.".to_owned()
+            None if self.steps.iter().any(is_planned) => {
+                page.paragraph("Nothing has changed: add --write to make these edits.")
             }
-            None => "Nothing has changed.".to_owned(),
-        });
+            None if self.copy.is_some() && self.dry_run => page.paragraph(
+                "Nothing has changed: add --write to make that copy, which the recipe needs.",
+            ),
+            None => page.paragraph("No config file has changed."),
+        }
         page
     }
 

@@ -15,6 +15,9 @@ use anyhow::Result;
 const SHOWN_PARTS: usize = 4;
 const SHOWN_ROWS: usize = 15;
 
+const NOTHING_ADVISED: &str = "Nothing is advised off, but some things may have been seen too \
+    seldom to tell. `mcp-usage apply KIND:TARGET` gives the reason for any one.";
+
 impl View for Startup {
     fn page(&self, now: Time) -> Page {
         let mut page = Page::new(format!(
@@ -37,7 +40,7 @@ impl View for Startup {
             super::optimize::list(&mut page, &self.recommendations);
             super::optimize::shortfalls(&mut page, &self.too_little_evidence);
             if self.recommendations.is_empty() && self.too_little_evidence.is_empty() {
-                page.paragraph("Nothing that can be switched off has gone unused on this machine.");
+                page.paragraph(NOTHING_ADVISED);
             }
         }
         let mut files = Table::new([Column::name("FILE"), Column::number("TOKENS")]);

@@ -1,6 +1,7 @@
 //! The report's figures on one server or tool.
 
 use crate::{
+    clients,
     cost::add_known,
     model::{ClientId, Money},
     time::Time,
@@ -155,9 +156,19 @@ impl Record {
         self.disabled_projects = Some(presence.disabled_projects().len() as u64);
         self.disabled_everywhere = Some(presence.is_disabled_everywhere());
 
-        self.loaded_sessions = Some(presence.loaded_sessions.len() as u64);
-        self.failed_sessions = Some(presence.failed_sessions.len() as u64);
-        self.needs_auth_sessions = Some(presence.needs_auth_sessions.len() as u64);
+        let configuring = presence.configs.keys().map(|(client, _)| client);
+        let is_logged = (self.clients.iter().chain(configuring))
+            .any(|id| clients::find(id).is_none_or(|client| client.logs_loads()));
+        [
+            self.loaded_sessions,
+            self.failed_sessions,
+            self.needs_auth_sessions,
+        ] = [
+            &presence.loaded_sessions,
+            &presence.failed_sessions,
+            &presence.needs_auth_sessions,
+        ]
+        .map(|sessions| is_logged.then_some(sessions.len() as u64));
         self.is_down = presence.is_down(self.last, self.sessions);
         self.clients.extend(presence.clients.iter().cloned());
         self.machines_loading = Some(presence.machines.union(&self.machines).count() as u64);

@@ -53,6 +53,14 @@ struct Folder {
 }
 
 impl Files {
+    pub fn unreadable_settings(&self) -> Option<String> {
+        let config = self.config.borrow();
+        let is_settings =
+            |file: &str| file.ends_with("settings.json") || file.ends_with("settings.local.json");
+        let (file, cause) = config.unread.iter().find(|(file, _)| is_settings(file))?;
+        Some(format!("{file}: {cause}"))
+    }
+
     pub fn read(places: Places, mut config: Config) -> Self {
         let mut state = config.load_json(&places.state);
         if state.is_none() {
@@ -113,7 +121,7 @@ impl Files {
 
     pub fn has_read_settings(&self) -> bool {
         let file = self.places.settings.display().to_string();
-        !self.config.borrow().unread.contains(&file)
+        !self.config.borrow().unread.contains_key(&file)
     }
 
     pub fn listed_projects(&self) -> impl Iterator<Item = &str> {

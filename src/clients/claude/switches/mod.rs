@@ -235,6 +235,12 @@ impl Controls for Settings {
         &self.uses().all
     }
 
+    fn unreadable_file(&self) -> Option<String> {
+        // Projects' files are read with their views.
+        self.views();
+        self.files().unreadable_settings()
+    }
+
     fn counted_uses(&self, since: Time) -> Vec<Reference> {
         references::counted(&self.files().state, self.plugins(), since)
     }

@@ -70,7 +70,7 @@ impl Files {
             home,
             user,
         };
-        if config.unread.contains(&user_file.display().to_string()) {
+        if config.unread.contains_key(&user_file.display().to_string()) {
             config.projects_unread.push(ID);
             config.plugins_unread.push(ID);
         }

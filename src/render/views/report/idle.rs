@@ -138,9 +138,10 @@ pub fn source(server: &ServerName, origin: Option<Origin>) -> Option<String> {
 }
 
 pub fn loaded_in(record: &Record) -> Cell {
-    match record.loaded_sessions.unwrap_or(0) {
-        0 => "not seen".into(),
-        sessions => units::counted(sessions, "session").into(),
+    match record.loaded_sessions {
+        None => "not logged".into(),
+        Some(0) => "not seen".into(),
+        Some(sessions) => units::counted(sessions, "session").into(),
     }
 }
 

@@ -178,7 +178,7 @@ impl Summary {
         machines.sort_by_key(|machine| machine.last_data);
         machines
             .iter()
-            .map(|machine| format!("{} {}", machine.name, units::day(machine.last_data, now)))
+            .map(|machine| format!("{} {}", machine.label(), units::day(machine.last_data, now)))
             .collect()
     }
 

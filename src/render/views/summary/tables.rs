@@ -59,7 +59,7 @@ pub fn machines(machines: &[MachineUse], now: Time) -> Table {
     } in machines
     {
         table.row([
-            machine.name.as_str().into(),
+            machine.label().into(),
             units::count(*sessions),
             units::usd_so_far(bill.cost_usd, bill.is_partial()),
             units::day(machine.last_data, now),
