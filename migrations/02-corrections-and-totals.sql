@@ -222,7 +222,7 @@ CREATE TABLE attachment_rows (
     at             INTEGER NOT NULL, -- when the client added it to the context
     listing        INTEGER NOT NULL, -- listing_items.listing: what it holds
     is_mcp         INTEGER NOT NULL, -- 1 if that names a server or one of its tools
-    is_event       INTEGER NOT NULL, -- 1 if it holds a 'command', a 'resource' or a 'limit_hit'
+    is_event       INTEGER NOT NULL, -- 1 if it holds a 'command', 'resource', 'limit_hit' or 'main_agent'
     tokens         INTEGER,          -- its size in the prompt; null if no request held it
     cost           INTEGER,          -- what the requests that held it paid for it
     inherited      INTEGER NOT NULL, -- 1 if it is a fork's copy

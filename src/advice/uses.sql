@@ -8,9 +8,11 @@ FROM (
     UNION ALL SELECT DISTINCT project, target, action
     FROM call_rows INDEXED BY invocations CROSS JOIN thread_facts t USING (thread)
     WHERE (action = 'subagent' OR action = 'skill' OR action = 'resource') AND at >= :since /* filter */
-    UNION ALL SELECT DISTINCT project, i.name, iif(i.kind = 'command', 'skill', 'resource')
+    UNION ALL SELECT DISTINCT project, i.name,
+        CASE i.kind WHEN 'command' THEN 'skill' WHEN 'main_agent' THEN 'subagent' ELSE 'resource' END
     FROM attachment_rows CROSS JOIN thread_facts t USING (thread)
-    CROSS JOIN listing_items i USING (listing) WHERE is_event AND i.kind IN ('command', 'resource') AND at >= :since /* filter */
+    CROSS JOIN listing_items i USING (listing)
+    WHERE is_event AND i.kind IN ('command', 'resource', 'main_agent') AND at >= :since /* filter */
     UNION ALL SELECT DISTINCT project, target, 'read'
     FROM thread_facts t CROSS JOIN call_rows USING (thread)
     WHERE NOT :only_mcp AND (SELECT count(*) FROM skill_files) > 0 AND target IN skill_files

@@ -72,6 +72,8 @@ pub enum ItemKind {
     Compaction,
     /// A plan's limit was hit. Its name is the length of the limit's window in minutes.
     LimitHit,
+    /// The agent that the session itself ran as.
+    MainAgent,
     /// Any other attachment, by its type.
     Other,
 }
@@ -109,7 +111,10 @@ impl ItemKind {
 
     /// Whether it records something that happened, which answers look up by time.
     pub fn is_event(self) -> bool {
-        matches!(self, Self::Command | Self::Resource | Self::LimitHit)
+        matches!(
+            self,
+            Self::Command | Self::Resource | Self::LimitHit | Self::MainAgent
+        )
     }
 
     /// Whether it stands before the conversation, where each new version replaces the last.

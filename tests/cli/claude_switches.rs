@@ -359,3 +359,15 @@ fn sessions_without_a_listing_do_not_count_as_full_ones() {
     }
     assert_eq!(outcome(&home, "unusedSkill:pdf")["status"], "wouldApply");
 }
+
+#[test]
+fn an_agent_that_a_session_ran_as_is_in_use() {
+    let home = idle_home();
+    assert_eq!(
+        outcome(&home, "unusedAgent:reviewer")["status"],
+        "wouldApply"
+    );
+    let setting = json!({"type": "agent-setting", "agentSetting": "reviewer", "sessionId": "own"});
+    home.log("own", jsonl([setting, reply("m").usage(1, 1, 0, 0)]));
+    assert_refuses(&home, "unusedAgent:reviewer", "in use");
+}

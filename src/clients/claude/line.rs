@@ -23,6 +23,7 @@ pub enum LineKind {
     /// Copies of messages that also stand on lines of their own.
     ApiRequestBlob,
     CostState,
+    AgentSetting,
     Unknown,
     #[default]
     Untyped,
@@ -59,7 +60,7 @@ pub struct Line<'a> {
     /// Whether the client cut a read short.
     pub is_cut: bool,
     pub message: Option<Message<'a>>,
-    /// A system line's text.
+    /// A system line's text, or the agent that `--agent` named.
     pub content: Option<Text<'a>>,
     /// An attachment or a request shape, with its JSON.
     pub payload: Option<(Box<Fields<'a>>, &'a [u8])>,
@@ -141,7 +142,7 @@ impl<'a> Line<'a> {
             "hasUnknownModelCost" => self.totals = if json.is_true()? { &[] } else { self.totals },
             "rendered" => self.rendered_chars = Some(json.string_chars()?),
             "message" if self.kind != LineKind::ApiRequestBlob => self.message = Message::read(json, repeats)?,
-            "content" => self.content = json.text()?,
+            "content" | "agentSetting" => self.content = json.text()?,
             "attachment" | "shape" => self.payload = Some(json.spanned(Fields::read)?),
             "shapeHash" => self.shape_hash = json.text()?,
             "data" if !self.is_relayed => self.read_progress(json, repeats)?,
@@ -206,6 +207,7 @@ impl LineKind {
             Some(b"api-request") => Self::ApiRequest,
             Some(b"api-request-shape") => Self::ApiRequestShape,
             Some(b"api-request-blob") => Self::ApiRequestBlob,
+            Some(b"agent-setting") => Self::AgentSetting,
             Some(b"cost-state") => Self::CostState,
             _ => Self::Unknown,
         }

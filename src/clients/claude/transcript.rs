@@ -22,7 +22,8 @@ use crate::{
         project,
     },
     model::{
-        Attachment, Call, Changes, ClientTotal, Events, Item, ItemKind, Key, Place, Project, Thread,
+        Attachment, Call, Changes, ClientTotal, Events, Item, ItemKind, Key, Place, Project,
+        Thread, names,
     },
     time::Time,
 };
@@ -54,6 +55,8 @@ struct State {
     /// That of the latest request.
     shape: Option<Key>,
     drift: Drift,
+    /// Its line has no time, so it waits for the next that has.
+    main_agent: Option<String>,
 }
 
 impl LineParser for Transcript {
@@ -70,6 +73,13 @@ impl LineParser for Transcript {
                 self.shape(&line, payload.items);
                 return Ok(());
             }
+            (LineKind::AgentSetting, _) => {
+                self.state.main_agent = line
+                    .content
+                    .map(Text::owned)
+                    .filter(|name| names::is_name(name));
+                return Ok(());
+            }
             (LineKind::CostState, _) => return self.client_totals(&line, events),
             (LineKind::Unknown | LineKind::ApiRequestBlob, _) | (_, None) => {
                 if line.is_response() {
@@ -80,6 +90,14 @@ impl LineParser for Transcript {
             (_, Some(at)) => at,
         };
         let place = self.place(&line, at, events);
+        if let Some(agent) = self.state.main_agent.take() {
+            add_event(
+                &line,
+                Item::new(ItemKind::MainAgent, agent, 0),
+                &place,
+                events,
+            );
+        }
         match line.kind {
             LineKind::Progress => {
                 if let Some(inner) = line.relayed.take() {
