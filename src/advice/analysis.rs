@@ -18,7 +18,7 @@ use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 
 pub struct Analysis {
-    /// The dearest first, with those that are not advised.
+    /// The largest saving first, including the candidates that are not advised.
     pub candidates: Vec<Advice>,
     pub shortfalls: Vec<Shortfall>,
     /// Of the part of history that the filter picks.
@@ -39,7 +39,7 @@ impl Analysis {
         Self::load(history, filter, settings, asked, false)
     }
 
-    /// With the settings that need a replay.
+    /// As `of_blocks`, plus advice on the settings that need a replay.
     pub fn with_replays(
         history: &History,
         filter: &Filter,

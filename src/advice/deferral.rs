@@ -27,7 +27,8 @@ row! {
     }
 }
 
-/// For all servers if the client searches for no tool, and else for each whose schemas it still sends.
+/// One candidate for all servers if tool search is off, or else one for each server whose schemas
+/// are still sent.
 pub fn candidates(history: &History, evidence: &Evidence) -> Result<Vec<Advice>> {
     let (Some(search_chars), Some(latest)) = (
         evidence.controls.tool_search_chars(),

@@ -32,7 +32,7 @@ pub struct Corpus {
     pub filter: Filter,
     /// Where a client has both, only a person's sessions count as starts, not a script's.
     pub blocks: Blocks,
-    /// By project.
+    /// Each project's root, by project.
     roots: HashMap<String, String>,
     /// The threads whose savings count, if not all.
     pub picked: Option<HashSet<i64>>,
@@ -73,7 +73,7 @@ pub struct Shortfall {
 }
 
 impl Corpus {
-    /// `blocks` are the filter's.
+    /// `blocks` must have been loaded with `filter`.
     pub fn new(mut blocks: Blocks, filter: Filter) -> Self {
         let by_hand: HashSet<_> = blocks
             .all
@@ -192,7 +192,7 @@ impl<'a> Evidence<'a> {
         &self.client.info().id
     }
 
-    /// Of all its threads.
+    /// The startup blocks of all this client's threads.
     pub fn blocks(&self) -> impl Iterator<Item = &'a Block> + use<'a> {
         let id = self.id();
         self.corpus
@@ -306,7 +306,7 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Once for each of its names: it has several if the user has given it aliases.
+    /// The server once for each of its names: it has several if the user has given it aliases.
     pub fn server<'s>(&'s self, id: &'s str, project: Option<&str>) -> Vec<Server<'s>> {
         let config = self.configs.get(id);
         let definition = config

@@ -153,7 +153,7 @@ pub struct Advice {
     /// Why the evidence does not support it.
     #[serde(skip)]
     pub doubt: Option<String>,
-    /// Or why the client cannot do it. `None` for a change of habit.
+    /// How the client makes the change, or why it cannot. `None` for a change of habit.
     #[serde(skip)]
     pub switch: Option<Result<Switch, String>>,
     /// What a deletion would do to its file.
@@ -228,7 +228,8 @@ impl Advice {
     }
 }
 
-/// It names the window unless that is the default, since `apply` takes only current advice.
+/// The `apply` command line. It names the window unless that is the default, since `apply` takes
+/// only current advice.
 pub fn apply_command(
     what: String,
     mut flags: Vec<(&str, Option<String>)>,

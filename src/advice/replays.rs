@@ -211,7 +211,7 @@ impl Saving {
     }
 }
 
-/// Also for the windows that are `asked` for.
+/// Advice on cache lifetime and compaction, including any window size that is `asked` for.
 pub fn candidates(evidence: &Evidence, recordings: &Recordings, asked: &[Request]) -> Vec<Advice> {
     let mut candidates = Vec::new();
     for (is_long, of_subagents) in [(true, false), (false, false), (true, true), (false, true)] {

@@ -16,7 +16,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-/// Those whose schema is sent, and any that is `asked` for.
+/// A candidate for each tool whose schema is sent, and for any that is `asked` for.
 pub fn tools(evidence: &Evidence, asked: &[Request]) -> Vec<Advice> {
     let sent = evidence.survey(|part| {
         (part.kind == ItemKind::ToolDefinition).then_some((part.name, part.server, part.tool?))
@@ -140,7 +140,7 @@ fn of_kind<'a>(evidence: &Evidence<'a>, kind: ItemKind) -> BTreeMap<&'a str, Car
     evidence.survey(|part| (part.kind == kind).then_some(part.name))
 }
 
-/// In the latest session, or for enough of the starts to spoil a promise.
+/// Whether the skill listing is full in the latest session, or in over a tenth of the starts.
 fn is_listing_full(evidence: &Evidence) -> bool {
     // `None` where the client logged no listing.
     let is_full = |block: &&Block| {

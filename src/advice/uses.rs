@@ -175,7 +175,7 @@ impl Uses {
         related.map(|(_, reason)| *reason)
     }
 
-    /// The names of all that is used of one kind.
+    /// The names that are in use, for one kind of subject.
     pub fn all(&self, subject: Subject) -> impl Iterator<Item = &str> {
         self.0
             .keys()

@@ -50,8 +50,8 @@ fn twins<'a>(aliases: &'a [SuggestedAlias], server: &'a str) -> impl Iterator<It
 }
 
 impl Judge {
-    /// `blocks` are the filter's. A shorter window than that of advice could never hold enough
-    /// evidence, so it is stretched to that.
+    /// `blocks` must have been loaded with `filter`. A window shorter than the default for advice
+    /// could never hold enough evidence, so it is widened to that.
     pub fn load(
         history: &History,
         filter: &Filter,

@@ -204,7 +204,7 @@ fn is_promising(advice: &Advice) -> bool {
     )
 }
 
-/// One for each client that it is advised for, or that can be forced to.
+/// The advice that `request` names, for each client where it is advised or can be forced.
 fn pick<'a>(
     analysis: &'a Analysis,
     request: &Request,

@@ -80,7 +80,7 @@ impl Promise {
     }
 }
 
-/// Of the applies that have not been rolled back, the latest first.
+/// A proof for each apply that has not been rolled back, the latest first.
 pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
     let backups = if settings.only_roots.is_empty() {
         Backups::at(settings.backups_dir()).list()?.backups
@@ -291,7 +291,7 @@ fn by_parts<'a>(
     )
 }
 
-/// Against the last few first prompts before the apply.
+/// The tokens saved, against the median of the last five first prompts before the apply.
 fn by_size(before: &[&Block], after: &Block) -> Option<f64> {
     let mut sizes = Vec::from_iter(before.iter().rev().take(5).filter_map(|block| block.tokens));
     sizes.sort_unstable();

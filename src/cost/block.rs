@@ -5,7 +5,7 @@ use crate::model::{ItemKind, Key, Money, size};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// Any further ones count as conversation, so that a request takes bounded work.
+/// Further attachments count as conversation, so that a request takes bounded work.
 const MAX_ATTACHMENTS: usize = 256;
 /// No tokenizer needs more, so a first prompt that does holds something that was not logged.
 const MAX_TOKENS_PER_CHAR: f64 = 0.75;
@@ -16,7 +16,7 @@ const ESTIMATED_TOKENS_PER_CHAR: f64 = 1.0 / size::CHARS_PER_TOKEN as f64;
 pub struct ListingSize {
     chars: u64,
     is_in_front: bool,
-    /// Then the client logs all that it sends.
+    /// Whether it has tool definitions. A client that logs those logs all that it sends.
     has_tools: bool,
     /// Each run of a hook adds its text again. Any other repeat is only logged twice.
     is_hook: bool,

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 pub struct CallSize {
     pub position: i64,
     pub at: Time,
-    /// A row number.
+    /// The tool's id in the table `names`.
     pub tool: i64,
     pub is_mcp: bool,
     pub input_chars: u64,

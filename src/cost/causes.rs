@@ -26,7 +26,7 @@ pub enum Cause {
     StartupBlock,
     McpCalls,
     BuiltInCalls,
-    /// Its text and thinking, written and then carried.
+    /// The model's text and thinking, written and then carried.
     ModelOutput,
     /// Typed or attached.
     UserInput,

@@ -64,7 +64,7 @@ impl Stretch<'_> {
 pub struct Entries {
     /// One for each call, in order.
     pub calls: Vec<CallCost>,
-    /// Those that some request held.
+    /// The attachments that some request held.
     pub attachments: Vec<(AttachmentSize, AttachmentCost)>,
     pub contexts: Vec<Context>,
     pub rebuilds: Vec<Rebuild>,

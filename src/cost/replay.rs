@@ -31,7 +31,7 @@ struct Turn {
     input: u32,
     rates: u32,
     is_in_window: bool,
-    /// It holds nothing of the conversation before it.
+    /// Whether its prompt holds nothing of the conversation before it.
     restarts: bool,
     /// Something other than time kept it from reading the cache.
     invalidates: bool,
@@ -129,7 +129,7 @@ impl Recording {
         self.turns.iter().map(Turn::prompt).max().unwrap_or(0)
     }
 
-    /// Whether its latest write was for an hour, and when. `None` if it wrote nothing.
+    /// When the cache was last written, and whether for an hour. `None` if it never was.
     pub fn latest_write(&self) -> Option<(Time, bool)> {
         let turn = self
             .turns

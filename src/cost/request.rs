@@ -13,7 +13,7 @@ use std::ops::Range;
 pub struct Request {
     pub position: i64,
     pub at: Time,
-    /// A row number.
+    /// The model's id in the table `models`.
     pub model: i64,
     pub kind: ResponseKind,
     pub usage: Usage,

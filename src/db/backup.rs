@@ -32,7 +32,7 @@ pub struct BackedUp {
 
 /// Copies the database as of one moment, even while a sync writes. It replaces only an earlier copy.
 pub fn backup(from: &Path, to: &Path) -> Result<BackedUp> {
-    // Found out before the database is open: closing a second handle on it would drop SQLite's locks.
+    // Checked before the database is open: closing a second handle on it would drop SQLite's locks.
     let is_unused = is_unused_database(to) && !same_file::is_same_file(from, to).unwrap_or(false);
     let (conn, version) = open_as_it_is(from)?.with_context(|| {
         format!(

@@ -32,7 +32,8 @@ pub fn connect(path: &Path, flags: OpenFlags, patience: Duration) -> Result<Conn
     Ok(conn)
 }
 
-/// 0 for an empty file. Refuses another program's database, and a newer release's.
+/// The database's format, or 0 for an empty file. Refuses another program's database, and a newer
+/// release's.
 pub fn schema_version(conn: &Connection, path: &Path) -> Result<usize> {
     let application: i32 = conn.pragma_query_value(None, "application_id", |row| row.get(0))?;
     let version: i64 = conn.pragma_query_value(None, "user_version", |row| row.get(0))?;
@@ -92,7 +93,7 @@ pub fn immutable(path: &Path) -> Result<Connection> {
     )
 }
 
-/// All in one step, and so from one snapshot.
+/// Copies in one step, and so from one snapshot.
 pub fn copy_pages(from: &Connection, to: &mut Connection) -> Result<()> {
     // A database in memory takes no pages of another size.
     let page_bytes: u32 = from.pragma_query_value(None, "page_size", |row| row.get(0))?;

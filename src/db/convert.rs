@@ -1,4 +1,4 @@
-//! How the model's small types stand in columns.
+//! Converts the small types of `model` to and from column values.
 
 use crate::{
     clients,

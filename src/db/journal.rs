@@ -1,4 +1,4 @@
-//! The journal that is safe where the database lies.
+//! Chooses the journal mode that is safe on the database's file system.
 
 use rusqlite::{Connection, Result};
 use std::path::Path;

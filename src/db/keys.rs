@@ -82,7 +82,7 @@ pub(super) fn locate<R: Stored>(conn: &Connection, keys: &[Key]) -> Result<Vec<R
     Ok(found)
 }
 
-/// Those of `keys` that have no row, in order.
+/// The `keys` that have no row, sorted.
 pub(super) fn absent(conn: &Connection, mut keys: Vec<Key>) -> Result<Vec<Key>> {
     keys.sort_unstable();
     keys.dedup();

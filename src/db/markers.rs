@@ -1,4 +1,5 @@
-//! What keeps pruned history away. Markers are hashes, so they name nothing that was pruned.
+//! Markers that keep pruned history from being stored again. They are hashes, so they name nothing
+//! that was pruned.
 
 use crate::{
     db::{

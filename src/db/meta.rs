@@ -5,7 +5,7 @@ use rusqlite::{Connection, OptionalExtension, Result, ToSql, types::FromSql};
 
 /// This database's machine, in `machines`.
 pub const MACHINE_ID: &str = "machine_id";
-/// Those that it had before it was copied to another computer, with spaces between them.
+/// The ids that this database had before it was copied to another computer, separated by spaces.
 pub const FORMER_MACHINE_IDS: &str = "former_machine_ids";
 /// Hashes of the file's identity and of the computer's, as of the last sync.
 pub const FILE_IDENTITY: &str = "file_identity";
@@ -29,7 +29,7 @@ pub const NEEDS_REBUILD: &str = "needs_rebuild";
 /// The client that is the soonest to delete its transcripts, by its label, and after how many days.
 pub const RETENTION_CLIENT: &str = "retention_client";
 pub const RETENTION_DAYS: &str = "retention_days";
-/// The ends of the latest pause between syncs that came near that.
+/// The start and end of the latest gap between syncs that came near `RETENTION_DAYS`.
 pub const GAP_START: &str = "gap_start";
 pub const GAP_END: &str = "gap_end";
 
@@ -67,7 +67,7 @@ pub fn machine_id(conn: &Connection) -> anyhow::Result<String> {
     anyhow::Context::context(id, "the database has no machine id; restore a backup")
 }
 
-/// Draws the machine's id and the key of content hashes, where they are missing.
+/// Generates a random machine id and key of content hashes, where they are missing.
 pub(super) fn draw_identity(conn: &Connection) -> anyhow::Result<()> {
     let random = || getrandom::u64().map_err(anyhow::Error::msg);
     let insert = "INSERT OR IGNORE INTO meta (key, value) VALUES (?1, ?2), (?3, ?4)";

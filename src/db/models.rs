@@ -67,7 +67,7 @@ impl<'a> Models<'a> {
         }
     }
 
-    /// Made on first use.
+    /// The model's id. Its row is inserted on first use.
     pub(super) fn id(&mut self, conn: &Connection, name: &str) -> Result<i64> {
         if let Some(&id) = self.ids.get(name) {
             return Ok(id);

@@ -33,7 +33,7 @@ pub struct Names {
 }
 
 impl Names {
-    /// Made on first use.
+    /// The name's id. Its row is inserted on first use.
     pub fn id(
         &mut self,
         conn: &Connection,

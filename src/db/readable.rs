@@ -15,7 +15,8 @@ use std::{path::Path, time::Duration};
 /// Long enough for a commit where there is no write-ahead log, or for a writer to close the file.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// One that needs migrating is migrated in a temporary copy. `None` if it has not been set up yet.
+/// A database that needs migrating is migrated in a temporary copy. `None` if it has not been set
+/// up yet.
 pub fn open_for_reading(path: &Path, config: &UserConfig) -> Result<Option<Connection>> {
     let Some((mut conn, version)) = open_as_it_is(path)? else {
         return Ok(None);

@@ -82,7 +82,7 @@ pub fn store(conn: &Connection, thread: i64, reading: &Reading) -> Result<()> {
     conn.prepare_cached(insert)?.execute(values).map(drop)
 }
 
-/// Those of a session's threads.
+/// The readings of all of a session's threads.
 pub fn load(conn: &Connection, session: i64) -> Result<Vec<Reading>> {
     let mut select = conn.prepare_cached(
         "SELECT thread, parser_version, first_at, last_at FROM readings WHERE thread IN (SELECT id FROM threads WHERE session = ?1)",

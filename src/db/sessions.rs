@@ -44,7 +44,7 @@ impl SessionRow {
         Ok(row::select(conn, select, (id, client))?.pop())
     }
 
-    /// Those that started before `before`, oldest row first.
+    /// The sessions that started before `before`, oldest row first.
     pub fn all(conn: &Connection, before: Time) -> Result<Vec<Self>> {
         let select = sql!(format!(
             "SELECT {} FROM session_rows WHERE started_at < ?1 ORDER BY id",

@@ -76,7 +76,7 @@ pub fn load(conn: &Connection, path: &str) -> Result<Option<SyncState>> {
     }))
 }
 
-/// `thread` is the first conversation in what was just read.
+/// `thread` is the first ordered thread in what was just read.
 pub fn store(conn: &Connection, path: String, state: SyncState, thread: Option<i64>) -> Result<()> {
     let upsert = sql!(StateRow::insert("INSERT", "sync_state", 1)
         + " ON CONFLICT (path) DO UPDATE SET mtime = excluded.mtime, size = excluded.size,

@@ -34,7 +34,7 @@ pub struct Touched {
     pub id: i64,
     /// Whether it had no row before this batch.
     pub is_new: bool,
-    /// Only for a new one.
+    /// Set only for a new thread.
     pub totals: Option<Totals>,
     first_at: Time,
     last_at: Time,

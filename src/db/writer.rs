@@ -58,12 +58,12 @@ impl<'a> Writer<'a> {
         Ok(self.store.rebuild(&self.db.conn)?)
     }
 
-    /// From here on, notes the records whose stored figures outlast what the transcripts say.
+    /// From here on, notes the records whose stored figures disagree with the transcripts.
     pub fn note_disputes(&mut self) {
         self.store.note_disputes();
     }
 
-    /// The keys of those records.
+    /// The keys of the records noted since `note_disputes`.
     pub fn take_disputes(&mut self) -> Result<HashSet<Key>> {
         Ok(self.store.take_disputes(&self.db.conn)?)
     }

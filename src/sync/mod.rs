@@ -20,7 +20,7 @@ use discover::Owner;
 use run::Run;
 use std::path::PathBuf;
 
-/// What the transcripts no longer hold stays.
+/// Reads what is new. History that the transcripts no longer hold stays in the database.
 pub fn sync(
     db: &mut Writable,
     settings: &Settings,

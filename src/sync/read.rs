@@ -1,4 +1,5 @@
-//! Has its client read what is new in one store, and sends that to the writer in batches.
+//! Reads what is new in each store with its client's parser, and sends that to the writer in
+//! batches.
 
 use super::{
     discover::{self, Found},
@@ -184,7 +185,7 @@ fn read(
     send(message(file, Some(client), last, Some(skipped)))
 }
 
-/// It is not opened again until it changes.
+/// Records a file as skipped, so that it is not opened again until it changes.
 fn skipped_whole(file: &Found, cause: Option<Unreadable>) -> Message {
     let skipped = (
         u64::from(cause.is_some()),

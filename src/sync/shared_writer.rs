@@ -1,6 +1,6 @@
 //! Lets the parsing threads share the one writer.
 //!
-//! No core then idles or is fought over, as with a writer thread of its own, and rows stay with the
+//! Unlike with a dedicated writer thread, no core idles or is contended, and rows stay with the
 //! core that made them. A thread that finds the writer busy keeps its items and parses on.
 
 use anyhow::Result;

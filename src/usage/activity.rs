@@ -39,7 +39,7 @@ row! {
         pub position: i64,
         pub key: Key,
         pub at: Time,
-        /// In `History::tools`.
+        /// A key of the map that `History::tools` returns.
         pub tool: i64,
         pub action: Option<Action>,
         pub target: Option<i64>,
@@ -179,7 +179,8 @@ fn each_session(
         }
     }
 
-    // A session's threads lie apart. Ordering the threads spares SQLite from holding the calls.
+    // A session's threads are not stored together. Sorting threads, not calls, spares SQLite from
+    // holding the calls.
     let threads = format!(
         "SELECT {} FROM thread_facts t WHERE session % 2 = {parity} /* filter */ ORDER BY +session, thread",
         Thread::columns()

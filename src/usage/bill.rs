@@ -33,9 +33,9 @@ impl TokenUsage {
 pub struct Bill {
     pub responses: u64,
     pub usage: TokenUsage,
-    /// That of the priced responses, at API list prices; unknown if there are none.
+    /// The cost of the priced responses, at API list prices; unknown if there are none.
     pub cost_usd: Option<Money>,
-    /// The responses that it leaves out.
+    /// The responses that `cost_usd` leaves out.
     pub responses_without_cost: u64,
     /// The share of prompt tokens that were read from the cache.
     pub cache_hit_rate: Option<f64>,
@@ -107,7 +107,7 @@ row! {
 }
 
 impl Run {
-    /// What falls to this row of one of its run's amounts.
+    /// This row's share of an amount that is stored for its whole run.
     pub(super) fn part_of(&self, amount: Money) -> Money {
         amount.times(self.share)
     }
@@ -130,9 +130,9 @@ pub fn runs(history: &History, filter: &Filter) -> Result<Vec<Run>> {
 /// Where the window's dollars are not at list prices.
 #[derive(Clone, Default, Serialize)]
 pub struct Pricing {
-    /// Those with responses that no cost includes.
+    /// Models with responses whose cost is unknown.
     pub unpriced_models: Vec<String>,
-    /// Those without a list price, whose cost is the client's own figure.
+    /// Models without a list price, whose cost is the client's own figure.
     pub client_priced_models: Vec<String>,
     /// The whole bill.
     #[serde(skip)]
@@ -145,7 +145,7 @@ impl Pricing {
         !self.unpriced_models.is_empty()
     }
 
-    /// The threads with such responses. `filter` is the one that this was loaded with.
+    /// The threads with unpriced responses. `filter` is the one that this was loaded with.
     pub fn unpriced_threads(&self, history: &History, filter: &Filter) -> Result<HashSet<i64>> {
         if !self.is_partial() {
             return Ok(HashSet::default());

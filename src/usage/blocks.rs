@@ -12,9 +12,9 @@ use std::{cmp::Reverse, collections::hash_map::Entry, hash::Hash};
 
 #[derive(Clone)]
 pub struct Blocks {
-    /// Those without a start first, then the oldest.
+    /// By start, oldest first, after the blocks that have none.
     pub all: Vec<Block>,
-    /// Most threads share theirs.
+    /// Each distinct listing once, since most threads share theirs.
     listings: Vec<Vec<Item>>,
     names: HashMap<i64, Name>,
 }
@@ -41,7 +41,7 @@ pub struct Attached {
     pub listing: usize,
     pub at: Time,
     pub is_in_window: bool,
-    /// 0 for those in the first prompt. Those that came together have the same.
+    /// Its position, or 0 if it was in the first prompt. Attachments that came together share it.
     arrival: i64,
     /// Unknown for one that no request held.
     tokens: Option<u64>,

@@ -82,13 +82,14 @@ row! {
     }
 }
 
-/// What sums cannot give, by `History::tools`: SQLite has no percentiles, and sets do not add up.
+/// Durations and sessions by tool id, read call by call: SQLite has no percentiles, and counts of
+/// distinct sessions do not add up.
 pub struct Samples(HashMap<i64, ToolSamples>);
 
 #[derive(Default)]
 pub struct ToolSamples {
     durations: Vec<u64>,
-    /// Those that called it, some more than once.
+    /// The sessions that called the tool, some more than once.
     pub sessions: Vec<i64>,
 }
 

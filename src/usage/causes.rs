@@ -56,7 +56,7 @@ pub struct Rebuilds {
 }
 
 impl Explanation {
-    /// `runs` are the filter's.
+    /// `runs` must have been loaded with `filter`.
     pub fn load(history: &History, filter: &Filter, runs: &[Run]) -> Result<Self> {
         Ok(Self {
             unlogged_cost_usd: unlogged(history, filter, runs)?,

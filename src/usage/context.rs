@@ -24,12 +24,12 @@ pub struct Point {
 
 #[derive(Serialize)]
 pub struct Mark {
-    /// The first that it bore on; for a limit hit, the last before it.
+    /// The first request that the event affected; for a limit hit, the last before it.
     pub request: usize,
     pub at: Time,
     #[serde(flatten)]
     pub event: Event,
-    /// Those dropped, written again or added.
+    /// The tokens dropped, written again or added.
     pub tokens: Option<u64>,
     pub cost_usd: Option<Money>,
 }

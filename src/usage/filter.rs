@@ -71,7 +71,7 @@ impl Filter {
         }
     }
 
-    /// Those that are set, on a view `t`, each after an `AND`.
+    /// SQL for the filters that are set, as conditions on a view `t`, each after an `AND`.
     pub(super) fn conditions(&self) -> String {
         let in_project = crate::db::is_within("t.project", ":project");
         let conditions = [

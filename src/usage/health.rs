@@ -98,7 +98,7 @@ fn sync_gap(history: &History, now: Time) -> Result<Option<String>> {
         format!(
             "no sync ran from {} to {}, near or past the time for which {client} keeps transcripts, so some history may \
              have expired unread; `mcp-usage setup` keeps it by itself",
-start.local_day(),
+            start.local_day(),
             end.local_day()
         )
     }))

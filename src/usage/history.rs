@@ -13,7 +13,8 @@ use std::{path::PathBuf, sync::Arc};
 /// Where a query takes the filter's conditions on `t`, a view with the columns of `thread_facts`.
 /// It is a comment, so that the query runs in `sqlite3` as it stands.
 const FILTER: &str = "/* filter */";
-/// Where it takes the condition on the column `model`. A query without it gets the threads that used the model.
+/// Where a query takes the condition on the column `model`. A query without this marker gets the
+/// threads that used the model.
 const MODEL: &str = "/* model */";
 
 pub struct History {
@@ -136,7 +137,8 @@ impl History {
         first: impl FnOnce(&Self) -> Result<A>,
         second: impl Fn(&Self) -> Result<B> + Sync,
     ) -> Result<(A, B)> {
-        // Without the log, a second reader could queue behind a writer that waits for the first.
+        // Without the write-ahead log, a second reader could queue behind a writer that waits for
+        // the first.
         if self
             .conn
             .pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))?

@@ -27,7 +27,7 @@ impl Machine {
     }
 }
 
-/// Those with any history, by name.
+/// The machines with any history, by name.
 pub fn machines(history: &History, filter: &Filter) -> Result<Vec<Machine>> {
     history.rows(filter, include_str!("sql/machines.sql"))
 }

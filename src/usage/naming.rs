@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use std::collections::BTreeSet;
 
 const CANDIDATES_LISTED: usize = 8;
-/// By Jaro and Winkler's measure, a name this like another is probably a slip for it.
+/// The Jaro-Winkler similarity from which a name is taken for a typo of another.
 const SLIP_SIMILARITY: f64 = 0.85;
 
 /// Puts whole names in the filter, and fails if one fits several. Returns a warning for each that fits nothing.

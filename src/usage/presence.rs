@@ -38,7 +38,7 @@ pub struct Presence {
     pub needs_auth_sessions: HashSet<i64>,
     /// The tools that sessions listed for it.
     pub tools: BTreeSet<String>,
-    /// Those that loaded it.
+    /// The clients that loaded the server.
     pub clients: BTreeSet<ClientId>,
     pub machines: BTreeSet<String>,
     last_load: Option<Time>,
@@ -134,7 +134,7 @@ impl Presence {
     }
 }
 
-/// For every server, under its reported name. `blocks` are the filter's.
+/// For every server, under its reported name. `blocks` must have been loaded with `filter`.
 pub fn presence(
     history: &History,
     filter: &Filter,

@@ -121,7 +121,7 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    /// Reads a row ahead, and gives the one that was.
+    /// Returns the row that was read ahead, and reads the next.
     fn advance(&mut self) -> Result<Option<Map<String, Value>>> {
         let row = self.rows.next().map_err(explain)?.map(|row| {
             let values = (0..).map_while(|index| row.get_ref(index).ok().map(to_json));

@@ -60,7 +60,7 @@ impl std::fmt::Display for Origin {
     }
 }
 
-/// Those that bear on the filter.
+/// The server configs that apply to the filter's client, machine and project.
 pub fn configs(history: &History, filter: &Filter) -> Result<Configs> {
     let sql = "SELECT n.server, n.name, c.client, c.machine, c.file, c.project, c.scope, c.state
                FROM config_rows c JOIN names n ON n.id = c.server

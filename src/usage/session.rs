@@ -184,25 +184,25 @@ pub fn stats(history: &History, filter: &Filter) -> Result<SessionStats> {
 
 fn costliest_calls(history: &History, filter: &Filter) -> Result<Vec<CostlyCall>> {
     row! {
-    struct Costly {
-    server: Option<String>,
-    tool: String,
-    target: Option<String>,
-    at: Time,
-    input_tokens: u64,
-    result_tokens: u64,
-    is_measured: bool,
-    carried_tokens: Option<u64>,
-    cost: Option<Money>,
-    }
+        struct Costly {
+            server: Option<String>,
+            tool: String,
+            target: Option<String>,
+            at: Time,
+            input_tokens: u64,
+            result_tokens: u64,
+            is_measured: bool,
+            carried_tokens: Option<u64>,
+            cost: Option<Money>,
+        }
     }
     let sql = format!(
-"SELECT n.server, n.tool, (SELECT name FROM names WHERE id = c.target) AS target, at, input_tokens,
+        "SELECT n.server, n.tool, (SELECT name FROM names WHERE id = c.target) AS target, at, input_tokens,
              ifnull(result_tokens, 0) AS result_tokens, measured_tokens IS NOT NULL AS is_measured, carried_tokens, cost
          FROM thread_facts t CROSS JOIN call_facts c USING (thread) CROSS JOIN names n ON n.id = c.tool
          WHERE (:server IS NULL OR n.server = :server) /* filter */
          ORDER BY cost DESC, result_tokens DESC, key DESC LIMIT {COSTLIEST_CALLS}"
-);
+    );
     let servers = history.server_names()?;
     let call = |Costly {
                     server,

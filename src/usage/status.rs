@@ -23,7 +23,7 @@ pub struct Status {
     pub config_file: String,
     pub machine: String,
     pub machine_id: Option<String>,
-    /// Those with a folder of transcripts here, or with sessions in the database.
+    /// The clients with a folder of transcripts here, or with sessions in the database.
     pub clients: Vec<ClientStatus>,
     pub machines: Vec<Machine>,
     pub roots: Vec<RootStatus>,
@@ -34,12 +34,12 @@ pub struct Status {
     pub history_end: Option<Time>,
     pub files: u64,
     pub sessions: u64,
-    /// Those without a call or a response, which no analysis counts.
+    /// Sessions without a call or a response, which no analysis counts.
     pub empty_sessions: u64,
     pub calls: u64,
     pub responses: u64,
     pub lines_skipped: u64,
-    /// The files with skipped lines or unread replies, the worst first.
+    /// The files with skipped lines or unparsed responses, the worst first.
     pub skipped: Vec<Skipped>,
     /// Absent for a database that gathers other machines' history, which a sync would add this one's to.
     pub crontab: Option<String>,
@@ -152,7 +152,8 @@ fn is_shared(history: &History, is_db_named: bool) -> Result<bool> {
 fn skipped(history: &History) -> Result<Vec<Skipped>> {
     let mut select = history.conn().prepare(
         "SELECT path, lines_skipped, first_skipped, unparsed_responses FROM sync_state
-         WHERE lines_skipped > 0 OR unparsed_responses > 0 ORDER BY lines_skipped + unparsed_responses DESC, path",)?;
+         WHERE lines_skipped > 0 OR unparsed_responses > 0 ORDER BY lines_skipped + unparsed_responses DESC, path",
+    )?;
     let files = select.query_map([], |row| {
         let (path, lines_skipped, first_skipped, unread_replies) = row.try_into()?;
         Ok(Skipped {

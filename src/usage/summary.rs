@@ -153,7 +153,7 @@ pub fn by_project(sessions: &[ActiveSession], runs: &[Run]) -> Vec<Part> {
     by_session(sessions, runs, |session| session.project.as_deref())
 }
 
-/// The costliest first, and those without a session in the window too.
+/// The costliest first, including machines without a session in the window.
 pub fn by_machine(
     history: &History,
     filter: &Filter,

@@ -23,7 +23,7 @@ pub struct Trends {
     /// If set, each period's figures are those of this server's calls, not of the whole bill.
     pub server: Option<ServerName>,
     pub filter: Narrowing,
-    /// Idle ones too.
+    /// Includes the periods without any use.
     pub periods: Vec<PeriodUse>,
     pub total: Use,
     #[serde(flatten)]

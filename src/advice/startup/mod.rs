@@ -29,7 +29,7 @@ use std::cmp::Reverse;
 pub struct Startup {
     #[serde(flatten)]
     pub window: Window,
-    /// Clients' blocks differ too much to be mixed.
+    /// The one client audited: clients' blocks differ too much to be mixed.
     pub client: ClientId,
     pub fresh_sessions: u64,
     pub size: Size,
@@ -138,7 +138,7 @@ pub fn startup(history: &History, filter: &Filter, settings: &Settings) -> Resul
     })
 }
 
-/// The filter's, or else the first that has fresh sessions.
+/// The filter's client, or else the first that has fresh sessions.
 pub fn audited_client(history: &History, filter: &Filter) -> Result<Option<ClientId>> {
     let sql = "SELECT DISTINCT client FROM thread_facts t WHERE agent = '' AND block_at >= :since AND block_at < :until /* filter */";
     let fresh: Vec<ClientId> = history.select(filter, sql, |row| row.get(0))?;

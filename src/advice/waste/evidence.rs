@@ -42,12 +42,12 @@ impl<'a> Evidence<'a> {
         self.survey.server_searchers.contains(&step.tool)
     }
 
-    /// Whether it is known to change something.
+    /// Whether the call is known to change something.
     pub fn acts(&self, step: &Step) -> bool {
         step.is(Action::Edit) || self.survey.acting_tools.contains(&step.tool)
     }
 
-    /// Whether it does nothing but read or search files.
+    /// Whether the call only reads or searches files.
     pub fn only_looks(&self, step: &Step) -> bool {
         use Action::{Read, Search, ShellRead, ShellSearch};
         matches!(step.action, Some(Read | Search | ShellRead | ShellSearch))

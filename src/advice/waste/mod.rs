@@ -57,7 +57,7 @@ pub struct Findings {
     /// The inputs and results of all calls in the window.
     pub tool_tokens: u64,
     pub tool_cost_usd: Option<Money>,
-    /// Calls that it leaves out, their requests being unlogged or unpriced.
+    /// Calls that `tool_cost_usd` leaves out, because their requests are unlogged or unpriced.
     pub calls_without_cost: u64,
     /// How much of the result tokens is measured rather than estimated.
     pub measured_share: Option<f64>,
@@ -66,7 +66,7 @@ pub struct Findings {
     pub tool_tokens_saving_share: Option<f64>,
     /// The largest saving first.
     pub findings: Vec<Finding>,
-    /// Those that save something, for each client and server.
+    /// The findings that save something, as advice for each client and server.
     #[serde(skip)]
     pub advice: Vec<Advice>,
 }

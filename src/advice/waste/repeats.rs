@@ -96,7 +96,7 @@ fn has_same_result(first: &Step, second: &Step) -> bool {
     first.result_hash == second.result_hash
 }
 
-/// The same question with another answer: someone changed the file unseen.
+/// The same read with a different result: the file was changed by something that is not logged.
 fn shows_a_change(first: &Step, second: &Step) -> bool {
     first.tool == second.tool && first.lines() == second.lines() && !has_same_result(first, second)
 }

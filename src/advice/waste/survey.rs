@@ -61,9 +61,10 @@ impl Survey {
 
 #[derive(Default)]
 pub struct Navigation {
-    /// The one that most sessions had, of those not switched off.
+    /// The navigation server that most sessions called, or else loaded, among those not switched
+    /// off.
     pub available: Option<ServerName>,
-    /// By session: one that it loaded, if it called none.
+    /// By session: a navigation server that it loaded, if it called none.
     pub idle: HashMap<i64, ServerName>,
 }
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(5);
-/// Set inside a Git hook, say, they would make Git answer for another repository.
+/// These variables, set inside a Git hook say, would make Git answer for another repository.
 const GIT_LOCATIONS: [&str; 5] = [
     "GIT_DIR",
     "GIT_COMMON_DIR",

@@ -1,6 +1,6 @@
 //! How gateways and clouds spell a model's id.
 
-/// Makers, as Bedrock writes them before an id.
+/// Model vendors, as Bedrock writes them before an id.
 const BEDROCK_MAKERS: [&str; 10] = [
     "anthropic",
     "openai",

@@ -199,7 +199,7 @@ pub fn store_checkpoint(
         .map(drop)
 }
 
-/// The thread's checkpoint, if it comes before the position that has `changed`.
+/// The thread's checkpoint, if it comes before the position `changed`.
 pub fn load_checkpoint(
     conn: &Connection,
     thread: i64,

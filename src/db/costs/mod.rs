@@ -26,7 +26,7 @@ const MIN_TURNS_FOR_CHECKPOINT: usize = 96;
 pub struct Dirty {
     /// By thread, the earliest position that has changed.
     threads: HashMap<i64, i64>,
-    /// Those with a model that has no list price.
+    /// Sessions with a model that has no list price.
     unpriced_sessions: HashSet<i64>,
 }
 

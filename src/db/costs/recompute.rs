@@ -60,7 +60,7 @@ fn responses(conn: &Connection, thread: i64, after: i64, until: i64) -> Result<V
     row::select(conn, select, (thread, after, until))
 }
 
-/// `changed` is the earliest position that has.
+/// `changed` is the earliest position that has changed.
 pub fn recompute(
     conn: &Connection,
     models: &mut Models,
@@ -249,7 +249,8 @@ impl Rows {
                 ])?;
             }
         }
-        // The ledger gives only those that some request held, which may stand before these rows.
+        // The ledger gives only the attachments that some request held, which may come before these
+        // rows.
         let mut costs: HashMap<_, _> = (self.attachments.iter())
             .inspect(|row| days.add(row.at, row.position))
             .map(|row| ((row.position, row.key), AttachmentCost::default()))

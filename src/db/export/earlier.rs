@@ -34,7 +34,7 @@ impl<'a> Earlier<'a> {
         self.markers.is_any()
     }
 
-    /// Those of a file's rows that only it holds, and that must stay.
+    /// The rows of an exported file that the database lacks, and that must stay.
     pub fn rows_to_keep(&self, rows: Vec<Vec<Value>>) -> Result<Vec<Vec<Value>>> {
         let keys = rows.iter().filter_map(|row| self.get(row, "record_key"));
         let absent = keys::absent(self.conn, keys.collect())?;

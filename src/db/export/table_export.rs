@@ -25,7 +25,7 @@ use tempfile::SpooledTempFile;
 pub struct ExportedTable {
     pub table: &'static str,
     pub rows: u64,
-    /// Those that an earlier export wrote and the database lacks, though they were not pruned.
+    /// Rows that an earlier export wrote and the database lacks, though they were not pruned.
     pub rows_kept: u64,
     pub files_written: u64,
     pub files_unchanged: u64,

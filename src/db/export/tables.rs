@@ -7,7 +7,7 @@ pub enum Kind {
     Text,
     /// Text that is hashed in an anonymized export.
     Private,
-    /// Likewise, if it is a path or names an account.
+    /// A model's name, which is hashed only if it is a path or names an account.
     Model,
     Integer,
     Real,
@@ -22,7 +22,7 @@ pub struct Table {
     pub name: &'static str,
     /// The column whose day picks the partition.
     time: Column,
-    /// For rows `r` of a session `s` and its thread `t`, `RECORD`; else none.
+    /// `RECORD` if the table has rows `r` of a session `s` and its thread `t`; else empty.
     shared: &'static [Column],
     own: &'static [Column],
     /// Must name the row's machine `m`.

@@ -40,7 +40,7 @@ pub fn merge_server_names(conn: &Connection, other: &Connection) -> Result<()> {
     Ok(())
 }
 
-/// Those that only a later release can read are kept and shown too.
+/// Copies the table `clients`, so that a client that only a later release can read is still shown.
 pub fn merge_clients(conn: &Connection, other: &Connection) -> Result<()> {
     let mut select = other.prepare("SELECT id, label, is_time_approximate FROM clients")?;
     for client in select.query_map([], |row| <(String, String, bool)>::try_from(row))? {

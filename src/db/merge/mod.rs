@@ -52,7 +52,7 @@ pub fn merge(
     salvages: bool,
     progress: Progress,
 ) -> Result<Merged> {
-    // Found out before the database is open: closing a second handle on it would drop SQLite's locks.
+    // Checked before the database is open: closing a second handle on it would drop SQLite's locks.
     let is_itself = |other: &PathBuf| {
         other.is_file()
             && settings.db.is_file()

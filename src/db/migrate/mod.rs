@@ -9,7 +9,7 @@ use anyhow::Result;
 use rusqlite::{Connection, config::DbConfig};
 
 pub const APPLICATION_ID: i32 = i32::from_be_bytes(*b"mcpu");
-/// A released one is never edited.
+/// A released migration is never edited.
 pub const MIGRATIONS: [&str; 2] = [
     include_str!("../../../migrations/01-initial.sql"),
     include_str!("../../../migrations/02-corrections-and-totals.sql"),

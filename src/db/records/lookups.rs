@@ -16,9 +16,9 @@ const MAX_THREADS: usize = 256;
 pub struct Lookups<'a> {
     pub names: Names,
     pub models: Models<'a>,
-    /// Those that are known to be stored.
+    /// The listings that are known to be stored.
     pub(super) listings: HashSet<Key>,
-    /// Those of the rows that were read lately.
+    /// The threads of recently read rows.
     threads: HashMap<i64, Arc<Thread>>,
 }
 

@@ -26,7 +26,7 @@ impl RowId {
 
 pub trait Stored: Record + 'static {
     const TABLE: &str;
-    /// Its table of `keys`.
+    /// The table that holds its key index.
     const KEYS: &str;
     type Row<'r>: Row;
     /// What the ledger works out for it.

@@ -40,11 +40,12 @@ pub struct Store<'a> {
     /// By table: the statement that reads one row.
     selects: HashMap<&'static str, String>,
     has_added: bool,
-    /// The threads whose rows have yet to be held against new readings.
+    /// The threads whose rows have yet to be checked against new readings.
     unchecked: HashSet<i64>,
     /// The threads that have been given a fork's copies since the last flush.
     forks: HashSet<i64>,
-    /// The records whose stored figures have outlasted a reading, if they are asked for.
+    /// The records whose stored figures disagree with their transcript. `None` until
+    /// `note_disputes` is called.
     disputes: Option<HashSet<Key>>,
 }
 
@@ -52,7 +53,7 @@ pub struct Store<'a> {
 pub struct Added {
     /// Whether a prune kept all of it out.
     pub is_pruned: bool,
-    /// The row number of its first conversation.
+    /// The id of the batch's first ordered thread.
     pub thread: Option<i64>,
 }
 

@@ -4,7 +4,7 @@ use crate::{clients, usage::naming::words};
 use serde::Serialize;
 use std::{cmp::Reverse, collections::BTreeSet};
 
-/// They say nothing of which server it is.
+/// Words that do not tell one server from another.
 const FILLERS: [&str; 2] = ["mcp", "server"];
 /// Fewer tools than this could have the same names by chance.
 const TELLING_TOOLS: usize = 3;

@@ -33,7 +33,7 @@ pub struct Report {
     pub server: Option<ServerName>,
     pub filter: Narrowing,
     pub sessions: u64,
-    /// Those with a session in the window.
+    /// The machines with a session in the window.
     pub total_machines: u64,
     /// All tool calls, built-in ones too.
     pub total_calls: u64,
@@ -55,7 +55,7 @@ pub struct Report {
     /// Only where the filter picks a server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub definitions: Option<Vec<Definition>>,
-    /// Likewise, or where a split is asked for.
+    /// Only where the filter picks a server, or a split is asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub splits: Option<Vec<Split>>,
     #[serde(flatten)]
@@ -197,7 +197,7 @@ impl Report {
         (self.records.chunk_by(|a, b| a.server == b.server)).filter_map(<[_]>::split_first)
     }
 
-    /// Also puts the records in their order.
+    /// Adds the servers that were never called, and sorts the records.
     fn add_uncalled(
         &mut self,
         history: &History,
@@ -244,7 +244,8 @@ impl Report {
         }
     }
 
-    /// Those that the filter leaves out too, since the one that it picks may be among their names.
+    /// Includes the servers that the filter leaves out, since they may be aliases of the one that
+    /// it picks.
     fn alias_candidates<'a>(&'a self, loads: &'a Loads) -> Vec<aliases::Candidate<'a>> {
         let mut tools: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
         for (server, presence) in &loads.presence {

@@ -74,7 +74,7 @@ pub struct Record {
     /// Advice fills these in. With too little evidence there is only a reason.
     pub verdict: Option<Verdict>,
     pub verdict_reason: Option<String>,
-    /// Those that called it, or loaded the server.
+    /// The clients that called it, or loaded the server.
     pub clients: BTreeSet<ClientId>,
     pub machines_calling: u64,
     /// A machine that called a server had loaded it, whether or not that was logged.

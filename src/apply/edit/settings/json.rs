@@ -1,4 +1,4 @@
-//! JSON, with or without comments.
+//! Edits JSON, with or without comments, keeping its layout.
 
 use super::Document;
 use crate::text::mend_json;

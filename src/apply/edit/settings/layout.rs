@@ -2,7 +2,8 @@
 
 use similar::{Algorithm, DiffTag};
 
-/// Makes in `original` the change from `before`, a library's rendering of it, to `after`.
+/// Applies the change from `before` to `after` to `original`. `before` is a library's rendering of
+/// `original`.
 pub fn transfer(original: &str, before: &str, after: &str, keeps_blank_lines: bool) -> String {
     let (before, after): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
     let own_lines: Vec<_> = original.split_inclusive('\n').collect();

@@ -1,4 +1,4 @@
-//! TOML.
+//! Edits TOML, keeping its comments and layout.
 
 use super::Document;
 use crate::text::LineIndex;
@@ -10,7 +10,7 @@ pub struct Toml(DocumentMut);
 
 impl Document for Toml {
     fn parse(text: &str) -> Result<Self> {
-        // The parser's own message quotes the line.
+        // The parser's own message quotes the line, which may hold a secret.
         text.parse()
             .map(Self)
             .map_err(|error: toml_edit::TomlError| {
