@@ -101,6 +101,7 @@ CREATE TABLE config_rows (
     scope   TEXT NOT NULL,    -- 'user', 'project', '.mcp.json', 'plugin', 'managed' or 'profile'
     server  INTEGER NOT NULL, -- names.id
     state   TEXT NOT NULL,    -- 'defined', 'disabled', or 'reenabled' in a project
+    since   INTEGER,          -- the file's modification time when this row was stored, if known
     PRIMARY KEY (machine, client, file, project, scope, server, state)
 ) STRICT, WITHOUT ROWID;
 

@@ -206,3 +206,18 @@ BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
 
 CREATE TRIGGER attachment_rows_deleted AFTER DELETE ON attachment_rows
 BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER thread_days_deleted AFTER DELETE ON thread_days
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER contexts_deleted AFTER DELETE ON contexts
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER tool_totals_deleted AFTER DELETE ON tool_totals
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER spend_deleted AFTER DELETE ON spend
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;
+
+CREATE TRIGGER rebuilds_deleted AFTER DELETE ON rebuilds
+BEGIN INSERT OR IGNORE INTO meta (key, value) VALUES ('needs_rebuild', 1); END;

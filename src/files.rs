@@ -4,6 +4,7 @@ use std::{
     fs::{self, File},
     io::{self, ErrorKind, Read},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 use tempfile::NamedTempFile;
 
@@ -25,6 +26,14 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     }
     file.read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// Only a full, local path is looked up: a transcript or a merge must not send us to a network share.
+pub fn modified(path: &Path) -> Option<SystemTime> {
+    let is_local = path.is_absolute()
+        && !path.to_string_lossy().starts_with(r"\\")
+        && !path.to_string_lossy().starts_with("//");
+    is_local.then(|| path.metadata().ok()?.modified().ok())?
 }
 
 pub fn is_missing(error: &io::Error) -> bool {

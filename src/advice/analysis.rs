@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     clients::project_root,
-    model::{Money, paths},
+    model::{ClientId, Money, paths},
     settings::Settings,
     usage::{Bill, Filter, History, bill, blocks::Blocks, stats::accumulate},
 };
@@ -23,6 +23,8 @@ pub struct Analysis {
     pub shortfalls: Vec<Shortfall>,
     /// Of the part of history that the filter picks.
     pub bill: Bill,
+    /// The clients with requests that the bill leaves out.
+    partly_priced: HashSet<ClientId>,
     pub(super) corpus: Corpus,
     recordings: Vec<Recordings>,
 }
@@ -124,7 +126,15 @@ impl Analysis {
                     .zip(one.project.as_ref())
                     .is_none_or(is_related)
         });
+        let unpriced = runs.iter().filter(|&run| Bill::of([run]).is_partial());
+        let unpriced = HashSet::from_iter(unpriced.map(|run| run.thread));
+        let blocks = corpus
+            .blocks
+            .all
+            .iter()
+            .filter(|block| unpriced.contains(&block.thread));
         let mut analysis = Self {
+            partly_priced: blocks.map(|block| block.client.clone()).collect(),
             candidates: Vec::new(),
             shortfalls,
             bill: Bill::of(&runs),
@@ -152,6 +162,8 @@ impl Analysis {
                 .saving_usd
                 .zip(self.bill.cost_usd)
                 .and_then(|(saving, bill)| saving.share_of(bill));
+            one.is_saving_partial |=
+                !matches!(one.change, Change::Calls(_)) && self.partly_priced.contains(&one.client);
             one.severity = Severity::of(one.share);
             if let Some(clients) = clients.get(&(one.kind, one.target.clone())) {
                 one.apply_command = one.command(&self.corpus.filter, clients.len() > 1);
@@ -213,9 +225,16 @@ impl Analysis {
                 (*starts, *latest) = (*starts + 1.0, size.first_tokens());
             }
         }
+        // A client whose block loses nothing that is known would only dilute the mean.
+        let shrunk = groups.iter().filter(|(_, (.., latest))| *latest > 0.0);
+        let shrunk = HashSet::from_iter(shrunk.map(|((client, _), _)| *client));
+        let is_on_block = advice
+            .iter()
+            .any(|one| matches!(one.change, Change::Block(_)));
         let (starts, tokens) = groups
-            .values()
-            .fold((0.0, 0.0), |sums, (_, starts, latest)| {
+            .iter()
+            .filter(|((client, _), _)| !is_on_block || shrunk.contains(client))
+            .fold((0.0, 0.0), |sums, (_, (_, starts, latest))| {
                 (sums.0 + starts, sums.1 + starts * latest)
             });
 

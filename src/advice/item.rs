@@ -120,7 +120,7 @@ pub struct Advice {
     pub title: String,
     /// What the window would have cost less, net of what the change costs.
     pub saving_usd: Option<Money>,
-    /// Whether that leaves out calls whose cost is unknown.
+    /// Whether that leaves out calls or requests whose cost is unknown.
     pub is_saving_partial: bool,
     /// Of the window's bill.
     pub share: Option<f64>,

@@ -7,7 +7,10 @@ use crate::{
     db::{self, models::Models},
     model::{ClientId, Money, ResponseKind},
     settings::Settings,
-    usage::{Filter, History, stats::percentile},
+    usage::{
+        Filter, History,
+        stats::{median, percentile},
+    },
 };
 use anyhow::Result;
 
@@ -367,9 +370,4 @@ fn expired_cache(recordings: &Recordings) -> Advice {
             "returns",
         )
     }
-}
-
-fn median(mut values: Vec<u64>) -> Option<u64> {
-    values.sort_unstable();
-    percentile(&values, 50)
 }

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     clients::{Subject, Switch, Target},
+    files,
     model::ConfigState,
     time::Time,
     usage::{
@@ -13,7 +14,6 @@ use crate::{
         server_config::{Origin, ServerConfig},
     },
 };
-use std::path::Path;
 
 /// For every server, and for every project that carried it. `asked` is a project to cover in any case.
 pub fn candidates(evidence: &Evidence, asked: Option<&str>) -> Vec<Advice> {
@@ -45,7 +45,7 @@ pub fn candidates(evidence: &Evidence, asked: Option<&str>) -> Vec<Advice> {
     candidates
 }
 
-/// Where no transcript shows a server, it was there for the sessions since its file last changed.
+/// Where no transcript shows a server, it counts as loaded since its definition is known to stand.
 fn configured<'a>(evidence: &Evidence<'a>, config: &ServerConfig) -> Carried<'a> {
     let mut carried = Carried::default();
     let is_defined = config
@@ -60,15 +60,12 @@ fn configured<'a>(evidence: &Evidence<'a>, config: &ServerConfig) -> Carried<'a>
         let definition = config
             .definition(Some(root))
             .filter(|_| !config.is_disabled(Some(root)));
-        let Some(changed) =
-            definition.and_then(|entry| Path::new(&entry.file).metadata().ok()?.modified().ok())
-        else {
+        let Some(entry) = definition else { continue };
+        let modified = files::modified(entry.file.as_ref()).map(Time::from);
+        let Some(since) = modified.into_iter().chain(entry.since).min() else {
             continue;
         };
-        for block in starts
-            .iter()
-            .filter(|block| block.start >= Some(Time::from(changed)))
-        {
+        for block in starts.iter().filter(|block| block.start >= Some(since)) {
             carried.all.add(block, Size::new(0.0, None));
             carried
                 .by_project

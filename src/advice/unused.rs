@@ -3,6 +3,7 @@
 use super::{
     Advice, Change, Kind, Removal, Request,
     evidence::{Carried, Evidence, in_use},
+    item::counted,
     subjects,
 };
 use crate::{
@@ -60,9 +61,9 @@ fn tool_candidate(
         carried.unwrap_or(&Carried::default()),
         "never called",
     );
-    if carried.is_none() {
+    if carried.is_none() && evidence.uses.of(Subject::Tool, name).is_none() {
         advice.doubt =
-            Some("No session has sent its schema, so hiding it saves next to nothing.".to_owned());
+            Some("No transcript shows that its schema was sent, so no saving is known.".to_owned());
     } else if server.is_some_and(|server| evidence.uses.of(Subject::Server, server).is_none()) {
         advice.doubt.get_or_insert_with(|| {
             "None of its server's tools is used; switch the server off instead.".to_owned()
@@ -237,8 +238,7 @@ pub fn plugins<'a>(evidence: &Evidence<'a>) -> Vec<Advice> {
 fn census(parts: &[(Subject, &str)]) -> String {
     let count = |(subject, noun)| match parts.iter().filter(|part| part.0 == subject).count() {
         0 => None,
-        1 => Some(format!("1 {noun}")),
-        count => Some(format!("{count} {noun}s")),
+        count => Some(counted(count as u64, noun)),
     };
     Vec::from_iter(
         [

@@ -77,6 +77,7 @@ pub struct PlannedEdit {
     pub diff: Option<String>,
     pub tokens_per_start: Option<u64>,
     pub saving_usd: Option<Money>,
+    pub is_saving_partial: bool,
     pub trade_off: Option<String>,
 }
 
@@ -319,6 +320,7 @@ fn add_to(plan: &mut Plan, request: &Request, advice: &Advice) -> Result<Planned
         diff: advice.diff.clone(),
         tokens_per_start: advice.tokens_per_start.filter(|_| is_promising(advice)),
         saving_usd: advice.saving_usd.filter(|_| is_promising(advice)),
+        is_saving_partial: advice.is_saving_partial,
         trade_off: advice.trade_off.clone(),
     })
 }

@@ -10,12 +10,15 @@ use crate::{
     usage::{
         Filter, History, bill,
         blocks::{Block, Blocks, Part},
-        stats::{accumulate, percentile},
+        stats::{accumulate, median},
     },
 };
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
+
+/// First prompts drift by themselves, so growth by less than this share of them is no sign of harm.
+const NOISE: f64 = 0.02;
 
 /// Kept with an apply's backup.
 #[derive(Default, Serialize, Deserialize)]
@@ -52,6 +55,14 @@ pub struct Proof {
     pub saved_usd: Option<Money>,
     pub is_worse: bool,
     pub rollback_command: String,
+}
+
+impl Promised {
+    /// Which of a client's settings it gives a value: its label without that value.
+    fn setting(&self) -> Option<(ClientId, String)> {
+        let (name, _) = self.label.rsplit_once(':')?;
+        matches!(self.change, Change::Setting(_)).then(|| (self.client.clone(), name.to_owned()))
+    }
 }
 
 impl Promise {
@@ -115,16 +126,28 @@ pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
         .iter()
         .for_each(|run| accumulate(block_costs.entry(run.thread).or_default(), run.block_cost()));
 
-    let mut proofs = Vec::new();
+    let (mut proofs, mut set_later) = (Vec::new(), Vec::new());
     for (at, backup) in applies {
         let mut promise = Promise::deserialize(&backup.record).unwrap_or_default();
         promise
             .changes
             .retain(|one| backup.applied.contains(&one.label));
+        let had_changes = !promise.changes.is_empty();
+        // A setting that a later apply gave another value is no longer this one's doing.
+        promise.changes.retain(|one| {
+            one.setting()
+                .is_none_or(|setting| !set_later.contains(&setting))
+        });
+        set_later.extend(promise.changes.iter().filter_map(Promised::setting));
+        if had_changes && promise.changes.is_empty() {
+            continue;
+        }
         let (mut sessions, mut measured, mut saved_usd) = (0, Vec::new(), None);
+        let (mut noise, mut has_cache_lost) = (0.0, false);
         for (block, tokens) in measure(&blocks, &promise, at) {
             sessions += 1;
             measured.extend(tokens);
+            noise += tokens.and(block.tokens).unwrap_or(0) as f64 * NOISE;
             let per_token = block_costs
                 .get(&block.thread)
                 .copied()
@@ -156,11 +179,13 @@ pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
                     is_long: !is_long,
                     of_subagents,
                 });
+                has_cache_lost |= undone.net() > Money::ZERO;
                 accumulate(&mut saved_usd, Some(Money::ZERO - undone.net()));
             }
         }
         let measured_tokens_per_start = (!measured.is_empty())
             .then(|| (measured.iter().sum::<f64>() / measured.len() as f64).round() as i64);
+        let has_grown = measured.iter().sum::<f64>() < -noise;
         proofs.push(Proof {
             backup_id: backup.id,
             applied_at: at,
@@ -170,10 +195,8 @@ pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
             measured_tokens_per_start,
             sessions,
             saved_usd,
-            is_worse: saved_usd.map_or(
-                measured_tokens_per_start.is_some_and(|tokens| tokens < 0),
-                |saved| saved < Money::ZERO,
-            ),
+            is_worse: (has_grown || has_cache_lost)
+                && saved_usd.is_none_or(|saved| saved < Money::ZERO),
             rollback_command: format!("mcp-usage rollback {}", backup.id),
         });
     }
@@ -293,7 +316,6 @@ fn by_parts<'a>(
 
 /// The tokens saved, against the median of the last five first prompts before the apply.
 fn by_size(before: &[&Block], after: &Block) -> Option<f64> {
-    let mut sizes = Vec::from_iter(before.iter().rev().take(5).filter_map(|block| block.tokens));
-    sizes.sort_unstable();
-    Some(percentile(&sizes, 50)? as f64 - after.tokens? as f64)
+    let sizes = before.iter().rev().take(5).filter_map(|block| block.tokens);
+    Some(median(sizes.collect())? as f64 - after.tokens? as f64)
 }

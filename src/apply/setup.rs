@@ -108,6 +108,7 @@ pub fn setup(settings: &Settings, status_line: bool, options: Options) -> Result
         for (group, reason) in committed.refused {
             let step = &mut steps[planned[group]];
             (step.status, step.reason) = (Status::Skipped, Some(reason));
+            (step.file, step.adds) = Default::default();
         }
         backup_id = committed.backup_id;
     }

@@ -1,10 +1,13 @@
-use super::App;
+use super::{App, WrongUsage};
 use crate::{
     db::prune::{explain_not_done, prune},
+    model::paths,
+    settings::Settings,
     sync::sync,
     time::Bound,
 };
-use std::path::PathBuf;
+use anyhow::ensure;
+use std::path::{Path, PathBuf};
 
 /// Forget old history, or a project's; a dry run unless --write
 #[derive(clap::Args)]
@@ -25,7 +28,7 @@ impl Args {
     pub fn run(self, app: &App) -> anyhow::Result<()> {
         let project = self
             .project
-            .map(|path| app.settings.project_named(&path))
+            .map(|path| project_to_prune(&app.settings, &path))
             .transpose()?;
         // A marker in the future would swallow sessions that have not happened yet.
         let now = app.settings.now();
@@ -49,4 +52,26 @@ impl Args {
         })?;
         app.print(&pruned, warnings)
     }
+}
+
+/// A worktree's sessions are stored under its repository, which is more than the person has named.
+fn project_to_prune(settings: &Settings, typed: &Path) -> anyhow::Result<String> {
+    let (project, absolute) = (
+        settings.project_named(typed)?,
+        settings.env.absolute(typed)?,
+    );
+    let spellings = [
+        dunce::canonicalize(&absolute).ok(),
+        Some(absolute),
+        Some(typed.to_owned()),
+    ];
+    let is_as_typed = |path: &PathBuf| paths::normalise(&path.to_string_lossy()) == project;
+    ensure!(
+        spellings.iter().flatten().any(is_as_typed),
+        WrongUsage(format!(
+            "{} counts as {project}; to forget all of that project, name it",
+            typed.display()
+        ))
+    );
+    Ok(project)
 }

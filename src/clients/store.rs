@@ -78,6 +78,7 @@ impl Sink<'_> {
     }
 
     pub fn take(&mut self, cursor: Cursor) -> Batch {
+        self.events.trim_tool_names();
         Batch {
             events: std::mem::take(&mut self.events),
             cursor,

@@ -254,8 +254,7 @@ fn output_costs(request: &Request) -> ByCause<Money> {
     let mut costs = ByCause::default();
     if let Some(rates) = request.rates {
         costs[Cause::ModelOutput] = Money::of_tokens(request.usage.output, rates.output);
-        costs[Cause::BuiltInCalls] =
-            Money((request.usage.web_searches as i64).saturating_mul(rates.web_search));
+        costs[Cause::BuiltInCalls] = super::request::search_cost(&request.usage, &rates);
     }
     costs
 }

@@ -75,7 +75,7 @@ impl Cache {
             ),
             (
                 RebuildCause::ModelSwitch,
-                (request.model, request.usage.tier) != (before.model, before.usage.tier),
+                !request.shares_cache_with(before),
             ),
             (RebuildCause::ToolsChanged, request.changes.tools),
             (RebuildCause::ListingChanged, request.changes.listing),

@@ -111,7 +111,7 @@ impl Recording {
                 restarts: previous.is_none_or(|previous| request.restarts_after(previous)),
                 invalidates: changes.tools
                     || changes.listing
-                    || previous.is_some_and(|previous| previous.model != request.model),
+                    || previous.is_some_and(|previous| !request.shares_cache_with(previous)),
             });
             previous = Some(request);
         }

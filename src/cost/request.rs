@@ -38,6 +38,11 @@ impl Request {
         self.changes.compaction || self.usage.prompt() * 10 < before.usage.prompt() * 9
     }
 
+    /// Each model has a cache of its own, and so has each of its tiers.
+    pub fn shares_cache_with(&self, other: &Self) -> bool {
+        (self.model, self.usage.tier) == (other.model, other.usage.tier)
+    }
+
     /// The output tokens that a placeholder count leaves out, by estimate.
     pub fn unlogged_output(&self) -> u64 {
         size::tokens(self.unfinished_chars, self.chars_per_token).saturating_sub(self.usage.output)
@@ -56,8 +61,13 @@ impl Request {
 
 /// What a response cost at list prices.
 pub fn bill(usage: &Usage, rates: &Rates) -> Money {
-    let searches = Money((usage.web_searches as i64).saturating_mul(rates.web_search));
-    prompt_cost(usage, rates, 0..u64::MAX) + Money::of_tokens(usage.output, rates.output) + searches
+    prompt_cost(usage, rates, 0..u64::MAX)
+        + Money::of_tokens(usage.output, rates.output)
+        + search_cost(usage, rates)
+}
+
+pub(super) fn search_cost(usage: &Usage, rates: &Rates) -> Money {
+    Money((usage.web_searches as i64).saturating_mul(rates.web_search))
 }
 
 /// A prompt is billed from its start: cache reads, then cache writes, then plain input.

@@ -4,9 +4,13 @@ use super::{
     names::Names,
     row::{self, Row, row, sql},
 };
-use crate::model::{ClientId, ConfigEntry, ConfigScope, ConfigState, names::NameKind};
+use crate::{
+    files,
+    model::{ClientId, ConfigEntry, ConfigScope, ConfigState, names::NameKind},
+    time::Time,
+};
 use rusqlite::{Connection, Result};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 row! {
     struct ConfigRow {
@@ -17,6 +21,7 @@ row! {
         scope: ConfigScope,
         server: i64,
         state: ConfigState,
+        since: Option<Time>,
     }
 }
 
@@ -28,23 +33,25 @@ pub fn store_config(
     entries: Vec<ConfigEntry>,
     keep: impl Fn(&ConfigEntry) -> bool,
 ) -> Result<bool> {
-    let stored = load_config(conn, machine)?;
-    let kept = stored.iter().filter(|entry| keep(entry)).cloned();
+    let stored = load_dated(conn, machine)?;
+    let kept = stored.keys().filter(|entry| keep(entry)).cloned();
     let wanted: BTreeSet<_> = kept.chain(entries).collect();
-    if wanted == stored {
+    if wanted.iter().eq(stored.keys()) {
         return Ok(false);
     }
     conn.execute("DELETE FROM config_rows WHERE machine = ?1", [machine])?;
     let mut names = Names::default();
-    for ConfigEntry {
-        client,
-        file,
-        project,
-        scope,
-        server,
-        state,
-    } in wanted
-    {
+    for entry in wanted {
+        let since = stored.get(&entry).copied().flatten();
+        let since = since.or_else(|| files::modified(entry.file.as_ref()).map(Time::from));
+        let ConfigEntry {
+            client,
+            file,
+            project,
+            scope,
+            server,
+            state,
+        } = entry;
         let server = names.id(conn, NameKind::Server, &client, &server)?;
         let row = ConfigRow {
             machine: machine.to_owned(),
@@ -54,6 +61,7 @@ pub fn store_config(
             scope,
             server,
             state,
+            since,
         };
         row::execute(
             conn,
@@ -65,28 +73,36 @@ pub fn store_config(
 }
 
 pub(super) fn load_config(conn: &Connection, machine: &str) -> Result<BTreeSet<ConfigEntry>> {
+    Ok(load_dated(conn, machine)?.into_keys().collect())
+}
+
+fn load_dated(conn: &Connection, machine: &str) -> Result<BTreeMap<ConfigEntry, Option<Time>>> {
     let select = sql!(format!(
         "SELECT {} FROM config_rows WHERE machine = ?1",
         ConfigRow::columns()
     ));
     let mut names = Names::default();
-    let entry = |ConfigRow {
-                     client,
-                     file,
-                     project,
-                     scope,
-                     server,
-                     state,
-                     ..
-                 }| {
-        Ok(ConfigEntry {
+    let entry = |row: ConfigRow| {
+        let ConfigRow {
             client,
             file,
             project,
             scope,
-            server: names.name(conn, server)?,
             state,
-        })
+            ..
+        } = row;
+        let server = names.name(conn, row.server)?;
+        Ok((
+            ConfigEntry {
+                client,
+                file,
+                project,
+                scope,
+                server,
+                state,
+            },
+            row.since,
+        ))
     };
     row::select(conn, select, [machine])?
         .into_iter()

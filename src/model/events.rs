@@ -1,6 +1,6 @@
 //! The records of a stretch of transcript, each once.
 
-use super::{Attachment, Call, Key, Place, Record, Response, Session, Thread};
+use super::{Attachment, Call, Key, Place, Record, Response, Session, Thread, names};
 use crate::time::Time;
 use std::{collections::hash_map::Entry, sync::Arc};
 
@@ -45,6 +45,12 @@ impl Events {
         session.started_at = session.started_at.min(at);
         session.ended_at = session.ended_at.max(at);
         session
+    }
+
+    pub fn trim_tool_names(&mut self) {
+        for input in self.calls.list.iter_mut().flat_map(|call| &mut call.input) {
+            names::trim_to_tool_name(&mut input.tool);
+        }
     }
 
     /// Marks every record as read by this version of its client's parser.

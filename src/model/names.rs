@@ -61,6 +61,17 @@ pub fn leading_name(text: &str) -> Option<&str> {
     is_name(name).then_some(name)
 }
 
+/// A model may call a built-in tool with its arguments in the name, as in `Bash(curl …)`. Cuts those off.
+pub fn trim_to_tool_name(name: &mut String) {
+    let end = name.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    if let Some(end @ 1..) = end
+        && name[end..].starts_with(['(', '{', ' '])
+        && !name.starts_with(MCP_PREFIX)
+    {
+        name.truncate(end);
+    }
+}
+
 /// Whether `text` can be the name of a skill, an agent or a server.
 pub fn is_name(text: &str) -> bool {
     let is_allowed = |c: char| c.is_alphanumeric() || " -_.:/()".contains(c);
@@ -88,6 +99,19 @@ mod tests {
         );
         for other in ["https://me:pw@host/x", "key=value", "", "{\"a\":1}"] {
             assert_eq!(leading_name(other), None, "{other}");
+        }
+    }
+
+    #[test]
+    fn a_tools_name_ends_where_its_arguments_begin() {
+        for (logged, kept) in [
+            ("Bash(curl -H secret)", "Bash"),
+            ("mcp__docs (2)__find", "mcp__docs (2)__find"),
+            ("a.b-c", "a.b-c"),
+        ] {
+            let mut name = logged.to_owned();
+            trim_to_tool_name(&mut name);
+            assert_eq!(name, kept);
         }
     }
 

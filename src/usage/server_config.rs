@@ -5,6 +5,7 @@ use crate::{
     clients::{self, Provider},
     db::{meta, row::row},
     model::{ClientId, ConfigScope, ConfigState, paths},
+    time::Time,
 };
 use anyhow::Result;
 use serde::Serialize;
@@ -31,6 +32,8 @@ row! {
         pub project: String,
         pub scope: ConfigScope,
         pub state: ConfigState,
+        /// The file has said so at least since then.
+        pub since: Option<Time>,
     }
 }
 
@@ -62,7 +65,7 @@ impl std::fmt::Display for Origin {
 
 /// The server configs that apply to the filter's client, machine and project.
 pub fn configs(history: &History, filter: &Filter) -> Result<Configs> {
-    let sql = "SELECT n.server, n.name, c.client, c.machine, c.file, c.project, c.scope, c.state
+    let sql = "SELECT n.server, n.name, c.client, c.machine, c.file, c.project, c.scope, c.state, c.since
                FROM config_rows c JOIN names n ON n.id = c.server
                WHERE c.client = ifnull(:client, c.client)
                    AND (:machine IS NULL OR c.machine IN (SELECT id FROM machines WHERE :machine IN (id, name)))

@@ -8,6 +8,11 @@ pub fn percentile<T: Copy>(sorted: &[T], percent: usize) -> Option<T> {
     sorted.get(rank.saturating_sub(1)).copied()
 }
 
+pub fn median(mut values: Vec<u64>) -> Option<u64> {
+    values.sort_unstable();
+    percentile(&values, 50)
+}
+
 /// To six places, and unknown for a whole of 0.
 pub fn share(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| six_places(part as f64 / whole as f64))

@@ -383,3 +383,51 @@ fn habits_are_advised_without_a_command() {
         json!({"target": "gh", "apply_command": null}),
     );
 }
+
+#[test]
+fn a_little_growth_is_drift_and_a_setting_changed_again_is_not_blamed() {
+    let mut home = home();
+    home.env
+        .insert("MCP_USAGE_NOW", "2026-09-25T00:00:00Z".into());
+    home.run(&["apply", "unusedTool:Workflow", "--write"]);
+    for life in ["cacheTtl:1h", "cacheTtl:5m"] {
+        home.run(&["apply", life, "--force", "--write"]);
+    }
+    days(
+        &home,
+        26..27,
+        &[&[("Read", 3050)], &TOOLS[2..]].concat(),
+        &[],
+        0,
+    );
+    home.env
+        .insert("MCP_USAGE_NOW", "2026-09-29T00:00:00Z".into());
+    let applied = home.json(&["optimize"])["applied"].take();
+    assert_has(&applied[0], json!({"backup_id": 3}));
+    assert_has(
+        &applied[1],
+        json!({"backup_id": 1, "measured_tokens_per_start": -50, "is_worse": false}),
+    );
+}
+
+#[test]
+fn a_saving_that_leaves_out_unpriced_requests_is_marked() {
+    let home = home();
+    let unpriced = search("x")
+        .usage(0, 0, 7000, 0)
+        .with("message/model", "house-1");
+    session(
+        &home,
+        "x",
+        "app",
+        25,
+        [&shape("1", &TOOLS)[..], &[unpriced]].concat(),
+    );
+    assert_has(
+        &home.json(&["optimize"])["advice"][0],
+        json!({"is_saving_partial": true}),
+    );
+    for command in [&["apply", "--all"][..], &["startup", "--days", "30"]] {
+        assert!(home.run(command).contains("≥$"), "{command:?}");
+    }
+}

@@ -208,7 +208,7 @@ fn a_tool_is_disabled_only_on_request_and_promises_nothing() {
     assert_refuses(
         &home,
         "unusedTool:mcp__docs__rpc.error",
-        "No session has sent its schema",
+        "No transcript shows that its schema",
     );
     let outcome = assert_adds(
         &home,

@@ -117,3 +117,20 @@ fn a_further_column_stops_no_sync() {
     home.run(&["sync"]);
     assert_same_content(&home, &plain);
 }
+
+#[test]
+fn deleted_totals_are_worked_out_again() {
+    let home = Home::from_fixture("demo");
+    let summary = || home.json(&["summary", "--period", "all"]);
+    let before = summary();
+    for table in [
+        "thread_days",
+        "contexts",
+        "tool_totals",
+        "spend",
+        "rebuilds",
+    ] {
+        home.execute(&format!("DELETE FROM {table}"));
+        assert_eq!(summary(), before, "{table}");
+    }
+}

@@ -119,3 +119,32 @@ fn a_switch_goes_into_the_file_that_has_the_last_word_and_is_not_set_twice() {
         assert!(apply(&[advice]).contains("already off"), "{advice}");
     }
 }
+
+#[test]
+fn switching_one_server_off_keeps_the_evidence_against_the_others() {
+    let home = Home::new();
+    let config = home.put(
+        OWN,
+        r#"{"mcp": {"idle": {"type": "local"}, "lazy": {"type": "local"}}}"#,
+    );
+    let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000);
+    fs::File::options()
+        .write(true)
+        .open(config)
+        .unwrap()
+        .set_modified(long_ago)
+        .unwrap();
+    let database = Database::open(&home, DATABASE);
+    database
+        .session("s", None, 0)
+        .put("s", "u", &user(0), &[text("Go.")]);
+    database.respond("s", response(1, 9000, 5), &[]);
+    let reason = || home.json(&["apply", "unusedMcpServer:idle"])["outcomes"][0]["reason"].take();
+    let before = reason();
+    assert!(
+        before.as_str().unwrap().contains("1 of 20 startups"),
+        "{before}"
+    );
+    home.run(&["apply", "unusedMcpServer:lazy", "--force", "--write"]);
+    assert_eq!(reason(), before);
+}

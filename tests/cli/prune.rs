@@ -277,3 +277,32 @@ fn a_reader_that_keeps_the_old_pages_is_named() {
     drop(reader);
     assert!(!holds(&home.db(), "SECRET"));
 }
+
+#[test]
+fn a_worktree_is_not_taken_for_its_whole_repository() {
+    let home = Home::new();
+    let repository = home.path.join("app");
+    home.log("s1", jsonl([search("a").with("cwd", repository.to_str())]));
+    let error = home.error(
+        &["prune", "--project", "app/.claude/worktrees/fix", "--write"],
+        2,
+    );
+    assert!(error.contains("to forget all of that project"), "{error}");
+    assert_eq!(home.report()["total_calls"], 1);
+}
+
+#[test]
+fn a_pruned_projects_config_stays_away_after_a_merge_on_a_new_computer() {
+    let home = Home::new();
+    let project = home.path.join("secret").display().to_string();
+    home.log("s1", jsonl([search("a").with("cwd", &*project)]));
+    home.put(
+        ".claude.json",
+        json!({"projects": {&project: {"mcpServers": {"vault": {}}}}}).to_string(),
+    );
+    home.run(&["prune", "--project", &project, "--write"]);
+    home.run(&["backup", "old.db"]);
+    std::fs::remove_file(home.db()).unwrap();
+    home.run(&["merge", "old.db"]);
+    assert_eq!(home.query("SELECT name FROM configured_servers"), json!([]));
+}

@@ -56,7 +56,9 @@ fn find<'a>(evidence: &'a Evidence<'a>) -> Vec<Hit<'a>> {
         .session
         .steps
         .iter()
-        .filter(|step| went_wrong(step) && evidence.survey.failing_tools.contains(&step.tool));
+        .filter(|step| went_wrong(step) && evidence.survey.failing_tools.contains(&step.tool))
+        // The rule on outsized results can count a saving for these.
+        .filter(|step| !step.succeeded() || step.result_tokens() <= OUTSIZED_TOKENS);
     // What is left of an overflowing result may have been of use.
     let saving = |step: &Step| (!step.succeeded()).then(|| step.tokens());
     failures

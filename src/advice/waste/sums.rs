@@ -163,7 +163,10 @@ impl Found {
                 Some((
                     claim.step.thread,
                     claim.step.position,
-                    claim.saving.filter(|&tokens| tokens > 0)?,
+                    claim
+                        .saving
+                        .filter(|&tokens| tokens > 0)?
+                        .min(claim.step.tokens()),
                 ))
             }));
 

@@ -55,6 +55,14 @@ pub fn merge_clients(conn: &Connection, other: &Connection) -> Result<()> {
 /// What the other has pruned may not arrive here later. What is here already stays: returns how many
 /// sessions that is.
 pub fn merge_prunes(conn: &Connection, other: &Connection) -> Result<u64> {
+    // With no time, a project's marker removes no history, but keeps its config from being stored.
+    let mut select = other.prepare("SELECT project_key FROM prune_markers")?;
+    for project in select.query_map([], |row| row.get::<_, Key>(0))? {
+        conn.execute(
+            "INSERT OR IGNORE INTO prune_markers (project_key, before) VALUES (?1, 0)",
+            [project?],
+        )?;
+    }
     let mut select = other.prepare("SELECT key, before FROM pruned_sessions")?;
     let mut sessions: HashMap<Key, Time> = select
         .query_map([], |row| row.try_into())?

@@ -173,7 +173,12 @@ fn is_placeholder_or_run_time(path: &str) -> bool {
     let mut starts = path
         .split('/')
         .filter_map(|part| part.split(['-', '_', '.']).next());
-    starts.any(|start| among(PLACEHOLDERS, start))
+    // `YYYYMMDD`, `ComponentName`
+    let is_pattern = |start: &str| {
+        start.starts_with("YYYY")
+            || start.ends_with("Name") && start.starts_with(char::is_uppercase)
+    };
+    starts.any(|start| among(PLACEHOLDERS, start) || is_pattern(start))
         || name
             .rsplit_once('.')
             .is_some_and(|(_, extension)| among(RUN_TIME_EXTENSIONS, extension))

@@ -54,6 +54,7 @@ fn examples_and_run_time_files_are_no_dead_paths() {
     let rules = "Number them, e.g.\n`src/0008_add.sql` or `addColumn`. The parser is `src/dead1.rs`.\n\n\
         Create `src/plugin.rs`, or copy `src/my-plugin.rs`. Read `src/local.md` if it exists.\n\n\
         It reads `~/.tool/notes.md`, `.tool/state.json` and `src/app.log`. `src/index.json` is written on exit.\n\n\
+        Name them `src/YYYYMMDD_name.sql` and `src/ComponentName/index.ts`.\n\n\
         For example:\n\n- `src/one.rs`\n\n\
         Layout:\n\n- `src/dead2.rs` writes the index, like `src/two.rs`\n- `src/dead3.json`\n\n\
         | File | Is |\n|---|---|\n| `src/three.rs` | generated |\n| `src/dead4.rs` | ours |\n\n\

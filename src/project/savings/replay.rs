@@ -2,6 +2,7 @@
 
 use super::sizes::{Alternative, Sizes};
 use crate::{
+    files,
     project::{ignored::ignored, outline::Source},
     time::Time,
     usage::{
@@ -89,7 +90,7 @@ impl Files {
             let Some(path) = names.labels.get(&id).map(Path::new) else {
                 continue;
             };
-            match modified(path) {
+            match files::modified(path).map(Time::from) {
                 Some(modified) => existing.push((id, path, reading, modified)),
                 None => _ = files.insert(id, File::default()),
             }
@@ -161,12 +162,4 @@ impl Files {
         }
         reads
     }
-}
-
-/// Only a full, local path is looked up: a transcript must not send us to a network share.
-fn modified(path: &Path) -> Option<Time> {
-    let is_local = path.is_absolute() && !path.to_string_lossy().starts_with("//");
-    is_local
-        .then(|| path.metadata().ok()?.modified().ok())?
-        .map(Time::from)
 }

@@ -61,7 +61,7 @@ impl Plan {
         let shown = worth_showing(&rows);
         let changes = rows.iter().enumerate().map(|(index, row)| Change {
             is_minor: index >= shown,
-            ..Change::of(row, is_partial(row.items[0], optimization), wording)
+            ..Change::of(row, wording)
         });
         let total = (optimization.total_saving_usd).zip(optimization.total_saving_share);
         let mut applies =
@@ -97,16 +97,10 @@ impl Plan {
     }
 }
 
-/// Whether unpriced requests would add to its saving. A setting might as well lose on them.
-fn is_partial(advice: &Advice, optimization: &Optimization) -> bool {
-    let shrinks_block = matches!(advice.change, advice::Change::Block(_));
-    advice.is_saving_partial || shrinks_block && optimization.pricing.is_partial()
-}
-
 /// `$1.32 and 873 tokens a start`
 fn free_saving(optimization: &Optimization) -> String {
     let mut free = optimization.advice.iter().filter(|one| one.is_free());
-    let is_partial = free.any(|one| is_partial(one, optimization));
+    let is_partial = free.any(|one| one.is_saving_partial);
     let usd = (optimization.saving_usd_without_trade_offs)
         .map(|usd| units::usd_so_far(Some(usd), is_partial).short);
     let tokens = optimization
@@ -121,7 +115,8 @@ fn free_saving(optimization: &Optimization) -> String {
 }
 
 impl Change {
-    fn of(row: &Row, is_partial: bool, wording: &Wording) -> Self {
+    fn of(row: &Row, wording: &Wording) -> Self {
+        let is_partial = row.items[0].is_saving_partial;
         let (first, is_group) = (row.items[0], row.items.len() > 1);
         let tokens = row
             .items

@@ -32,8 +32,12 @@ impl View for Applied {
                 page.paragraph(outcome.reason.clone().unwrap_or_default());
                 continue;
             };
-            let saving = saving(edit.tokens_per_start, edit.saving_usd)
-                .map(|saving| format!("Saves about {saving}."));
+            let saving = saving(
+                edit.tokens_per_start,
+                edit.saving_usd,
+                edit.is_saving_partial,
+            )
+            .map(|saving| format!("Saves about {saving}."));
             let sentences = saving.iter().chain([effect]).chain(&edit.trade_off);
             page.paragraph(Vec::from_iter(sentences.map(String::as_str)).join(" "));
             page.code(edit.diff.clone().unwrap_or_else(|| {
@@ -41,12 +45,14 @@ impl View for Applied {
                 format!("{}{}", file.display(), entries.collect::<String>())
             }));
         }
+        let is_partial = self.outcomes.iter().any(|one| one.edit.is_saving_partial);
         if self.outcomes.is_empty() {
             page.paragraph(
                 "No advice is without a trade-off; `mcp-usage optimize` lists the rest.",
             );
-        } else if let Some(saving) = saving(self.saving_tokens_per_start, self.saving_usd)
-            .filter(|_| self.outcomes.len() > 1)
+        } else if let Some(saving) =
+            saving(self.saving_tokens_per_start, self.saving_usd, is_partial)
+                .filter(|_| self.outcomes.len() > 1)
         {
             page.paragraph(format!("Together that is about {saving}."));
         }
@@ -70,13 +76,16 @@ impl View for Applied {
     }
 }
 
-fn saving(tokens: Option<u64>, usd: Option<Money>) -> Option<String> {
+fn saving(tokens: Option<u64>, usd: Option<Money>, is_partial: bool) -> Option<String> {
     let tokens = tokens
         .filter(|&tokens| tokens > 0)
         .map(|tokens| format!("{} tokens a start", units::tokens(tokens)));
-    let usd = usd
-        .filter(|&usd| usd > Money::ZERO)
-        .map(|usd| format!("{} in this window", units::usd(usd)));
+    let usd = usd.filter(|&usd| usd > Money::ZERO).map(|usd| {
+        format!(
+            "{} in this window",
+            units::usd_so_far(Some(usd), is_partial)
+        )
+    });
     tokens
         .into_iter()
         .chain(usd)

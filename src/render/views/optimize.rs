@@ -78,14 +78,19 @@ impl View for Optimization {
         }
         shortfalls(&mut page, &self.too_little_evidence);
         if let Some(command) = &self.apply_all_command {
+            let mut free = self.advice.iter().filter(|one| one.is_free());
+            let is_partial = free.any(|one| one.is_saving_partial);
+            let usd = (self.saving_usd_without_trade_offs)
+                .map(|usd| units::usd_so_far(Some(usd), is_partial).to_string());
             let tokens = self
                 .saving_tokens_per_start
                 .filter(|&tokens| tokens > 0)
-                .map(|tokens| format!(", and {} tokens a start", units::tokens(tokens)));
+                .map(|tokens| format!("{} tokens a start", units::tokens(tokens)));
+            let gain = (usd.into_iter().chain(tokens))
+                .reduce(|usd, tokens| format!("{usd}, and {tokens}"));
             page.paragraph(format!(
-                "To take all that has no trade-off ({}{}):",
-                units::usd(self.saving_usd_without_trade_offs),
-                tokens.unwrap_or_default()
+                "To take all that has no trade-off{}:",
+                gain.map(|gain| format!(" ({gain})")).unwrap_or_default()
             ));
             page.code(command);
         }
@@ -161,9 +166,12 @@ pub(super) fn list<'a>(page: &mut Page, advice: &'a [Advice]) -> Vec<&'a Advice>
             rest.iter().map(|row| row.saving).fold(None, add_known),
         );
         page.note(format!(
-            "{} would save {} together; --format json lists everything, with its evidence.",
+            "{} would save {}; --format json lists everything, with its evidence.",
             units::counted(count, "smaller change"),
-            units::usd(saving)
+            saving.map_or("an unknown amount".to_owned(), |saving| format!(
+                "{} together",
+                units::usd(saving)
+            ))
         ));
     }
     let shown = Vec::from_iter(free.iter().chain(&others).map(|row| row.items[0]));

@@ -74,9 +74,9 @@ impl Startup {
         ]
         .map(units::tokens);
         let (cost, share, bill) = (
-            units::usd(self.cost.startup_usd),
+            units::usd_so_far(self.cost.startup_usd, self.pricing.is_partial()),
             units::percent(self.cost.share),
-            units::usd(self.cost.input_side_usd),
+            units::usd_so_far(self.cost.input_side_usd, self.pricing.is_partial()),
         );
         let cost = self
             .cost
@@ -172,7 +172,7 @@ impl Startup {
                 startups,
                 calls,
                 units::tokens(server.tokens_per_start),
-                units::usd(server.cost_usd),
+                units::usd_so_far(server.cost_usd, self.pricing.is_partial()),
             ]);
         }
         if !rest.is_empty() {
