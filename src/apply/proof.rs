@@ -17,7 +17,7 @@ use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-/// First prompts drift by themselves, so growth by less than this share of them is no sign of harm.
+/// Where only whole prompts can be compared, growth by less than this share is taken for drift.
 const NOISE: f64 = 0.02;
 
 /// Kept with an apply's backup.
@@ -55,6 +55,13 @@ pub struct Proof {
     pub saved_usd: Option<Money>,
     pub is_worse: bool,
     pub rollback_command: String,
+}
+
+struct Measured<'a> {
+    block: &'a Block,
+    tokens: Option<f64>,
+    /// Whether the client logged the parts, so that `tokens` holds no drift.
+    is_by_parts: bool,
 }
 
 impl Promised {
@@ -144,10 +151,19 @@ pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
         }
         let (mut sessions, mut measured, mut saved_usd) = (0, Vec::new(), None);
         let (mut noise, mut has_cache_lost) = (0.0, false);
-        for (block, tokens) in measure(&blocks, &promise, at) {
+        for Measured {
+            block,
+            tokens,
+            is_by_parts,
+        } in measure(&blocks, &promise, at)
+        {
             sessions += 1;
             measured.extend(tokens);
-            noise += tokens.and(block.tokens).unwrap_or(0) as f64 * NOISE;
+            noise += tokens
+                .and(block.tokens)
+                .filter(|_| !is_by_parts)
+                .unwrap_or(0) as f64
+                * NOISE;
             let per_token = block_costs
                 .get(&block.thread)
                 .copied()
@@ -204,7 +220,7 @@ pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
 }
 
 /// Each fresh session since `at` that the apply bears on, with the tokens that it took off its first prompt.
-fn measure<'a>(blocks: &'a Blocks, promise: &Promise, at: Time) -> Vec<(&'a Block, Option<f64>)> {
+fn measure<'a>(blocks: &'a Blocks, promise: &Promise, at: Time) -> Vec<Measured<'a>> {
     let mut by_place: HashMap<_, (Vec<&Block>, Vec<&Block>)> = HashMap::default();
     for block in blocks.all.iter().filter(|block| block.start.is_some()) {
         let (before, after) = by_place
@@ -256,7 +272,11 @@ fn measure<'a>(blocks: &'a Blocks, promise: &Promise, at: Time) -> Vec<(&'a Bloc
                 }
                 None => by_size(before, block),
             };
-            measured.push((*block, tokens.filter(|_| bears_on_block)));
+            measured.push(Measured {
+                block,
+                tokens: tokens.filter(|_| bears_on_block),
+                is_by_parts: by_parts.is_some(),
+            });
         }
     }
     measured

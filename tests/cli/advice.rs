@@ -386,20 +386,16 @@ fn habits_are_advised_without_a_command() {
 
 #[test]
 fn a_little_growth_is_drift_and_a_setting_changed_again_is_not_blamed() {
-    let mut home = home();
+    let mut home = Home::new();
+    home.put(".claude.json", r#"{"mcpServers": {"idle": {}}}"#);
+    days(&home, 5..25, &TOOLS[..3], &[], 0);
     home.env
         .insert("MCP_USAGE_NOW", "2026-09-25T00:00:00Z".into());
-    home.run(&["apply", "unusedTool:Workflow", "--write"]);
+    home.run(&["apply", "unusedMcpServer:idle", "--force", "--write"]);
     for life in ["cacheTtl:1h", "cacheTtl:5m"] {
         home.run(&["apply", life, "--force", "--write"]);
     }
-    days(
-        &home,
-        26..27,
-        &[&[("Read", 3050)], &TOOLS[2..]].concat(),
-        &[],
-        0,
-    );
+    days(&home, 26..27, &TOOLS[..3], &[], 50);
     home.env
         .insert("MCP_USAGE_NOW", "2026-09-29T00:00:00Z".into());
     let applied = home.json(&["optimize"])["applied"].take();
