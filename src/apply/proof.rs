@@ -18,7 +18,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 /// Where only whole prompts can be compared, growth by less than this share is taken for drift.
-const NOISE: f64 = 0.02;
+const DRIFT: f64 = 0.02;
 
 /// Kept with an apply's backup.
 #[derive(Default, Serialize, Deserialize)]
@@ -150,7 +150,7 @@ pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
             continue;
         }
         let (mut sessions, mut measured, mut saved_usd) = (0, Vec::new(), None);
-        let (mut noise, mut has_cache_lost) = (0.0, false);
+        let (mut beyond_drift, mut has_cache_lost) = (0.0, false);
         for Measured {
             block,
             tokens,
@@ -159,11 +159,12 @@ pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
         {
             sessions += 1;
             measured.extend(tokens);
-            noise += tokens
-                .and(block.tokens)
-                .filter(|_| !is_by_parts)
-                .unwrap_or(0) as f64
-                * NOISE;
+            let drift = if is_by_parts {
+                0.0
+            } else {
+                block.tokens.unwrap_or(0) as f64 * DRIFT
+            };
+            beyond_drift += tokens.filter(|tokens| tokens.abs() > drift).unwrap_or(0.0);
             let per_token = block_costs
                 .get(&block.thread)
                 .copied()
@@ -201,7 +202,6 @@ pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
         }
         let measured_tokens_per_start = (!measured.is_empty())
             .then(|| (measured.iter().sum::<f64>() / measured.len() as f64).round() as i64);
-        let has_grown = measured.iter().sum::<f64>() < -noise;
         proofs.push(Proof {
             backup_id: backup.id,
             applied_at: at,
@@ -211,7 +211,7 @@ pub fn of_all(history: &History, settings: &Settings) -> Result<Vec<Proof>> {
             measured_tokens_per_start,
             sessions,
             saved_usd,
-            is_worse: (has_grown || has_cache_lost)
+            is_worse: (beyond_drift < 0.0 || has_cache_lost)
                 && saved_usd.is_none_or(|saved| saved < Money::ZERO),
             rollback_command: format!("mcp-usage rollback {}", backup.id),
         });
