@@ -45,7 +45,7 @@ fn any_other_file_is_left_untouched() {
     home.put("empty.db", "");
     home.run(&["backup", "in-use.db"]);
     home.run(&["sync", "--db", "in-use.db"]);
-    std::os::unix::fs::symlink("usage.db", home.path.join("link.db")).unwrap();
+    home.link("link.db", "usage.db");
     for name in [
         "others.db",
         "notes.db",

@@ -11,6 +11,11 @@ use std::fs;
 
 const USER: &str = ".codex/config.toml";
 const PROJECT: &str = "app/.codex/config.toml";
+const MANAGED: &str = if cfg!(windows) {
+    ".codex/managed_config.toml"
+} else {
+    "etc/codex/managed_config.toml"
+};
 const BASE: &str = "# Mine\nprojects.\"{home}/app\".trust_level = \"trusted\"\n\n\
     [mcp_servers.docs] # the wiki\ncommand = \"SECRET\"\n";
 const OFF: &str = "unusedMcpServer:docs --force";
@@ -84,10 +89,7 @@ fn profiles_and_an_administrators_files_are_layers_too() {
         "etc/codex/config.toml",
         "mcp_servers.corp.command = 'corp'\n",
     );
-    home.put(
-        "etc/codex/managed_config.toml",
-        "mcp_servers.corp.enabled = false\n",
-    );
+    home.put(MANAGED, "mcp_servers.corp.enabled = false\n");
     assert_eq!(
         stored(&home),
         [
@@ -99,7 +101,7 @@ fn profiles_and_an_administrators_files_are_layers_too() {
             "jira defined profile",
         ]
     );
-    home.put("etc/codex/managed_config.toml", "");
+    home.put(MANAGED, "");
     user(&home, "");
     let admit = |name| format!("mcp_servers.{name}.identity.command = 'corp'\n");
     home.put(
@@ -159,10 +161,7 @@ fn every_layer_that_would_keep_a_server_on_is_edited() {
     );
     home.put(PROJECT, "mcp_servers.docs.enabled = true\n");
     assert!(assert_adds(&home, OFF, USER, json!([off, off, off]))["trade_off"].is_string());
-    home.put(
-        "etc/codex/managed_config.toml",
-        "mcp_servers.docs.enabled = true\n",
-    );
+    home.put(MANAGED, "mcp_servers.docs.enabled = true\n");
     assert_refuses(&home, OFF, "Your administrator");
 }
 

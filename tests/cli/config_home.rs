@@ -9,8 +9,8 @@ pub const MANAGED: &str = "etc/claude-code/managed-settings.json";
 
 /// Writes a file in which `{home}` stands for the home folder.
 pub fn put(home: &Home, name: &str, content: impl ToString) {
-    let content = content.to_string();
-    home.put(name, content.replace("{home}", home.path.to_str().unwrap()));
+    let folder = crate::home::with_slashes(&home.path);
+    home.put(name, content.to_string().replace("{home}", &folder));
 }
 
 /// Installs plugins from the marketplace `lab`, each with its files in the folder of its name.

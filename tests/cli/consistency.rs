@@ -277,7 +277,7 @@ fn audit_config_follows_each_clients_home_variable() {
     let audit = home.json(&["audit-config"]);
     let files = audit["files"].as_array().unwrap().iter();
     let files: Vec<_> = files.map(|file| file["file"].as_str().unwrap()).collect();
-    assert_eq!(files, [codex.to_str().unwrap(), claw.to_str().unwrap()]);
+    assert_eq!(files, [codex, claw].map(crate::home::with_slashes));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::{
     startup::{busy_home, session},
 };
 use serde_json::{Value, json};
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
 
 pub fn page(home: &Home, args: &[&str]) -> String {
     let written = home.run(&[&["dashboard", "--output", "page.html"], args].concat());
@@ -238,9 +238,10 @@ fn names_from_transcripts_stay_text() {
 fn the_file_is_private_and_replaces_only_an_earlier_page() {
     let home = Home::new();
     let file = home.put("page.html", page(&home, &[]));
-    fs::set_permissions(&file, fs::Permissions::from_mode(0o644)).unwrap();
+    #[cfg(unix)]
+    fs::set_permissions(&file, std::os::unix::fs::PermissionsExt::from_mode(0o644)).unwrap();
     assert!(page(&home, &[]).contains("No history yet"));
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    crate::home::assert_private(&file);
 
     let notes = home.put("notes.html", "mine");
     let error = home.error(&["dashboard", "--output", "notes.html"], 1);

@@ -67,7 +67,8 @@ fn an_anonymous_page_hides_names_inside_its_sentences() {
         [&replies[..], &read, &[used]].concat(),
     );
 
-    let named = page(&home, &[]);
+    let named = page(&home, &[]).replace(std::path::MAIN_SEPARATOR, "/");
+    let stored = crate::home::with_slashes(&home.path);
     for text in [
         "Shorten ~/PLANTED by",
         "server docs in ~/PLANTED by",
@@ -78,7 +79,13 @@ fn an_anonymous_page_hides_names_inside_its_sentences() {
     }
     for filter in [&[][..], &["--machine", "PLANTED-laptop"]] {
         let page = page(&home, &[filter, &["--anonymize"]].concat());
-        for name in ["PLANTED", "a client", "coder", home.path.to_str().unwrap()] {
+        for name in [
+            "PLANTED",
+            "a client",
+            "coder",
+            home.path.to_str().unwrap(),
+            &stored,
+        ] {
             assert!(!page.contains(name), "{name}");
         }
         for text in [

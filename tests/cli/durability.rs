@@ -9,8 +9,7 @@ use serde_json::json;
 use std::{
     fs::{self, File},
     io::{Seek, SeekFrom, Write},
-    os::unix::fs::{MetadataExt, symlink},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
 #[test]
@@ -56,8 +55,11 @@ fn a_file_truncated_and_regrown_past_its_offset_is_read_again() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_rewrite_with_the_same_size_and_mtime_is_noticed() {
+    use std::os::unix::fs::MetadataExt;
+
     let home = Home::new();
     let around = |id| many("x", 50) + &searches("s1", [id]) + &many("y", 50);
     let log = home.log("s1", around("a"));
@@ -85,10 +87,10 @@ fn links_loops_and_overlapping_roots_count_each_file_once() {
     let projects = home.path.join(".claude/projects");
     fs::rename(projects.join("app"), projects.join("moved")).unwrap();
     let outside = home.put("elsewhere/s2.jsonl", searches("s2", ["b"]));
-    symlink(outside.parent().unwrap(), projects.join("linked")).unwrap();
-    symlink(&outside, projects.join("file.jsonl")).unwrap();
-    symlink(&projects, projects.join("moved/loop")).unwrap();
-    symlink("nowhere", projects.join("dangling.jsonl")).unwrap();
+    home.link(".claude/projects/linked", outside.parent().unwrap());
+    home.link(".claude/projects/file.jsonl", &outside);
+    home.link(".claude/projects/moved/loop", &projects);
+    home.link(".claude/projects/dangling.jsonl", "nowhere");
     home.configure("roots = ['~/.claude', '~/elsewhere']");
     assert_has(
         &home.json(&["sync"]),
@@ -130,20 +132,22 @@ fn lines_past_the_limits_are_named_and_the_rest_is_read() {
         .unwrap();
     huge.seek(SeekFrom::Start(257 << 20)).unwrap();
     write!(huge, "\n{}", searches("s1", ["b"])).unwrap();
-    assert!(
-        Command::new("mkfifo")
-            .arg(home.path.join(".claude/projects/pipe.jsonl"))
-            .status()
-            .unwrap()
-            .success()
-    );
+    if cfg!(unix) {
+        let mut mkfifo = home.command_of("mkfifo", &[".claude/projects/pipe.jsonl"]);
+        assert!(mkfifo.status().unwrap().success());
+    }
 
     let done = home.json(&["sync"]);
-    assert_has(&done, json!({"lines_skipped": 2, "files_unreadable": 1}));
+    assert_has(
+        &done,
+        json!({"lines_skipped": 2, "files_unreadable": u8::from(cfg!(unix))}),
+    );
+    if cfg!(unix) {
+        assert_warns(&done, "pipe.jsonl is not a regular file");
+    }
     for named in [
         "deep.jsonl (line 1: nested deeper",
         "huge.jsonl (line 1: longer than",
-        "pipe.jsonl is not a regular file",
     ] {
         assert_warns(&done, named);
     }
@@ -300,6 +304,7 @@ fn absurd_counts_are_capped_and_every_answer_still_comes() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_fifo_in_place_of_a_config_file_is_not_opened() {
     let home = synced(&["a"]);

@@ -4,10 +4,7 @@ use crate::{
     home::Home,
     startup::{RULE, busy_home},
 };
-use std::{
-    fs,
-    os::unix::fs::{PermissionsExt, symlink},
-};
+use std::fs;
 
 const SERVER: &str = "unusedMcpServer:idle";
 const LINES: &str = "duplicateInstructions:app/CLAUDE.md";
@@ -30,7 +27,7 @@ fn assert_skipped(home: &Home, request: &str, reason: &str) {
 fn home_with_dotfiles() -> Home {
     let home = busy_home();
     let settings = home.put("dotfiles/claude/settings.json", "{}\n");
-    symlink(settings, home.path.join(".claude/settings.json")).unwrap();
+    home.link(".claude/settings.json", settings);
     run(&home, "git", &["init", "-q", "dotfiles"]);
     home
 }
@@ -61,37 +58,51 @@ fn a_file_in_a_repository_is_spared_when_git_cannot_answer() {
     let mut home = home_with_dotfiles();
     home.env.insert("PATH", home.path.join("bin").into());
     assert_skipped(&home, SERVER, "git does not run");
+    #[cfg(unix)]
     for (script, reason) in [
         ("exit 128", "fails there"),
         ("exec /bin/sleep 600", "does not answer"),
     ] {
         let git = home.put("bin/git", format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(git, PermissionsExt::from_mode(0o755)).unwrap();
+        fs::set_permissions(git, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
         assert_skipped(&home, SERVER, reason);
     }
 }
 
+#[track_caller]
+fn assert_lines_stay(file: &str, make_link: impl Fn(&Home)) {
+    let home = busy_home();
+    home.put(".claude/CLAUDE.md", RULE);
+    home.put("app/.github/CODEOWNERS", "");
+    let file = home.put(file, RULE);
+    make_link(&home);
+    assert_skipped(&home, LINES, "other agents may read");
+    assert_eq!(fs::read_to_string(file).unwrap(), RULE);
+}
+
 #[test]
 fn lines_stay_in_a_file_that_has_another_name() {
-    for (file, link) in [
-        ("app/AGENTS.md", ["-s", "AGENTS.md", "app/CLAUDE.md"]),
-        ("app/CLAUDE.md", ["-s", "CLAUDE.md", "app/AGENTS.md"]),
+    for (file, link, target) in [
+        ("app/AGENTS.md", "app/CLAUDE.md", "AGENTS.md"),
+        ("app/CLAUDE.md", "app/AGENTS.md", "CLAUDE.md"),
         (
             "app/CLAUDE.md",
-            ["-s", "../CLAUDE.md", "app/.github/copilot-instructions.md"],
+            "app/.github/copilot-instructions.md",
+            "../CLAUDE.md",
         ),
-        ("app/CLAUDE.md", ["-f", "app/CLAUDE.md", "app/AGENTS.md"]),
     ] {
-        let home = busy_home();
-        home.put(".claude/CLAUDE.md", RULE);
-        home.put("app/.github/CODEOWNERS", "");
-        let file = home.put(file, RULE);
-        run(&home, "ln", &link);
-        assert_skipped(&home, LINES, "other agents may read");
-        assert_eq!(fs::read_to_string(file).unwrap(), RULE);
+        assert_lines_stay(file, |home| home.link(link, target));
     }
 }
 
+#[test]
+fn lines_stay_in_a_file_that_has_a_hard_link() {
+    assert_lines_stay("app/CLAUDE.md", |home| {
+        fs::hard_link(home.join("app/CLAUDE.md"), home.join("app/AGENTS.md")).unwrap()
+    });
+}
+
+#[cfg(unix)]
 #[test]
 fn a_fifo_in_place_of_settings_is_refused() {
     let home = busy_home();

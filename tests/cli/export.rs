@@ -1,7 +1,7 @@
 //! The Parquet files. `tests/interop/check_warehouse.py` reads them with other programs.
 
 use crate::{
-    home::{Home, assert_has},
+    home::{Home, assert_has, assert_private},
     lines::*,
     stored::files_in,
 };
@@ -10,8 +10,6 @@ use serde_json::{Value, json};
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    os::unix::fs::{MetadataExt, PermissionsExt},
-    path::Path,
 };
 
 const SECRET: &str = "a secret that the team shares";
@@ -59,11 +57,8 @@ fn partitions_are_private_utc_days_with_every_column_of_the_views() {
         ))
     });
     assert_eq!(files_in(&home.path.join("out/calls")), expected);
-    let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
-    assert_eq!(
-        (mode(&expected[0]), mode(&home.path.join("out"))),
-        (0o600, 0o700)
-    );
+    assert_private(&expected[0]);
+    assert_private(&home.path.join("out"));
 
     for (table, view) in [("calls", "tool_calls"), ("responses", "responses")] {
         let exported = &rows(&home, table)[0];
@@ -86,15 +81,19 @@ fn partitions_are_private_utc_days_with_every_column_of_the_views() {
 #[test]
 fn only_changed_partitions_are_rewritten() {
     let home = two_days();
-    let inodes = || -> Vec<_> {
+    #[cfg(unix)]
+    let identity = |file: fs::Metadata| std::os::unix::fs::MetadataExt::ino(&file);
+    #[cfg(not(unix))]
+    let identity = |file: fs::Metadata| file.modified().unwrap();
+    let identities = || -> Vec<_> {
         let files = files_in(&home.path.join("out/calls"));
         files
             .iter()
-            .map(|path| path.metadata().unwrap().ino())
+            .map(|path| identity(path.metadata().unwrap()))
             .collect()
     };
     assert_has(&export_calls(&home), json!({"rows": 2, "files_written": 2}));
-    let before = inodes();
+    let before = identities();
     assert_has(
         &export_calls(&home),
         json!({"files_written": 0, "files_unchanged": 2}),
@@ -105,7 +104,7 @@ fn only_changed_partitions_are_rewritten() {
         &export_calls(&home),
         json!({"files_written": 1, "files_unchanged": 1}),
     );
-    assert!(inodes()[0] == before[0] && inodes()[1] != before[1]);
+    assert!(identities()[0] == before[0] && identities()[1] != before[1]);
 }
 
 #[test]

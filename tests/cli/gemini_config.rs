@@ -68,10 +68,14 @@ fn configured() -> Home {
         ".gemini/extensions/kit/gemini-extension.json",
         manifest.to_string(),
     );
-    let rules = [
-        format!("!{}/*", home.path.display()),
-        format!("{}/*", app.display()),
-    ];
+    // The client puts a slash before a drive's letter too.
+    let rule = |folder| {
+        format!(
+            "/{}/*",
+            crate::home::with_slashes(folder).trim_start_matches('/')
+        )
+    };
+    let rules = [format!("!{}", rule(&home.path)), rule(&app)];
     home.put(
         ".gemini/extensions/extension-enablement.json",
         json!({"Kit": {"overrides": rules}}).to_string(),

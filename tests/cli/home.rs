@@ -6,7 +6,7 @@ use std::{
     ffi::OsString,
     fs,
     io::Write,
-    path::{Path, PathBuf},
+    path::{MAIN_SEPARATOR_STR, Path, PathBuf},
     process::{Command, Stdio},
 };
 use tempfile::TempDir;
@@ -29,8 +29,8 @@ pub struct Output {
 impl Home {
     pub fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let path = folder.path().canonicalize().unwrap();
-        let env = BTreeMap::from([
+        let path = dunce::canonicalize(folder.path()).unwrap();
+        let mut env = BTreeMap::from([
             ("HOME", path.clone().into()),
             ("MCP_USAGE_DB", path.join("usage.db").into()),
             ("MCP_USAGE_SYSTEM_ROOT", path.clone().into()),
@@ -38,6 +38,13 @@ impl Home {
             ("TZ", "UTC".into()),
             ("COLUMNS", "80".into()),
         ]);
+        if cfg!(windows) {
+            // `HOME` moves nothing there, and these have no defaults.
+            env.insert("MCP_USAGE_HOME", path.clone().into());
+            for name in ["PATH", "SystemRoot", "TEMP", "TMP"] {
+                env.extend(std::env::var_os(name).map(|value| (name, value)));
+            }
+        }
         Self {
             _folder: folder,
             path,
@@ -62,19 +69,38 @@ impl Home {
     }
 
     pub fn data_dir(&self) -> PathBuf {
-        self.path.join(if cfg!(target_os = "macos") {
+        self.join(if cfg!(target_os = "macos") {
             "Library/Application Support/mcp-usage"
         } else {
             ".local/share/mcp-usage"
         })
     }
 
+    /// A path under the home, with the system's separators.
+    pub fn join(&self, name: &str) -> PathBuf {
+        self.path.join(name.replace('/', MAIN_SEPARATOR_STR))
+    }
+
     /// Writes a file under the home.
     pub fn put(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.path.join(name);
+        let path = self.join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
         path
+    }
+
+    /// Makes a symbolic link under the home. Windows asks for Developer Mode or an administrator.
+    pub fn link(&self, name: &str, target: impl AsRef<Path>) {
+        let link = self.join(name);
+        let target = PathBuf::from_iter(target.as_ref().components());
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(target, &link).unwrap();
+        #[cfg(windows)]
+        match link.with_file_name("").join(&target).is_dir() {
+            true => std::os::windows::fs::symlink_dir(target, &link).unwrap(),
+            false => std::os::windows::fs::symlink_file(target, &link).unwrap(),
+        }
+        assert!(link.is_symlink(), "this system makes no symbolic links");
     }
 
     /// Writes mcp-usage's own `config.toml`.
@@ -124,11 +150,32 @@ impl Home {
         Output::of(&mut self.command(args))
     }
 
+    /// Text or JSON with the home's path as `~`, and `/` in the paths below it.
+    pub fn shorten(&self, text: &str) -> String {
+        let home = self.path.to_str().unwrap();
+        if !cfg!(windows) {
+            return text.replace(home, "~");
+        }
+        let mut text = text.to_owned();
+        // As JSON has it, as Windows does, and as the database does.
+        for separator in [r"\\", r"\", "/"] {
+            let spelling = home.replace('\\', separator);
+            let mut parts = text.split(&spelling);
+            let mut short = parts.next().unwrap().to_owned();
+            for part in parts {
+                let (path, rest) = part.split_at(part.find([' ', '"', '\n']).unwrap_or(part.len()));
+                short += &format!("~{}{rest}", path.replace(separator, "/"));
+            }
+            text = short;
+        }
+        text
+    }
+
     /// What a run that must succeed prints, with the home's path as `~`.
     pub fn run(&self, args: &[&str]) -> String {
         let output = self.output(args);
         assert_eq!(output.code, Some(0), "{args:?}: {}", output.stderr);
-        output.stdout.replace(self.path.to_str().unwrap(), "~")
+        self.shorten(&output.stdout)
     }
 
     pub fn json(&self, args: &[&str]) -> Value {
@@ -140,7 +187,7 @@ impl Home {
         let output = self.output(args);
         assert_eq!(output.code, Some(code), "{args:?}: {}", output.stderr);
         assert_eq!(output.stderr.lines().count(), 1, "{}", output.stderr);
-        output.stderr.replace(self.path.to_str().unwrap(), "~")
+        self.shorten(&output.stderr)
     }
 
     /// The report of all history.
@@ -174,6 +221,14 @@ impl Output {
     }
 }
 
+/// A path as the database and shell commands spell it.
+pub fn with_slashes(path: impl AsRef<Path>) -> String {
+    path.as_ref()
+        .to_str()
+        .unwrap()
+        .replace(MAIN_SEPARATOR_STR, "/")
+}
+
 fn log_name(name: &str) -> String {
     format!(".claude/projects/app/{name}.jsonl")
 }
@@ -187,6 +242,17 @@ pub fn copy_tree(from: &Path, to: &Path) {
             fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
         }
     }
+}
+
+/// Asserts that only its owner may use a file or folder. Windows has no modes.
+#[track_caller]
+pub fn assert_private(path: &Path) {
+    assert!(path.exists(), "{path:?}");
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777,
+        if path.is_dir() { 0o700 } else { 0o600 }
+    );
 }
 
 /// Asserts that `actual` has each of `expected`'s keys, with that value.

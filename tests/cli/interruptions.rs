@@ -1,20 +1,13 @@
 //! An answer comes and nothing is lost, whatever gets in the way of writing the database.
 
 use crate::{
-    home::{Home, Output, assert_has, assert_warns},
+    home::{Home, assert_has, assert_warns},
     lines::*,
     stored::{many, synced},
 };
 use rusqlite::Connection;
 use serde_json::json;
-use std::{
-    fs::{self, File},
-    os::unix::{
-        fs::{MetadataExt, PermissionsExt},
-        process::CommandExt,
-    },
-    process::Command,
-};
+use std::fs::{self, File};
 
 #[test]
 fn killed_and_overlapping_syncs_finish_the_job() {
@@ -46,6 +39,7 @@ fn killed_and_overlapping_syncs_finish_the_job() {
     assert!(!home.path.join("usage.db.new").exists());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_full_disk_loses_nothing() {
     let home = synced(&["a"]);
@@ -80,6 +74,7 @@ fn an_analysis_behind_another_sync_answers_from_what_is_stored() {
     assert_warns(&report, "another sync is still running");
 }
 
+#[cfg(unix)]
 #[test]
 fn an_analysis_answers_behind_a_suspended_first_sync() {
     let home = Home::new();
@@ -151,8 +146,18 @@ fn readers_and_a_sync_do_not_wait_for_each_other() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_read_only_database_still_answers() {
+    use crate::home::Output;
+    use std::{
+        os::unix::{
+            fs::{MetadataExt, PermissionsExt},
+            process::CommandExt,
+        },
+        process::Command,
+    };
+
     let home = synced(&["a"]);
     home.append("s1", searches("s1", ["b"]));
     let locked = home.log("locked", searches("s2", ["c"]));

@@ -1,8 +1,5 @@
 //! The binary, run as people run it, in scratch homes.
 
-// On Windows the data and config folders come from the system, so a home cannot be faked.
-#![cfg(unix)]
-
 mod advice;
 mod apply;
 mod backup;
@@ -37,6 +34,7 @@ mod edit_guards;
 mod export;
 #[cfg(feature = "parquet")]
 mod export_again;
+#[cfg(unix)]
 mod fifos;
 mod filters;
 mod fuzz;

@@ -156,8 +156,7 @@ fn run_all(source: &str, calls: Vec<Vec<String>>) {
         "team.key",
         "a secret that the whole team shares, and nobody else",
     );
-    std::os::unix::fs::symlink(Path::new(ROOT).join("fixtures"), home.path.join("fixtures"))
-        .unwrap();
+    crate::home::copy_tree(&Path::new(ROOT).join("fixtures"), &home.join("fixtures"));
     home.run(&["sync"]);
     home.run(&["sync", "--db", "inbox/ada.db"]);
     for mut args in calls {

@@ -161,8 +161,11 @@ fn only_what_is_new_is_read_even_if_only_the_log_has_changed() {
 }
 
 fn contents(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    // Closing a file would drop this process's locks on it.
     let content = |path: &Path| {
+        if cfg!(windows) {
+            return fs::read(path).unwrap();
+        }
+        // Closing a file would drop this process's locks on it.
         std::process::Command::new("cat")
             .arg(path)
             .output()
@@ -173,7 +176,12 @@ fn contents(folder: &Path) -> BTreeMap<String, Vec<u8>> {
         .unwrap()
         .map(|entry| entry.unwrap().path());
     paths
-        .map(|path| (path.display().to_string(), content(&path)))
+        .map(|path| {
+            (
+                path.file_name().unwrap().display().to_string(),
+                content(&path),
+            )
+        })
         .collect()
 }
 
@@ -184,7 +192,6 @@ fn nothing_is_changed_or_left_behind_whether_the_client_runs_has_crashed_or_has_
     search(&database, "s1", "a", 1);
     let live = home.path.join(DATABASE).with_file_name("");
     for (name, bytes) in contents(&live) {
-        let name = name.rsplit('/').next().unwrap();
         home.put(&format!("crashed/{name}"), &bytes);
         if !name.ends_with("-shm") {
             home.put(&format!("copied/{name}"), &bytes);

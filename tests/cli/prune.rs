@@ -4,10 +4,10 @@ use crate::{
     codex_lines as codex,
     home::{Home, assert_has, assert_warns},
     lines::*,
-    stored::{holds, many, synced},
+    stored::{holds, synced},
 };
 use serde_json::json;
-use std::{fs, os::unix::fs::symlink};
+use std::fs;
 
 #[test]
 fn pruned_rows_stay_away_and_later_ones_arrive() {
@@ -195,7 +195,7 @@ fn a_project_is_found_through_a_link_on_either_side() {
     for (logged, typed) in [("real", "link"), ("link", "real")] {
         let home = Home::new();
         home.put("real/file", "");
-        symlink("real", home.path.join("link")).unwrap();
+        home.link("link", "real");
         home.log(
             "s1",
             jsonl([search("a").with("cwd", home.path.join(logged).to_str())]),
@@ -237,10 +237,11 @@ fn a_prune_that_removes_nothing_claims_nothing() {
     assert_eq!(home.call_ids(), json!(["a"]));
 }
 
+#[cfg(unix)]
 #[test]
 fn short_of_disk_space_it_says_how_far_it_came_and_the_next_sync_finishes() {
     let home = with_a_secret_project();
-    home.log("large", many("", 20_000));
+    home.log("large", crate::stored::many("", 20_000));
     home.run(&["sync"]);
     let prune = ["prune", "--project", "/SECRET", "--write"];
     let not_begun = home.with_files_up_to(40_000, &prune);

@@ -11,7 +11,7 @@ fn worked_example() -> Home {
     let config = std::fs::read_to_string(home.path.join(".claude.json")).unwrap();
     home.put(
         ".claude.json",
-        config.replace("HOME", home.path.to_str().unwrap()),
+        config.replace("HOME", &crate::home::with_slashes(&home.path)),
     );
     home
 }
@@ -290,11 +290,18 @@ fn other_roots_and_profiles_stay_out_of_my_history() {
     home.env
         .insert("CLAUDE_CONFIG_DIR", home.path.join("work").into());
     assert_has(&home.server("gh"), json!({"calls": 2, "config": "enabled"}));
-    assert!(home.run(&["status"]).contains("CLAUDE_CONFIG_DIR=~/work "));
+    // Windows has no cron, so the line is only in JSON there.
+    let format = if cfg!(windows) { "json" } else { "text" };
+    assert!(
+        home.run(&["status", "--format", format])
+            .contains("CLAUDE_CONFIG_DIR=~/work ")
+    );
     home.env.remove("CLAUDE_CONFIG_DIR");
     assert_has(&home.server("gh"), json!({"calls": 1, "config": "none"}));
 }
 
+/// Windows takes no zone from `TZ`.
+#[cfg(unix)]
 #[test]
 fn windows_are_local_days_and_half_open() {
     let mut home = Home::new();

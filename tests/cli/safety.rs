@@ -1,8 +1,11 @@
 //! What must not get in, what must not get out, and what wrong input is told.
 
-use crate::{home::Home, lines::*};
+use crate::{
+    home::{Home, assert_private},
+    lines::*,
+};
 use serde_json::json;
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
 
 const SECRET: &str = "PLANTED0SECRET";
 const ANALYSES: [&str; 8] = [
@@ -70,10 +73,7 @@ fn no_conversation_command_or_config_value_is_stored_or_shown() {
             .all(|format| !everything_shown(&home, format).contains(SECRET))
     );
     assert!(!String::from_utf8_lossy(&fs::read(home.db()).unwrap()).contains(SECRET));
-    assert_eq!(
-        home.db().metadata().unwrap().permissions().mode() & 0o077,
-        0
-    );
+    assert_private(&home.db());
 }
 
 #[test]
@@ -142,6 +142,7 @@ fn a_query_can_only_read() {
 #[test]
 fn wrong_input_gets_one_line_with_cause_and_remedy() {
     let mut home = Home::new();
+    home.put("file", "");
     let mut said = String::new();
     for (args, code) in [
         (&["report", "--dyas", "3"][..], 2),
@@ -158,7 +159,7 @@ fn wrong_input_gets_one_line_with_cause_and_remedy() {
         (&["help", "reprot"], 2),
         (&["report", "--period", "all", "--compare"], 2),
         (&["report", "--db", "."], 1),
-        (&["report", "--db", "/dev/null/usage.db"], 1),
+        (&["report", "--db", "file/usage.db"], 1),
         (&["report", "--root", "missing"], 1),
     ] {
         said += &home.error(args, code);
@@ -176,5 +177,9 @@ fn wrong_input_gets_one_line_with_cause_and_remedy() {
     }
     home.env.insert("MCP_USAGE_NOW", "noon".into());
     said += &home.error(&["report"], 1);
+    if cfg!(windows) {
+        let already_exists = std::io::Error::from_raw_os_error(183).to_string();
+        said = said.replace(&already_exists, "Not a directory (os error 20)");
+    }
     insta::assert_snapshot!(said);
 }

@@ -146,15 +146,15 @@ fn a_reload_of_sqlite3s_dump_opens() {
     }
     for home in [synced(&["a"]), released("usage")] {
         let before = home.call_ids();
-        let script = "sqlite3 usage.db .dump | sqlite3 reloaded.db && mv reloaded.db usage.db";
-        let mut reload = home.command_of("/bin/sh", &["-c", script]);
-        assert!(
-            reload
-                .env("PATH", std::env::var("PATH").unwrap())
-                .status()
-                .unwrap()
-                .success()
-        );
+        for args in [
+            &["usage.db", ".output dump.sql", ".dump"][..],
+            &["reloaded.db", ".read dump.sql"],
+        ] {
+            let mut sqlite3 = home.command_of("sqlite3", args);
+            sqlite3.env("PATH", std::env::var("PATH").unwrap());
+            assert!(sqlite3.status().unwrap().success());
+        }
+        fs::rename(home.join("reloaded.db"), home.db()).unwrap();
         assert_eq!(home.call_ids(), before);
         home.run(&["sync"]);
         assert_eq!(home.call_ids(), before);

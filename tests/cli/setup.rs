@@ -1,7 +1,7 @@
 //! `setup` and `statusline`.
 
 use crate::{
-    home::{Home, Output, assert_has},
+    home::{Home, assert_has},
     lines::*,
     thread::Thread,
 };
@@ -62,6 +62,8 @@ fn a_persons_own_status_line_stays() {
 #[cfg(unix)]
 #[test]
 fn the_hook_outlives_a_package_runners_cache() {
+    use crate::home::Output;
+
     let home = Home::new();
     home.log("s1", searches("s1", ["a"]));
     let cached = home

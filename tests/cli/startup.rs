@@ -106,9 +106,7 @@ fn the_audit_reads_well() {
     );
     home.put("app/CLAUDE.md", rules);
     let mut command = home.command(&["startup", "--project", "app"]);
-    let shown = crate::home::Output::of(command.env("COLUMNS", "200"))
-        .stdout
-        .replace(home.path.to_str().unwrap(), "~");
+    let shown = home.shorten(&crate::home::Output::of(command.env("COLUMNS", "200")).stdout);
     let words: Vec<_> = shown.split_whitespace().collect();
     for text in [
         "Block median 10.0k tokens",

@@ -1,14 +1,10 @@
 //! Looks into a home's database and its files, and gets in the way of their writer.
 
-use crate::{
-    home::{Home, Output},
-    lines::*,
-};
+use crate::{home::Home, lines::*};
 use rusqlite::Connection;
 use serde_json::Value;
 use std::{
     fs,
-    os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     process::{Child, Stdio},
 };
@@ -140,7 +136,8 @@ impl Home {
     pub fn kill_when(&self, args: &[&str], has_begun: impl Fn() -> bool) -> bool {
         self.start_until(args, has_begun).is_some_and(|mut child| {
             child.kill().unwrap();
-            child.wait().unwrap().signal().is_some()
+            // Windows has no signals, and gives a killed process this code.
+            child.wait().unwrap().code() == cfg!(windows).then_some(1)
         })
     }
 
@@ -153,13 +150,14 @@ impl Home {
     }
 
     /// A limit on the size of files fails writes as a full disk does.
-    pub fn with_files_up_to(&self, bytes: u64, args: &[&str]) -> Output {
+    #[cfg(unix)]
+    pub fn with_files_up_to(&self, bytes: u64, args: &[&str]) -> crate::home::Output {
         let script = format!(
             "trap '' XFSZ; ulimit -f {}; exec \"$0\" \"$@\"",
             bytes / 512
         );
         let shell = ["-c", &script, env!("CARGO_BIN_EXE_mcp-usage")];
-        Output::of(&mut self.command_of("/bin/sh", &[&shell, args].concat()))
+        crate::home::Output::of(&mut self.command_of("/bin/sh", &[&shell, args].concat()))
     }
 }
 

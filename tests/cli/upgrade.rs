@@ -228,6 +228,7 @@ fn a_kill_at_any_stage_loses_nothing_and_leaves_no_secret() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn without_room_for_the_upgrade_it_stays_as_it_is() {
     let home = released("usage");

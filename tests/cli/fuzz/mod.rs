@@ -110,12 +110,16 @@ fn play(home: &Home, seeds: &[Seed], round: u64) -> Result<(), String> {
 }
 
 fn run(home: &Home, args: &[&str]) -> Result<(), String> {
-    // macOS refuses this limit.
-    let script = format!("ulimit -d {MAX_KIB} 2>/dev/null; exec \"$0\" \"$@\" 2>errors");
+    // macOS refuses this limit, and Windows has no shell to set it.
+    let script = format!("ulimit -d {MAX_KIB} 2>/dev/null; exec \"$0\" \"$@\"");
     let shell = ["-c", &script, env!("CARGO_BIN_EXE_mcp-usage")];
-    let mut child = home
-        .command_of("/bin/sh", &[&shell, args].concat())
+    let mut command = match cfg!(unix) {
+        true => home.command_of("/bin/sh", &[&shell, args].concat()),
+        false => home.command(args),
+    };
+    let mut child = command
         .stdout(Stdio::null())
+        .stderr(fs::File::create(home.path.join("errors")).unwrap())
         .spawn()
         .unwrap();
     let start = Instant::now();
