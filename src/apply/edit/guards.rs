@@ -83,12 +83,21 @@ pub fn ensure_unshared(named: &Path, resolved: &Path) -> Result<()> {
             other.display()
         );
     }
-    #[cfg(unix)]
     ensure!(
-        std::os::unix::fs::MetadataExt::nlink(&resolved.metadata()?) == 1,
+        hard_links(resolved)? == 1,
         "it is hard-linked to another file, which other agents may read"
     );
     Ok(())
+}
+
+#[cfg(unix)]
+fn hard_links(file: &Path) -> Result<u64> {
+    Ok(std::os::unix::fs::MetadataExt::nlink(&file.metadata()?))
+}
+
+#[cfg(windows)]
+fn hard_links(file: &Path) -> Result<u64> {
+    Ok(winapi_util::file::information(fs::File::open(file)?)?.number_of_links())
 }
 
 /// Looks where agents keep their files: in the project's folder, and in its hidden folders.
