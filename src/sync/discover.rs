@@ -115,7 +115,12 @@ impl Walk {
                 *self = std::mem::take(self).and(folder(owner, &path, walked));
             }
         } else if is_store(owner, &path) {
-            self.add_file(owner, path, &entry.metadata()?);
+            // On Windows a folder's listing lags behind a file that its writer keeps open.
+            let status = match cfg!(windows) {
+                true => path.metadata()?,
+                false => entry.metadata()?,
+            };
+            self.add_file(owner, path, &status);
         }
         Ok(())
     }
