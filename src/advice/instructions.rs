@@ -37,7 +37,8 @@ impl InstructionFile {
             );
             let text = text::read(&path).ok()?;
             Some(Self {
-                path,
+                // On Windows, a stored project has `/` where the rest has `\`.
+                path: path.components().collect(),
                 scope,
                 tokens_est: compression::tokens_of(text.lines()),
                 text,
@@ -72,11 +73,13 @@ pub fn candidates(evidence: &Evidence) -> Vec<Advice> {
             let mut said = compression::Evidence::default();
             said.add(&global.path.to_string_lossy(), &global.text);
             for file in others.iter().filter(|file| file.scope != Reach::Global) {
-                let is_logged = logged.contains_key(&*file.path.to_string_lossy());
+                // Compared as paths: on Windows, clients log either separator.
+                let mut names = logged.keys().map(|name| -> &str { name });
+                let logged_as = names.find(|name| Path::new(name) == file.path);
                 candidates.extend(duplicate(
                     evidence,
                     project,
-                    (file, is_logged),
+                    (file, logged_as),
                     file.propose(&[&said]),
                     &global.path,
                 ));
@@ -89,22 +92,22 @@ pub fn candidates(evidence: &Evidence) -> Vec<Advice> {
 fn duplicate(
     evidence: &Evidence,
     project: &str,
-    (file, is_logged): (&InstructionFile, bool),
+    (file, logged_as): (&InstructionFile, Option<&str>),
     proposal: Proposal,
     global: &Path,
 ) -> Option<Advice> {
     let (target, global) = (file.path.display().to_string(), global.display());
     let tokens = Some(proposal.tokens_saved()).filter(|_| !proposal.removals.is_empty())?;
-    let removal = match is_logged {
-        true => Removal {
+    let removal = match logged_as {
+        Some(name) => Removal {
             parts: vec![(
                 Subject::File,
-                target.clone(),
+                name.to_owned(),
                 (tokens as f64 / file.tokens_est.max(1) as f64).min(1.0),
             )],
             unlogged_tokens: 0,
         },
-        false => Removal {
+        None => Removal {
             parts: Vec::new(),
             unlogged_tokens: tokens,
         },

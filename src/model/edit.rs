@@ -60,7 +60,8 @@ impl Edit {
 
     fn new(path: impl Into<PathBuf>, change: Change) -> Self {
         Self {
-            path: path.into(),
+            // On Windows, a stored project has `/` where the rest has `\`.
+            path: path.into().components().collect(),
             change,
             allows_comments: false,
         }

@@ -88,7 +88,7 @@ impl Program {
         let variables = settings
             .env
             .variables()
-            .map(|(name, value)| format!("{name}={}", quoted(&value)));
+            .map(|(name, value)| format!("{name}={}", quoted(&shown(value.as_ref()))));
         let words = std::iter::once(shown(&self.path)).chain(Self::arguments(settings, subcommand));
         Vec::from_iter(variables.chain(words.map(|word| quoted(&word)))).join(" ")
     }

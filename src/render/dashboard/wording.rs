@@ -1,6 +1,7 @@
 //! The few texts that depend on who will read the page.
 
 use super::mask::Mask;
+use crate::model::paths;
 use std::path::{MAIN_SEPARATOR, Path};
 
 pub struct Wording<'a> {
@@ -23,9 +24,14 @@ impl Wording<'_> {
 
     /// As `path`, for those after a space in a text.
     pub fn with_paths(&self, text: &str) -> String {
-        let home = format!(" {}{MAIN_SEPARATOR}", self.home.display());
+        let home = self.home.to_string_lossy();
+        // On Windows, a stored path is spelt otherwise than the system's.
+        let stored = format!(" {}/", paths::normalise(&home));
+        let home = format!(" {home}{MAIN_SEPARATOR}");
         match self.mask {
-            None => text.replace(&home, &format!(" ~{MAIN_SEPARATOR}")),
+            None => text
+                .replace(&home, &format!(" ~{MAIN_SEPARATOR}"))
+                .replace(&stored, " ~/"),
             Some(_) => text.to_owned(),
         }
     }
