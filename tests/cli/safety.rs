@@ -178,8 +178,8 @@ fn wrong_input_gets_one_line_with_cause_and_remedy() {
     home.env.insert("MCP_USAGE_NOW", "noon".into());
     said += &home.error(&["report"], 1);
     if cfg!(windows) {
-        let already_exists = std::io::Error::from_raw_os_error(183).to_string();
-        said = said.replace(&already_exists, "Not a directory (os error 20)");
+        let not_found = std::io::Error::from_raw_os_error(3).to_string();
+        said = said.replace(&not_found, "Not a directory (os error 20)");
     }
     insta::assert_snapshot!(said);
 }

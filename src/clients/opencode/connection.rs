@@ -108,7 +108,12 @@ mod tests {
     #[test]
     fn only_sessions_can_be_read_and_a_change_without_locks_is_noticed() {
         let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("a b?%#.db");
+        // Windows allows no `?` in a name.
+        let path = folder.path().join(if cfg!(windows) {
+            "a b%#.db"
+        } else {
+            "a b?%#.db"
+        });
         let write = |sql| Connection::open(&path).unwrap().execute_batch(sql).unwrap();
         write("CREATE TABLE session (id); CREATE TABLE credential (key)");
         let snapshot = Snapshot::open(&path).ok().unwrap();
