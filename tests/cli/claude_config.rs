@@ -4,21 +4,12 @@ use crate::{
     config_home::*,
     home::{Home, assert_has, assert_warns},
     lines::*,
-    startup::session,
 };
 use serde_json::json;
 
-/// The repository `app`, with a session in `app/web`.
+/// With servers of the user's own.
 fn home() -> Home {
-    let home = Home::new();
-    home.put("app/.git/HEAD", "");
-    session(
-        &home,
-        "s",
-        "app/web",
-        9,
-        vec![reply("m").usage(0, 1, 9000, 0)],
-    );
+    let home = repository_home();
     let servers = json!({"own": {"command": "run", "args": ["SECRET"]}, "far": {"url": "https://Api.example.com/mcp"}});
     put(
         &home,

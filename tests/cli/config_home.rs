@@ -136,3 +136,17 @@ pub fn assert_refuses(home: &Home, request: &str, reason: &str) {
     let given = outcome["reason"].as_str().unwrap_or_default();
     assert!(given.contains(reason), "no `{reason}` in {outcome}");
 }
+
+/// The repository `app`, with a session in `app/web`.
+pub fn repository_home() -> Home {
+    let home = Home::new();
+    home.put("app/.git/HEAD", "");
+    session(
+        &home,
+        "s",
+        "app/web",
+        9,
+        vec![reply("m").usage(0, 1, 9000, 0)],
+    );
+    home
+}

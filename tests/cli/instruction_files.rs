@@ -4,22 +4,13 @@ use crate::{
     codex_config,
     config_home::*,
     home::Home,
-    lines::*,
-    startup::{RULE, busy_home, session},
+    startup::{RULE, busy_home},
 };
 use serde_json::json;
 
 /// With each of `files`, and a session in `app/web`.
 fn home(files: &[&str]) -> Home {
-    let home = Home::new();
-    home.put("app/.git/HEAD", "");
-    session(
-        &home,
-        "s",
-        "app/web",
-        9,
-        vec![reply("m").usage(0, 1, 9000, 0)],
-    );
+    let home = repository_home();
     files.iter().for_each(|file| put(&home, file, "Text."));
     home
 }
