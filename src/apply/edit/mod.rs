@@ -177,7 +177,7 @@ impl Plan {
             backups.discard(backup.id)?;
             bail!("cancelled; nothing has changed");
         }
-        let mut refused = Vec::new();
+        let mut refused = Vec::<(usize, String)>::new();
         for planned in &self.files {
             pause()?;
             if let Err(error) =
@@ -187,6 +187,14 @@ impl Plan {
                 refused.extend(planned.groups.iter().map(|&group| (group, reason.clone())));
                 backup.files.retain(|saved| saved.path != planned.path);
                 backups.save(&backup)?;
+            }
+        }
+        for (group, reason) in &mut refused {
+            let is_written = |path: &PathBuf| backup.files.iter().any(|saved| saved.path == *path);
+            let of_group = self.files.iter().filter(|it| it.groups.contains(group));
+            for written in of_group.filter(|it| is_written(&it.path)) {
+                let path = written.path.display();
+                *reason += &format!("; its edit of {path} was made, and `rollback` undoes that");
             }
         }
         pause()?;

@@ -221,6 +221,21 @@ fn a_file_that_changed_after_planning_is_left_alone() {
 }
 
 #[test]
+fn a_change_that_is_made_in_only_one_of_its_files_says_so() {
+    let scene = Scene::new();
+    let mut plan = Plan::default();
+    let edits = ["new.json", "state.json"].map(|file| scene.switch_off(file, "a"));
+    plan.add_all("a", &edits).unwrap();
+    scene.write("state.json", "{}");
+    let committed = plan.commit(&scene.backups, NOW, Value::Null).unwrap();
+    let [(0, reason)] = &committed.refused[..] else {
+        panic!("{committed:?}");
+    };
+    assert!(reason.ends_with("new.json was made, and `rollback` undoes that"));
+    assert_eq!(scene.roll_back(), [FileStatus::Removed]);
+}
+
+#[test]
 fn an_overwritten_value_comes_back_and_stays_out_of_the_manifest() {
     let scene = Scene::new();
     scene.write("config.toml", "mode = 'SECRET'\n");
