@@ -428,11 +428,11 @@ DROP TABLE note_rows;
 
 CREATE INDEX mcp_call_sizes ON call_rows (
     -- All that percentiles need, so that a report passes over the built-in tools' calls.
-    thread, position, key, at, tool, is_mcp, result_after_ms, own_duration_ms, input_tokens, result_tokens
+    thread, position, key, at, tool, is_mcp, result_after_ms, own_duration_ms
 ) WHERE is_mcp;
 CREATE INDEX invocations ON call_rows (
     -- The few calls that name a subagent type, a skill or a server. With IN, each insert would build a table.
     at, tool, action, target, subagent
 ) WHERE action = 'subagent' OR action = 'skill' OR action = 'resource';
-CREATE INDEX events_by_time ON attachment_rows (at) WHERE is_event;
+CREATE INDEX events_by_time ON attachment_rows (at, listing, inherited, is_event) WHERE is_event;
 CREATE INDEX rebuilds_by_time ON rebuilds (at);

@@ -17,7 +17,8 @@ CREATE VIEW thread_facts AS SELECT
     s.machine,                                                                -- machines.id
     s.is_local,                                                               -- 1 if this database's own sync saw it
     s.is_automated                                                            -- 1 if only a script drove it
-FROM threads t CROSS JOIN session_rows s ON s.id = t.session;
+-- Only an outer join is left out where it is not used. A thread lacks its session only after a DELETE by hand.
+FROM threads t LEFT JOIN session_rows s ON s.id = t.session;
 
 CREATE VIEW call_facts AS SELECT
     c.*,                                                                      -- the columns of call_rows
@@ -122,7 +123,7 @@ CREATE VIEW tool_calls AS SELECT
     d.day,                                                                    -- the date of called_at; a filter on it reads only those days
     (SELECT name FROM machines WHERE id = t.machine) AS machine               -- the machine's name
 FROM thread_days d
-CROSS JOIN thread_facts t ON t.thread = d.thread
+CROSS JOIN thread_facts t ON t.thread = d.thread AND t.session_id IS NOT NULL
 CROSS JOIN call_facts c ON c.thread = d.thread AND c.position BETWEEN d.first_position AND d.last_position
     AND c.at >= d.starts_at AND c.at < d.starts_at + 86400000
 CROSS JOIN names n ON n.id = c.tool;
@@ -150,7 +151,7 @@ CREATE VIEW responses AS SELECT
     d.day,                                                                    -- the date of responded_at; a filter on it reads only those days
     (SELECT name FROM machines WHERE id = t.machine) AS machine               -- the machine's name
 FROM thread_days d
-CROSS JOIN thread_facts t ON t.thread = d.thread
+CROSS JOIN thread_facts t ON t.thread = d.thread AND t.session_id IS NOT NULL
 CROSS JOIN response_facts r ON r.thread = d.thread AND r.position BETWEEN d.first_position AND d.last_position
     AND r.at >= d.starts_at AND r.at < d.starts_at + 86400000
 CROSS JOIN models m ON m.id = r.model;
@@ -165,7 +166,7 @@ CREATE VIEW server_loads AS SELECT
     d.day,                                                                    -- the date of loaded_at; a filter on it reads only those days
     (SELECT name FROM machines WHERE id = t.machine) AS machine               -- the machine's name
 FROM thread_days d
-CROSS JOIN thread_facts t ON t.thread = d.thread
+CROSS JOIN thread_facts t ON t.thread = d.thread AND t.session_id IS NOT NULL
 CROSS JOIN attachment_rows a ON a.thread = d.thread AND a.position BETWEEN d.first_position AND d.last_position
     AND a.at >= d.starts_at AND a.at < d.starts_at + 86400000
 JOIN (SELECT DISTINCT listing, server, state FROM listed_servers) l ON l.listing = a.listing;

@@ -7,7 +7,7 @@ use crate::{
     model::{ItemKind, Money},
     usage::{
         History,
-        blocks::{Part, Size, Tally},
+        blocks::{Part, Size, Sizer, Tally},
     },
 };
 use anyhow::Result;
@@ -60,13 +60,13 @@ pub fn candidates(history: &History, evidence: &Evidence) -> Result<Vec<Advice>>
     let mut candidates = Vec::new();
     for (target, carried) in carried {
         let is_meant = |server: &str| target == ALL || server == target;
-        let mut sizer = blocks.sizer(|part| {
-            (group(part) && is_meant(part.server?)).then_some(((part.name, part.chars), 1.0))
+        let mut sizer = Sizer::whole(blocks, |part| {
+            (group(part) && is_meant(part.server?)).then_some((part.name, part.chars))
         });
         let (mut net, mut tools) = (Tally::default(), HashSet::default());
         for block in evidence.blocks() {
             let (sizes, called) = (
-                sizer(block),
+                HashMap::from_iter(sizer.sizes(block)),
                 called.get(&block.thread).map_or(&[][..], |called| called),
             );
             let Some((&(_, chars), &sample)) = sizes.iter().max_by_key(|(key, _)| **key) else {

@@ -9,7 +9,7 @@ use crate::{
     settings::Settings,
     usage::{
         Filter, History,
-        blocks::{Block, Blocks, Part, Size, Tally},
+        blocks::{Block, Blocks, Part, Size, Sizer, Tally},
         server_config::{ServerConfig, configs},
     },
 };
@@ -20,6 +20,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     hash::Hash,
     path::Path,
+    sync::Arc,
 };
 
 /// Advice against something needs this many fresh sessions, over this many days.
@@ -33,7 +34,7 @@ pub struct Corpus {
     /// Where a client has both, only a person's sessions count as starts, not a script's.
     pub blocks: Blocks,
     /// Each project's root, by project.
-    roots: HashMap<String, String>,
+    roots: HashMap<Arc<str>, String>,
     /// The threads whose savings count, if not all.
     pub picked: Option<HashSet<i64>>,
     /// By thread: what its block cost in the window.
@@ -213,18 +214,27 @@ impl<'a> Evidence<'a> {
         &self,
         key: impl Fn(Part<'a>) -> Option<K>,
     ) -> BTreeMap<K, Carried<'a>> {
-        let mut sizer = self.corpus.blocks.sizer(|part| Some((key(part)?, 1.0)));
-        let mut carried: HashMap<K, Carried> = HashMap::default();
-        for block in self.blocks() {
-            let (root, is_picked) = (self.corpus.root(block), self.corpus.is_picked(block));
-            for (key, mut size) in sizer(block) {
+        let mut sizer = Sizer::whole(&self.corpus.blocks, key);
+        let mut all = HashMap::<usize, Tally>::default();
+        let mut by_project = HashMap::<&str, HashMap<usize, Tally>>::default();
+        for block in self.blocks().filter(|block| !block.attachments.is_empty()) {
+            let of_project = by_project.entry(self.corpus.root(block)).or_default();
+            let is_picked = self.corpus.is_picked(block);
+            for (number, mut size) in sizer.numbered_sizes(block) {
                 size.cost.take_if(|_| !is_picked);
-                let Carried { all, by_project } = carried.entry(key).or_default();
-                all.add(block, size);
-                by_project.entry(root).or_default().add(block, size);
+                all.entry(number).or_default().add(block, size);
+                of_project.entry(number).or_default().add(block, size);
             }
         }
-        carried.into_iter().collect()
+        let mut carried = BTreeMap::<K, Carried>::new();
+        for (root, tallies) in by_project {
+            for (number, tally) in tallies {
+                let one = carried.entry(sizer.key(number)).or_default();
+                one.all = all[&number];
+                one.by_project.insert(root, tally);
+            }
+        }
+        carried
     }
 
     /// Why what was carried, in one project or all, is no ground for advice.

@@ -3,7 +3,7 @@
 use crate::{
     clients::Subject,
     model::{ItemKind, Money},
-    usage::blocks::{Block, Blocks, Part, Size},
+    usage::blocks::{Block, Blocks, Part, Size, Sizer},
 };
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -52,7 +52,7 @@ impl Removal {
             *largest = largest.max(*share);
         }
         let unlogged: u64 = removals.iter().map(|removal| removal.unlogged_tokens).sum();
-        let mut logged = blocks.sizer(move |part| {
+        let mut logged = Sizer::new(blocks, move |part| {
             Some((
                 (),
                 subjects(part)
@@ -61,7 +61,7 @@ impl Removal {
             ))
         });
         move |block, block_cost| {
-            let size = logged(block).remove(&()).unwrap_or_default();
+            let ((), size) = logged.sizes(block).next().unwrap_or_default();
             let Some(whole) = block.tokens.filter(|_| block.is_main && unlogged > 0) else {
                 return size;
             };

@@ -44,7 +44,8 @@ impl Uses {
             ..filter.clone()
         };
         let (mut uses, mut roots) = (Self::default(), HashMap::default());
-        let mut connector_calls = Vec::new();
+        // By tool, the roots.
+        let mut connector_calls = HashMap::<String, Vec<_>>::default();
         for Used {
             project,
             name,
@@ -91,30 +92,25 @@ impl Uses {
                 ),
                 Some(_) => {}
             }
-            connector_calls.extend(
-                tool.filter(|_| server.as_deref().is_some_and(clients::is_uuid))
-                    .map(|tool| (tool, root)),
-            );
+            if let Some(tool) = tool.filter(|_| server.as_deref().is_some_and(clients::is_uuid)) {
+                connector_calls.entry(tool).or_default().push(root);
+            }
+        }
+        if connector_calls.is_empty() {
+            return Ok(uses);
         }
         // The desktop app names connectors by UUID, so any that has the called tool may be meant.
-        let mut select = history.conn().prepare_cached("SELECT server, name FROM names WHERE kind = 'tool' AND tool = ?1 AND server IS NOT NULL")?;
-        for (tool, root) in connector_calls {
-            for row in select.query_map([tool], |row| <(String, String)>::try_from(row))? {
-                let (server, name) = row?;
-                if client.provider(&server) == Some(Provider::Connector) {
-                    uses.add(
-                        Subject::Server,
-                        &server,
-                        root.clone(),
-                        "a connector with one of its tools was called by its id",
-                    );
-                    uses.add(
-                        Subject::Tool,
-                        &name,
-                        root.clone(),
-                        "it was called by its connector's id",
-                    );
-                }
+        let sql = "SELECT server, name, tool FROM names WHERE kind = 'tool' AND server IS NOT NULL";
+        let tools: Vec<(String, String, String)> =
+            history.select(filter, sql, |row| row.try_into())?;
+        for (server, name, tool) in tools {
+            let roots = connector_calls.get(&tool);
+            let roots = roots.filter(|_| client.provider(&server) == Some(Provider::Connector));
+            for root in roots.into_iter().flatten() {
+                let reason = "a connector with one of its tools was called by its id";
+                uses.add(Subject::Server, &server, root.clone(), reason);
+                let reason = "it was called by its connector's id";
+                uses.add(Subject::Tool, &name, root.clone(), reason);
             }
         }
         Ok(uses)

@@ -7,7 +7,8 @@ FROM (
     WHERE is_mcp >= :only_mcp AND s.last_at >= :since /* filter */
     UNION ALL SELECT DISTINCT project, target, action
     FROM call_rows INDEXED BY invocations CROSS JOIN thread_facts t USING (thread)
-    WHERE (action = 'subagent' OR action = 'skill' OR action = 'resource') AND at >= :since /* filter */
+    WHERE (action = 'subagent' OR action = 'skill' OR action = 'resource') AND NOT (:only_mcp AND action = 'subagent')
+        AND at >= :since /* filter */
     UNION ALL SELECT DISTINCT project, i.name,
         CASE i.kind WHEN 'command' THEN 'skill' WHEN 'main_agent' THEN 'subagent' ELSE 'resource' END
     FROM attachment_rows CROSS JOIN thread_facts t USING (thread)

@@ -19,11 +19,10 @@ pub struct Index {
 impl Index {
     /// Syncs first if given `progress` to report to.
     pub fn open(settings: &Settings, sync_first: Option<Progress>) -> Result<Self> {
-        let mut warnings = match sync_first {
+        let (history, mut warnings) = match sync_first {
             Some(progress) => sync_if_possible(settings, progress)?,
-            None => Vec::new(),
+            None => (History::open(settings)?, Vec::new()),
         };
-        let history = History::open(settings)?;
         warnings.extend(health::warnings(&history, settings)?);
         Ok(Self { history, warnings })
     }
@@ -56,20 +55,21 @@ impl Index {
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A database that cannot be written, or that another sync holds, can still answer from what it has.
-fn sync_if_possible(settings: &Settings, progress: Progress) -> Result<Vec<String>> {
+fn sync_if_possible(settings: &Settings, progress: Progress) -> Result<(History, Vec<String>)> {
     let opened = Writable::open(&settings.db, &settings.config, PATIENCE, progress);
-    let cause = match opened
-        .and_then(|mut db| sync::sync(&mut db, settings, Default::default(), progress))
-    {
+    let synced = opened.and_then(|mut db| {
+        let synced = sync::sync(&mut db, settings, Default::default(), progress)?;
+        Ok((History::after_sync(db, settings)?, synced.warnings))
+    });
+    let cause = match synced {
         Err(error) if Busy::caused(&error) => "another sync is still running".to_owned(),
         Err(error) if db::is_unwritable(&error) && settings.db.is_file() => format!(
             "cannot write {} ({})",
             settings.db.display(),
             error.root_cause()
         ),
-        synced => return Ok(synced?.warnings),
+        synced => return synced,
     };
-    Ok(vec![format!(
-        "{cause}, so this shows what earlier syncs stored"
-    )])
+    let warning = format!("{cause}, so this shows what earlier syncs stored");
+    Ok((History::open(settings)?, vec![warning]))
 }

@@ -16,7 +16,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 const MERGED_SESSIONS: &str =
-    "SELECT count(DISTINCT session) FROM thread_facts t WHERE NOT is_local /* filter */";
+    "SELECT count(DISTINCT session) FROM thread_facts t WHERE is_local IS FALSE /* filter */";
 
 #[derive(Serialize)]
 pub struct Optimization {

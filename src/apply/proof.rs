@@ -9,7 +9,7 @@ use crate::{
     time::{Time, Window},
     usage::{
         Filter, History, bill,
-        blocks::{Block, Blocks, Part},
+        blocks::{Block, Blocks, Part, Sizer},
         stats::{accumulate, median},
     },
 };
@@ -320,9 +320,8 @@ fn by_parts<'a>(
             .map(|part| part.chars)
             .sum::<u64>() as f64
     };
-    let tokens = blocks.sizer(|part| is_target(part).then_some(((), 1.0)))(before)
-        .get(&())?
-        .first_tokens();
+    let mut sizer = Sizer::whole(blocks, |part| is_target(part).then_some(()));
+    let tokens = sizer.sizes(before).next()?.1.first_tokens();
     let removable = Some(chars(before, &is_target)).filter(|&chars| chars > 0.0)?;
     let replaced = |block| chars(block, &|part| !is_target(part) && is_replacement(part));
     let added = replaced(after[0]) - replaced(before);

@@ -14,6 +14,8 @@ use std::{path::Path, time::Duration};
 
 /// Long enough for a commit where there is no write-ahead log, or for a writer to close the file.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// Answers read each table in order, and reusing a page of cache costs less than touching a new one.
+const CACHE_KIB: i64 = 640;
 
 /// A database that needs migrating is migrated in a temporary copy. `None` if it has not been set
 /// up yet.
@@ -32,8 +34,13 @@ pub fn open_for_reading(path: &Path, config: &UserConfig) -> Result<Option<Conne
             copy => copy,
         }?;
     }
+    only_for_reading(conn).map(Some)
+}
+
+pub(super) fn only_for_reading(conn: Connection) -> Result<Connection> {
     conn.execute_batch("PRAGMA query_only = 1; PRAGMA temp_store = MEMORY")?;
-    Ok(Some(conn))
+    conn.pragma_update(None, "cache_size", -CACHE_KIB)?;
+    Ok(conn)
 }
 
 /// The database with its format.

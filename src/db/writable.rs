@@ -6,6 +6,7 @@ use super::{
     errors::ensure_not_a_folder,
     is_unwritable, journal, meta,
     migrate::{self, LATEST},
+    readable,
 };
 use crate::{
     files::{self, Draft, with_suffix},
@@ -98,6 +99,12 @@ impl Writable {
             Err(error) if !is_unwritable(&error) => Err(error),
             _ => Ok(()),
         }
+    }
+
+    /// Gives up the lock. The connection has the schema parsed already, which a new one would not.
+    pub fn into_reader(mut self) -> Result<Connection> {
+        let conn = std::mem::replace(&mut self.conn, Connection::open_in_memory()?);
+        readable::only_for_reading(conn)
     }
 
     /// Differs in a copy of the file, and stays when it is renamed or written to.

@@ -29,17 +29,18 @@ impl Screen {
     }
 
     pub(super) fn render(self, view: &impl View, now: Time) -> String {
-        // The shell's next prompt takes a line.
-        let lines = self.height.unwrap_or(USUAL_HEIGHT).min(MOST_LINES) - 1;
-        let brief = |rows| {
-            Some(text::render(
-                &view.brief_page(now, Room(rows))?,
-                Some(self.width?),
-            ))
-        };
-        let fits = |&rows: &usize| brief(rows).is_some_and(|text| text.lines().count() <= lines);
-        let most = Vec::from_iter(1..=lines).partition_point(fits);
-        brief(most).unwrap_or_else(|| text::render(&view.page(now), self.width))
+        let fitted = self.width.and_then(|width| {
+            // The shell's next prompt takes a line.
+            let lines = self.height.unwrap_or(USUAL_HEIGHT).min(MOST_LINES) - 1;
+            let brief = |rows| {
+                let page = view.brief_page(now, Room(rows))?;
+                Some(text::render(&page, Some(width)))
+            };
+            let fits =
+                |&rows: &usize| brief(rows).is_some_and(|text| text.lines().count() <= lines);
+            brief(Vec::from_iter(1..=lines).partition_point(fits))
+        });
+        fitted.unwrap_or_else(|| text::render(&view.page(now), self.width))
     }
 }
 

@@ -22,8 +22,8 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
 
 /// An empty cell gets no codes, which would keep the spaces before it from being trimmed.
 pub fn styled(text: &str, style: Style) -> String {
-    if text.is_empty() {
-        return String::new();
+    if text.is_empty() || style.is_plain() {
+        return text.to_owned();
     }
     format!("{style}{text}{style:#}")
 }

@@ -82,9 +82,9 @@ row! {
     }
 }
 
-/// Durations and sessions by tool id, read call by call: SQLite has no percentiles, and counts of
-/// distinct sessions do not add up.
-pub struct Samples(HashMap<i64, ToolSamples>);
+/// Durations and sessions by tool, read call by call: SQLite has no percentiles, and counts of
+/// distinct sessions do not add up. Aliases give several tools the same name.
+pub struct Samples(pub Vec<(ToolName, ToolSamples)>);
 
 #[derive(Default)]
 pub struct ToolSamples {
@@ -111,15 +111,9 @@ impl Samples {
             }
             Ok(())
         })?;
-        Ok(Self(by_tool))
-    }
-
-    /// With each tool's name. Aliases give several the same one.
-    pub fn named<'a>(
-        &'a self,
-        names: &'a HashMap<i64, ToolName>,
-    ) -> impl Iterator<Item = (&'a ToolName, &'a ToolSamples)> {
-        (self.0.iter()).filter_map(|(tool, samples)| Some((names.get(tool)?, samples)))
+        let named = history.tools()?.into_iter();
+        let named = named.filter_map(|(tool, name)| Some((name, by_tool.remove(&tool)?)));
+        Ok(Self(named.collect()))
     }
 }
 
@@ -150,26 +144,17 @@ impl Breakdown {
     }
 
     pub fn load(history: &History, filter: &Filter) -> Result<Self> {
-        Self::sums(history, filter)?.with_percentiles(
-            history,
-            filter,
-            &Samples::load(history, filter)?,
-        )
+        let samples = Samples::load(history, filter)?;
+        Ok(Self::sums(history, filter)?.with_percentiles(filter, &samples))
     }
 
-    pub fn with_percentiles(
-        mut self,
-        history: &History,
-        filter: &Filter,
-        samples: &Samples,
-    ) -> Result<Self> {
-        let names = history.tools()?;
+    pub fn with_percentiles(mut self, filter: &Filter, samples: &Samples) -> Self {
         let (mut all, mut servers, mut tools) = (
             Vec::new(),
             HashMap::<_, Vec<_>>::default(),
             HashMap::<_, Vec<_>>::default(),
         );
-        for (name, samples) in samples.named(&names) {
+        for (name, samples) in &samples.0 {
             if filter.picks(name.server.as_deref()) {
                 for group in [
                     &mut all,
@@ -189,7 +174,7 @@ impl Breakdown {
             one.figures
                 .rank(tools.remove(&one.name).unwrap_or_default());
         }
-        Ok(self)
+        self
     }
 }
 

@@ -74,10 +74,8 @@ impl Filter {
     /// SQL for the filters that are set, as conditions on a view `t`, each after an `AND`.
     pub(super) fn conditions(&self) -> String {
         let in_project = crate::db::is_within("t.project", ":project");
-        let conditions = [
-            (true, "t.last_at >= :since AND t.first_at < :until"),
-            (self.session.is_some(), "t.session = :session"),
-            (self.project.is_some(), &in_project),
+        let on_session = [
+            (self.project.is_some(), &*in_project),
             (self.client.is_some(), "t.client = :client"),
             (
                 self.machine.is_some(),
@@ -85,11 +83,13 @@ impl Filter {
             ),
             (self.local_only, "t.is_local"),
         ];
-        conditions
-            .iter()
-            .filter(|(is_set, _)| *is_set)
-            .flat_map(|(_, condition)| [" AND ", condition])
-            .collect()
+        let mut sql = " AND t.last_at >= :since AND t.first_at < :until".to_owned();
+        sql.extend(self.session.map(|_| " AND t.session = :session"));
+        for (_, condition) in on_session.into_iter().filter(|(is_set, _)| *is_set) {
+            // `IS TRUE` keeps the join outer, so that SQLite starts from the window's threads.
+            sql.extend([" AND (", condition, ") IS TRUE"]);
+        }
+        sql
     }
 
     /// The same part of history, for every server.

@@ -48,6 +48,19 @@ impl History {
 
     pub(super) fn at(path: PathBuf, config: Arc<UserConfig>) -> Result<Self> {
         let conn = db::open_for_reading(&path, &config)?.map_or_else(db::open_empty, Ok)?;
+        Self::on(conn, path, config)
+    }
+
+    /// What a sync has just left in `db`.
+    pub fn after_sync(db: db::Writable, settings: &Settings) -> Result<Self> {
+        Self::on(
+            db.into_reader()?,
+            settings.db.clone(),
+            settings.config.clone(),
+        )
+    }
+
+    fn on(conn: Connection, path: PathBuf, config: Arc<UserConfig>) -> Result<Self> {
         conn.execute_batch("BEGIN")?;
         Ok(Self { conn, path, config })
     }

@@ -34,7 +34,7 @@ fn turns(day: i64, turns: Range<i64>) -> Events {
         let place = Place::new(thread.clone(), at.0, at, false);
         events.session(&thread, at);
         let input = CallInput {
-            tool: "mcp__gh__search".to_owned(),
+            tool: "mcp__gh__search".into(),
             ..CallInput::default()
         };
         events.calls.add(Call {
@@ -101,11 +101,13 @@ fn count_steps(conn: &mut Connection) -> impl Fn() -> u64 + use<> {
 
 #[test]
 fn older_history_adds_no_work_to_a_months_answers() {
-    let steps_with = |days| {
+    let steps_with = |days, is_narrowed: bool| {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("usage.db");
         let mut db = open(&path);
         write(&mut db, (1..days).map(|day| turns(day, 0..10)));
+        let machine = "INSERT INTO machines (id, name, changed_at) VALUES ('m', 'm', 0)";
+        db.conn.execute_batch(machine).unwrap();
         // Without the log, an analysis stays on one connection.
         db.conn
             .pragma_update(None, "journal_mode", "DELETE")
@@ -115,6 +117,8 @@ fn older_history_adds_no_work_to_a_months_answers() {
         let filter = Filter {
             now: NOW,
             window: Window::last_days(30, NOW),
+            client: is_narrowed.then(|| ClientId::new("any")),
+            machine: is_narrowed.then(|| "m".to_owned()),
             ..Filter::default()
         };
         [
@@ -125,14 +129,14 @@ fn older_history_adds_no_work_to_a_months_answers() {
         ]
         .map(Result::unwrap)
     };
-    let (month, year) = (steps_with(31), steps_with(365));
-    assert!(
-        month
-            .iter()
-            .zip(year)
-            .all(|(month, year)| year * 10 <= month * 11),
-        "{month:?} {year:?}"
-    );
+    for is_narrowed in [false, true] {
+        let (month, year) = (steps_with(31, is_narrowed), steps_with(365, is_narrowed));
+        let mut pairs = month.iter().zip(year);
+        assert!(
+            pairs.all(|(month, year)| year * 10 <= month * 11),
+            "{month:?} {year:?}"
+        );
+    }
 }
 
 #[test]

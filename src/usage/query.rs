@@ -15,6 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 /// How many steps SQLite takes between looks at the clock.
 const STEPS_PER_CHECK: i32 = 1000;
+/// A person's own query may read in any order.
+const CACHE_KIB: i64 = 4096;
 const BATCH_ROWS: usize = 1000;
 /// The most that a batch takes once its rows are padded to the widest.
 const BATCH_BYTES: usize = 4 << 20;
@@ -77,6 +79,7 @@ pub fn limited(
 
 fn prepare<'a>(conn: &'a mut Connection, sql: &str) -> Result<Statement<'a>> {
     ensure!(!sql.trim().is_empty(), READ_ONLY);
+    conn.pragma_update(None, "cache_size", -CACHE_KIB)?;
     conn.authorizer(Some(only_reading))?;
     let statement = conn.prepare(sql).map_err(explain)?;
     ensure!(

@@ -113,7 +113,7 @@ pub fn summary(history: &History, filter: &Filter) -> Result<Summary> {
                 ))
             },
         )?;
-    let mut uses = uses.with_percentiles(history, filter, &samples)?;
+    let mut uses = uses.with_percentiles(filter, &samples);
     uses.tools.truncate(TOP);
     Ok(Summary {
         window: filter.window,

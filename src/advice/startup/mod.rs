@@ -158,7 +158,7 @@ fn current_project(blocks: &Blocks, settings: &Settings) -> Result<String> {
     let has_sessions = blocks
         .all
         .iter()
-        .any(|block| block.project.as_ref() == Some(&here));
+        .any(|block| block.project.as_deref() == Some(&here));
     Ok(if has_sessions {
         here
     } else {

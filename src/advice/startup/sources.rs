@@ -4,7 +4,7 @@ use crate::{
     model::ItemKind,
     usage::{
         ServerNames,
-        blocks::{Block, Blocks, Part, Tally},
+        blocks::{Block, Blocks, Part, Sizer, Tally},
     },
 };
 use foldhash::HashMap;
@@ -74,19 +74,7 @@ fn first_prompts<'a, K: Hash + Eq + Copy>(
     starts: &[&Block],
     key: impl Fn(Part<'a>) -> Option<K>,
 ) -> HashMap<K, Tally> {
-    let (mut sizer, mut tallies) = (
-        blocks.sizer(|part| Some((key(part)?, 1.0))),
-        HashMap::<K, Tally>::default(),
-    );
-    for block in starts {
-        for (key, size) in sizer(block)
-            .into_iter()
-            .filter(|(_, size)| size.first_tokens() > 0.0)
-        {
-            tallies.entry(key).or_default().add(block, size);
-        }
-    }
-    tallies
+    Sizer::whole(blocks, key).tally(starts.iter().copied(), |size| size.first_tokens() > 0.0)
 }
 
 /// `starts` are those in the window, and `mean_block` is their mean.

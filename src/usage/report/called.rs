@@ -26,12 +26,12 @@ pub fn called(history: &History, filter: &Filter) -> Result<Called> {
             row.try_into()
         })?;
     let of_mcp = &filter.mcp_only();
-    let (samples, names) = (Samples::load(history, of_mcp)?, history.tools()?);
-    let uses = Breakdown::sums(history, of_mcp)?.with_percentiles(history, of_mcp, &samples)?;
+    let samples = Samples::load(history, of_mcp)?;
+    let uses = Breakdown::sums(history, of_mcp)?.with_percentiles(of_mcp, &samples);
     let sessions = history.active_sessions(filter)?;
     let by_id: HashMap<_, _> = sessions.iter().map(|one| (one.session, one)).collect();
     let mut callers: HashMap<_, Vec<i64>> = HashMap::default();
-    for (name, samples) in samples.named(&names) {
+    for (name, samples) in &samples.0 {
         for tool in [None, Some(&*name.tool)] {
             callers
                 .entry((name.server.as_deref(), tool))

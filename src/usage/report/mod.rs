@@ -20,10 +20,12 @@ use super::{
 };
 use crate::{model::Money, time::Window};
 use anyhow::Result;
-use called::Called;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::OnceLock,
+};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -78,8 +80,7 @@ struct Loads {
     blocks: Blocks,
     presence: BTreeMap<String, Presence>,
     at_startup: HashMap<String, Tally>,
-    pricing: Pricing,
-    /// The threads with requests whose cost is unknown.
+    /// The threads with requests whose cost is unknown. Empty until the bill is known.
     unpriced: HashSet<i64>,
 }
 
@@ -90,14 +91,7 @@ pub fn report<T: Send>(
     options: Options,
     beside: impl Fn(&History, &Blocks) -> Result<T> + Sync,
 ) -> Result<(Report, T)> {
-    let (called, (loads, other)) = history.both(
-        |history| called::called(history, filter),
-        |history| {
-            let loads = Loads::load(history, filter)?;
-            beside(history, &loads.blocks).map(|other| (loads, other))
-        },
-    )?;
-    let mut report = of_records(history, filter, called, &loads)?;
+    let (mut report, loads, other) = of_records(history, filter, beside)?;
     report.suggested_aliases = aliases::suggest(&report.alias_candidates(&loads));
     if let Some(server) = &filter.server {
         report
@@ -125,17 +119,32 @@ pub fn report<T: Send>(
             window,
             ..filter.clone()
         };
-        let (called, loads) = history.both(
-            |history| called::called(history, filter),
-            |history| Loads::load(history, filter),
-        )?;
-        report.compare_with(&of_records(history, filter, called, &loads)?);
+        report.compare_with(&of_records(history, filter, |_, _| Ok(()))?.0);
     }
     Ok((report, other))
 }
 
-fn of_records(history: &History, filter: &Filter, called: Called, loads: &Loads) -> Result<Report> {
-    let (sessions, pricing) = (&called.sessions, loads.pricing.clone());
+/// The records alone, with the loads that they rest on.
+fn of_records<T: Send>(
+    history: &History,
+    filter: &Filter,
+    beside: impl Fn(&History, &Blocks) -> Result<T> + Sync,
+) -> Result<(Report, Loads, T)> {
+    // Either half may be the longer, so the one that ends first works out the bill.
+    let bill = OnceLock::new();
+    let then_bill = |history: &History| _ = bill.get_or_init(|| Pricing::load(history, filter));
+    let (called, (mut loads, other)) = history.both(
+        |history| called::called(history, filter).inspect(|_| then_bill(history)),
+        |history| {
+            let loads = Loads::load(history, filter)?;
+            let other = beside(history, &loads.blocks)?;
+            then_bill(history);
+            Ok((loads, other))
+        },
+    )?;
+    let pricing = bill.into_inner().transpose()?.unwrap_or_default();
+    loads.unpriced = pricing.unpriced_threads(history, filter)?;
+    let sessions = &called.sessions;
     let machines = HashSet::from_iter(sessions.iter().map(|session| &session.machine));
     let mut report = Report {
         window: filter.window,
@@ -160,18 +169,17 @@ fn of_records(history: &History, filter: &Filter, called: Called, loads: &Loads)
         compared_with: None,
     };
     report.add_uncalled(history, filter, &loads.presence)?;
-    report.add_loads(loads);
+    report.add_loads(&loads);
     report.add_up();
     if filter.server.is_some() {
         detail::add_details(history, filter, &mut report.records)?;
     }
-    Ok(report)
+    Ok((report, loads, other))
 }
 
 impl Loads {
     fn load(history: &History, filter: &Filter) -> Result<Self> {
         let blocks = Blocks::load(history, &filter.mcp_only())?;
-        let pricing = Pricing::load(history, filter)?;
         let at_startup = blocks.tally(&blocks.all, |part| part.server).into_iter();
         let at_startup = at_startup
             .map(|(server, tally)| (server.to_owned(), tally))
@@ -185,8 +193,7 @@ impl Loads {
             blocks,
             presence,
             at_startup,
-            unpriced: pricing.unpriced_threads(history, filter)?,
-            pricing,
+            unpriced: HashSet::default(),
         })
     }
 }

@@ -4,7 +4,12 @@ use super::Loads;
 use crate::{
     db::row::row,
     model::Money,
-    usage::{Filter, History, ServerName, blocks::Block, machines::machines, stats::accumulate},
+    usage::{
+        Filter, History, ServerName,
+        blocks::{Block, Sizer},
+        machines::machines,
+        stats::accumulate,
+    },
 };
 use anyhow::Result;
 use foldhash::HashSet;
@@ -140,7 +145,7 @@ fn add_loads<'a>(
     loads: &'a Loads,
     unpriced: &HashSet<i64>,
 ) {
-    let mut sizer = loads.blocks.sizer(|part| Some((part.server?, 1.0)));
+    let mut sizer = Sizer::whole(&loads.blocks, |part| part.server);
     let mut sessions = HashSet::default();
     for block in &loads.blocks.all {
         let is_first_of_session = sessions.insert(block.session);
@@ -152,7 +157,7 @@ fn add_loads<'a>(
                     .loaded_sessions += 1;
             }
         }
-        for (server, size) in sizer(block) {
+        for (server, size) in sizer.sizes(block) {
             let split = splits.entry((server, by.of(block))).or_default();
             accumulate(&mut split.total_cost_usd, size.cost);
             split.is_cost_partial |= unpriced.contains(&block.thread);

@@ -131,13 +131,13 @@ pub fn skill(scope: &Scope, places: &Places, skill: &str) -> Result<Switch, Stri
 /// `commands/git/push.md` is listed as `git:push`.
 fn is_command(scope: &Scope, places: &Places, skill: &str) -> bool {
     let file = format!("commands/{}.md", skill.replace(':', "/"));
-    let folders = scope
-        .views
-        .iter()
-        .flat_map(|view| paths::ancestors(&view.project));
-    let folders = folders.map(|folder| Path::new(folder).join(FOLDER));
-    ([places.folder.clone()].into_iter().chain(folders))
-        .any(|folder| folder.is_absolute() && folder.join(&file).is_file())
+    let folders = scope.client_folders.get_or_init(|| {
+        let folders = (scope.views.iter()).flat_map(|view| paths::ancestors(&view.project));
+        let folders = folders.map(|folder| Path::new(folder).join(FOLDER));
+        let folders = [places.folder.clone()].into_iter().chain(folders);
+        Vec::from_iter(folders.filter(|folder| folder.is_absolute() && folder.is_dir()))
+    });
+    folders.iter().any(|folder| folder.join(&file).is_file())
 }
 
 /// What does not fit is listed by its name alone, whatever the window.

@@ -52,6 +52,8 @@ struct Scope {
     base: Rc<View>,
     /// What holds where sessions have run in it. Never empty.
     views: Vec<Rc<View>>,
+    /// The client's folders that apply there, and exist.
+    client_folders: OnceCell<Vec<PathBuf>>,
 }
 
 impl Settings {
@@ -134,6 +136,7 @@ impl Settings {
             file: project.map_or_else(|| self.files().places.settings.clone(), local_settings),
             base,
             views,
+            client_folders: OnceCell::new(),
         }
     }
 
