@@ -11,6 +11,7 @@ use crate::{
     settings::Settings,
     time::{DAY_MS, Time},
 };
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use std::{
     cmp::Reverse,
@@ -56,7 +57,7 @@ struct State {
 #[derive(Default, Serialize, Deserialize)]
 struct HeldCall {
     position: i64,
-    tool: String,
+    tool: CompactString,
     input_chars: u64,
     result: Option<(u64, u64)>,
     measured_tokens: Option<u64>,
@@ -89,6 +90,7 @@ pub fn context(settings: &Settings, input: &[u8]) -> Option<Context> {
             client,
             &Store {
                 path: &path,
+                file: &files::open(&path).ok()?,
                 size: status.len(),
                 identity,
                 hasher: ContentHasher(0),
@@ -208,7 +210,7 @@ impl State {
                 self.calls
                     .retain(|_, call| call.position >= request.position);
             }
-            self.latest = Some((response.model.clone(), request));
+            self.latest = Some((response.model.to_string(), request));
         }
         // What a compaction leaves is unknown until the next response.
         let is_after_latest = |one: &Attachment| {

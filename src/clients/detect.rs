@@ -4,8 +4,10 @@ use super::{
     ALL, Client, Unreadable,
     parse::json::{Json, Parsed},
 };
-use crate::{files, text};
+use crate::text;
+use compact_str::CompactString;
 use std::{
+    fs::File,
     io::{self, Read},
     path::Path,
 };
@@ -22,7 +24,7 @@ pub struct Head<'a> {
     pub path: &'a Path,
     pub bytes: &'a [u8],
     /// The object's keys, and as `message.KEY` those of its `message`.
-    keys: Vec<String>,
+    keys: Vec<CompactString>,
     /// The value of its `type`.
     pub kind: Option<String>,
 }
@@ -35,7 +37,7 @@ impl Head<'_> {
     fn read_keys(&mut self, json: &mut Json, prefix: &str) -> Parsed<()> {
         let mut key = json.first_key()?;
         while let Some(name) = key {
-            let name = format!("{prefix}{}", String::from_utf8_lossy(&name));
+            let name = CompactString::from_iter([prefix, &String::from_utf8_lossy(&name)]);
             self.keys.push(name.clone());
             match &*name {
                 "type" => self.kind = json.str()?.map(Into::into),
@@ -51,9 +53,9 @@ impl Head<'_> {
 /// `expected` is the client whose folder it is in. `Err(None)` for a file in which nothing is complete yet.
 pub fn detect(
     path: &Path,
+    file: &File,
     expected: Option<&'static dyn Client>,
 ) -> io::Result<Result<&'static dyn Client, Option<Unreadable>>> {
-    let file = files::open(path)?;
     let mut source: Box<dyn Read> =
         match path.extension().is_some_and(|extension| extension == "zst") {
             true => Box::new(zstd::Decoder::new(file)?),

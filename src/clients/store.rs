@@ -2,10 +2,12 @@
 
 use super::Unreadable;
 use crate::model::{Events, Key};
-use std::{io, path::Path};
+use std::{fs::File, io, path::Path};
 
 pub struct Store<'a> {
     pub path: &'a Path,
+    /// Open at any offset.
+    pub file: &'a File,
     pub size: u64,
     /// Changes when the file is replaced by another, or the parser by a newer one.
     pub identity: Key,

@@ -11,6 +11,8 @@ use rusqlite::{Connection, OptionalExtension, Params, Result};
 const ENTRY_BYTES: usize = 18;
 /// Small enough that adding a single key is cheap, and that several blocks fill a page well.
 const MAX_PER_BLOCK: usize = 112;
+/// An empty index is one block, which would otherwise hold a copy of all the new keys.
+const MAX_AT_ONCE: usize = 16 * MAX_PER_BLOCK;
 
 impl RowId {
     fn from_bytes(bytes: &[u8; ENTRY_BYTES]) -> Self {
@@ -94,6 +96,7 @@ pub(super) fn absent(conn: &Connection, mut keys: Vec<Key>) -> Result<Vec<Key>> 
 }
 
 /// Calls `change` with each block of `table` that some of `items` belong in, and with those items.
+/// A block may come several times, but items with the same key come together.
 /// Blocks and `items` are in order of key, and `change` must leave the block so, each key once.
 pub(super) fn update<T>(
     conn: &Connection,
@@ -104,7 +107,8 @@ pub(super) fn update<T>(
 ) -> Result<()> {
     while let Some(first) = items.first() {
         let (last_key, stored) = load(conn, table, key_of(first))?;
-        let inside = items.partition_point(|item| key_of(item) <= last_key);
+        let until = (items.get(MAX_AT_ONCE)).map_or(last_key, |item| key_of(item).min(last_key));
+        let inside = items.partition_point(|item| key_of(item) <= until);
         let mut block = stored.clone();
         change(&mut block, &items[..inside]);
         if block != stored {
@@ -218,8 +222,12 @@ mod tests {
         all.extend([Key(i64::MIN), Key(i64::MAX)]);
         all.sort_unstable();
         let mut indexed = BTreeSet::new();
-        for _ in 0..60 {
-            let count = random.usize(1..600);
+        for round in 0..60 {
+            let count = if round == 0 {
+                2500
+            } else {
+                random.usize(1..600)
+            };
             let arriving = random
                 .choose_multiple(all.iter().copied(), count)
                 .into_iter()

@@ -7,7 +7,7 @@ use crate::{
     time::Time,
 };
 use foldhash::HashMap;
-use rusqlite::{Connection, Result};
+use rusqlite::{Connection, OptionalExtension, Result};
 
 pub struct SyncState {
     /// Unknown for a file of no client's format.
@@ -42,10 +42,28 @@ row! {
     }
 }
 
-/// Every known store's stamp: all that a sync needs to tell that nothing is new.
-pub fn stamps(conn: &Connection) -> Result<HashMap<String, Option<Key>>> {
-    let mut select = conn.prepare("SELECT path, stamp FROM sync_state")?;
-    select.query_map([], |row| row.try_into())?.collect()
+/// All that a sync needs of a store to tell that nothing is new in it.
+#[derive(Clone, Copy)]
+pub struct Known {
+    id: i64,
+    pub stamp: Option<Key>,
+}
+
+/// By the hash of each one's path.
+pub fn known(conn: &Connection) -> Result<HashMap<Key, Known>> {
+    let mut select = conn.prepare("SELECT path, id, stamp FROM sync_state")?;
+    let known = select.query_map([], |row| {
+        let (id, stamp) = (row.get(1)?, row.get(2)?);
+        Ok((Key::of(row.get_ref(0)?.as_bytes()?), Known { id, stamp }))
+    })?;
+    known.collect()
+}
+
+/// `None` if it has been forgotten since.
+pub fn path_of(conn: &Connection, store: Known) -> Result<Option<String>> {
+    conn.prepare_cached("SELECT path FROM sync_state WHERE id = ?1")?
+        .query_row([store.id], |row| row.get(0))
+        .optional()
 }
 
 pub fn load(conn: &Connection, path: &str) -> Result<Option<SyncState>> {

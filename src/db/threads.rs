@@ -6,7 +6,7 @@ use crate::{
     time::{DAY_MS, Time},
 };
 use foldhash::HashMap;
-use rusqlite::{Connection, OptionalExtension, Result};
+use rusqlite::{Connection, Error, OptionalExtension, Result};
 use std::{collections::BTreeMap, sync::Arc};
 
 /// The tables, besides those of records, that have rows for each thread.
@@ -36,34 +36,51 @@ pub struct Touched {
     pub is_new: bool,
     /// Set only for a new thread.
     pub totals: Option<Totals>,
-    first_at: Time,
-    last_at: Time,
-    oldest_parser: u32,
+    span: Span,
+    /// What its row was given, if this batch added that.
+    stored_span: Option<Span>,
     days: Days,
 }
 
+/// Bounds on a thread's records.
+#[derive(Clone, Copy, PartialEq)]
+struct Span {
+    first_at: Time,
+    last_at: Time,
+    oldest_parser: u32,
+}
+
 impl Threads {
-    /// The thread at `place`, widened to hold it. Its session must be stored already.
-    pub fn touch(&mut self, conn: &Connection, place: &Place) -> Result<&mut Touched> {
-        if self
-            .touched
-            .get(self.latest)
-            .is_none_or(|latest| latest.thread != place.thread)
-        {
-            self.latest = *self
-                .index
-                .entry(place.thread.clone())
-                .or_insert(self.touched.len());
-            if self.latest == self.touched.len() {
-                self.touched.push(find_or_add(conn, place)?);
-            }
+    /// Widens each place's thread to hold it, and gives a new one its row. Its session must be
+    /// stored already.
+    pub fn touch<'a>(
+        &mut self,
+        conn: &Connection,
+        places: impl IntoIterator<Item = &'a Place>,
+    ) -> Result<()> {
+        let known = self.touched.len();
+        for place in places {
+            let index = self.index_of(&place.thread).unwrap_or_else(|| {
+                self.index.insert(place.thread.clone(), self.touched.len());
+                self.touched.push(Touched::at(place));
+                self.touched.len() - 1
+            });
+            self.touched[index].widen(place);
         }
-        let touched = &mut self.touched[self.latest];
-        touched.first_at = touched.first_at.min(place.at);
-        touched.last_at = touched.last_at.max(place.at);
-        touched.oldest_parser = touched.oldest_parser.min(place.parser_version);
-        touched.days.add(place.at, place.position);
-        Ok(touched)
+        (self.touched[known..].iter_mut()).try_for_each(|touched| touched.find_or_add(conn))
+    }
+
+    /// A thread that has been touched.
+    pub fn get(&mut self, thread: &Arc<Thread>) -> Result<&Touched> {
+        let index = self.index_of(thread).ok_or(Error::QueryReturnedNoRows)?;
+        Ok(&self.touched[index])
+    }
+
+    fn index_of(&mut self, thread: &Arc<Thread>) -> Option<usize> {
+        if self.touched.get(self.latest)?.thread != *thread {
+            self.latest = *self.index.get(thread)?;
+        }
+        Some(self.latest)
     }
 
     pub fn find(&self, thread: &Thread) -> Option<&Touched> {
@@ -76,19 +93,65 @@ impl Threads {
 
     pub fn store(self, conn: &Connection) -> Result<()> {
         for touched in self.touched {
-            let widen = "UPDATE threads SET first_at = min(first_at, ?2), last_at = max(last_at, ?3), oldest_parser = min(oldest_parser, ?4)
-                WHERE id = ?1 AND (first_at > ?2 OR last_at < ?3 OR oldest_parser > ?4)";
-            conn.prepare_cached(widen)?.execute((
-                touched.id,
-                touched.first_at,
-                touched.last_at,
-                touched.oldest_parser,
-            ))?;
+            if touched.stored_span != Some(touched.span) {
+                let widen = "UPDATE threads SET first_at = min(first_at, ?2), last_at = max(last_at, ?3), oldest_parser = min(oldest_parser, ?4)
+                    WHERE id = ?1 AND (first_at > ?2 OR last_at < ?3 OR oldest_parser > ?4)";
+                let span = touched.span;
+                let values = (touched.id, span.first_at, span.last_at, span.oldest_parser);
+                conn.prepare_cached(widen)?.execute(values)?;
+            }
             touched.days.store(conn, touched.id)?;
             if let Some(totals) = touched.totals {
                 totals.store(conn, touched.id)?;
             }
         }
+        Ok(())
+    }
+}
+
+impl Touched {
+    /// Without its id yet.
+    fn at(place: &Place) -> Self {
+        Self {
+            thread: place.thread.clone(),
+            id: 0,
+            is_new: false,
+            totals: None,
+            span: Span {
+                first_at: place.at,
+                last_at: place.at,
+                oldest_parser: place.parser_version,
+            },
+            stored_span: None,
+            days: Days::default(),
+        }
+    }
+
+    fn widen(&mut self, place: &Place) {
+        let span = &mut self.span;
+        span.first_at = span.first_at.min(place.at);
+        span.last_at = span.last_at.max(place.at);
+        span.oldest_parser = span.oldest_parser.min(place.parser_version);
+        self.days.add(place.at, place.position);
+    }
+
+    fn find_or_add(&mut self, conn: &Connection) -> Result<()> {
+        let (thread, span) = (&self.thread, self.span);
+        let (session, stored) = ids(conn, thread)?;
+        if let Some(id) = stored {
+            self.id = id;
+            return Ok(());
+        }
+        let insert = "INSERT INTO threads (session, agent, is_ordered, first_at, last_at, oldest_parser) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        self.id = conn.prepare_cached(insert)?.insert((
+            session,
+            &thread.agent,
+            thread.is_ordered,
+            span.first_at,
+            span.last_at,
+            span.oldest_parser,
+        ))?;
+        (self.is_new, self.stored_span) = (true, Some(span));
         Ok(())
     }
 }
@@ -159,8 +222,14 @@ impl Totals {
 }
 
 pub fn find(conn: &Connection, thread: &Thread) -> Result<Option<i64>> {
-    let select = "SELECT thread FROM thread_facts WHERE session = (SELECT id FROM session_rows WHERE session_id = ?1 AND client = ?2)
-        AND agent = ?3 AND is_ordered = ?4";
+    Ok(ids(conn, thread).optional()?.and_then(|(_, id)| id))
+}
+
+/// The row numbers of a thread's session and, if it is stored, of itself.
+fn ids(conn: &Connection, thread: &Thread) -> Result<(i64, Option<i64>)> {
+    let select = "SELECT s.id, t.id FROM session_rows s
+        LEFT JOIN threads t ON t.session = s.id AND agent = ?3 AND is_ordered = ?4
+        WHERE session_id = ?1 AND client = ?2";
     let names = (
         &thread.session,
         &thread.client,
@@ -168,8 +237,7 @@ pub fn find(conn: &Connection, thread: &Thread) -> Result<Option<i64>> {
         thread.is_ordered,
     );
     conn.prepare_cached(select)?
-        .query_row(names, |row| row.get(0))
-        .optional()
+        .query_row(names, |row| row.try_into())
 }
 
 pub fn load(conn: &Connection, id: i64) -> Result<Arc<Thread>> {
@@ -183,42 +251,6 @@ pub fn load(conn: &Connection, id: i64) -> Result<Arc<Thread>> {
         agent,
         is_ordered,
     }))
-}
-
-fn find_or_add(conn: &Connection, place: &Place) -> Result<Touched> {
-    let thread = &place.thread;
-    let session: i64 = conn
-        .prepare_cached("SELECT id FROM session_rows WHERE session_id = ?1 AND client = ?2")?
-        .query_row((&thread.session, &thread.client), |row| row.get(0))?;
-    let stored = conn
-        .prepare_cached(
-            "SELECT id FROM threads WHERE session = ?1 AND agent = ?2 AND is_ordered = ?3",
-        )?
-        .query_row((session, &thread.agent, thread.is_ordered), |row| {
-            row.get(0)
-        })
-        .optional()?;
-    let insert = "INSERT INTO threads (session, agent, is_ordered, first_at, last_at, oldest_parser) VALUES (?1, ?2, ?3, ?4, ?4, ?5)";
-    let id = match stored {
-        Some(id) => id,
-        None => conn.prepare_cached(insert)?.insert((
-            session,
-            &thread.agent,
-            thread.is_ordered,
-            place.at,
-            place.parser_version,
-        ))?,
-    };
-    Ok(Touched {
-        thread: thread.clone(),
-        id,
-        is_new: stored.is_none(),
-        totals: None,
-        first_at: place.at,
-        last_at: place.at,
-        oldest_parser: place.parser_version,
-        days: Days::default(),
-    })
 }
 
 /// Removes a thread's row and all that was worked out for it. Its records must be gone already.

@@ -2,6 +2,7 @@
 
 use super::{Key, Place, Record, names::NameKind, size};
 use crate::time::Time;
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use strum::{EnumString, IntoStaticStr};
@@ -30,10 +31,10 @@ pub struct Call {
 pub struct CallInput {
     pub id: String,
     /// The full name: `Bash`, `mcp__github__search`.
-    pub tool: String,
+    pub tool: CompactString,
     /// Whether a later line may spell the name better.
     pub is_name_provisional: bool,
-    pub model: Option<String>,
+    pub model: Option<CompactString>,
     pub chars: u64,
     pub hash: u32,
     pub action: Option<Action>,

@@ -1,5 +1,6 @@
 //! Server and tool names.
 
+use compact_str::CompactString;
 use std::collections::BTreeSet;
 use strum::{EnumString, IntoStaticStr};
 
@@ -62,7 +63,7 @@ pub fn leading_name(text: &str) -> Option<&str> {
 }
 
 /// A model may call a built-in tool with its arguments in the name, as in `Bash(curl …)`. Cuts those off.
-pub fn trim_to_tool_name(name: &mut String) {
+pub fn trim_to_tool_name(name: &mut CompactString) {
     let end = name.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     if let Some(end @ 1..) = end
         && name[end..].starts_with(['(', '{', ' '])
@@ -109,7 +110,7 @@ mod tests {
             ("mcp__docs (2)__find", "mcp__docs (2)__find"),
             ("a.b-c", "a.b-c"),
         ] {
-            let mut name = logged.to_owned();
+            let mut name = logged.into();
             trim_to_tool_name(&mut name);
             assert_eq!(name, kept);
         }

@@ -1,6 +1,7 @@
 //! An API response and what it was billed for.
 
 use super::{Key, Money, Place, Record, Tier};
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 use strum::{EnumString, IntoStaticStr};
@@ -12,7 +13,7 @@ pub struct Response {
     /// Rises each time that the client restates the response. The latest statement stands.
     pub statement: i64,
     pub kind: ResponseKind,
-    pub model: String,
+    pub model: CompactString,
     pub usage: Usage,
     /// What the client says that it cost.
     pub logged_cost: Option<Money>,
@@ -135,7 +136,7 @@ impl Response {
             place,
             statement: 0,
             kind,
-            model: model.to_owned(),
+            model: model.into(),
             usage,
             logged_cost: None,
             changes: Changes::NONE,

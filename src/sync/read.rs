@@ -8,6 +8,7 @@ use super::{
 use crate::{
     clients::{self, Batch, Client, ContentHasher, Cursor, ReadError, Sink, Store, Unreadable},
     db::sync_state::SyncState,
+    files,
     model::Events,
 };
 use rayon::prelude::*;
@@ -153,9 +154,10 @@ fn read(
             .as_ref()
             .is_some_and(|stored| stored.client.as_ref() == Some(&client.info().id))
     };
+    let open = files::open(&file.path)?;
     let detected = match file.owner.filter(was_read_by) {
         Some(owner) => Ok(owner),
-        None => clients::detect(&file.path, file.owner)?,
+        None => clients::detect(&file.path, &open, file.owner)?,
     };
     let client = match detected {
         Ok(client) => client,
@@ -167,6 +169,7 @@ fn read(
         .map(|stored| stored.cursor);
     let store = Store {
         path: &file.path,
+        file: &open,
         size: file.size,
         identity: file.identity.with(hasher.0.to_le_bytes()),
         hasher,

@@ -47,8 +47,8 @@ pub struct Run<'a> {
     /// In a full sync, all the files so far.
     files: Vec<Found>,
     progress: Progress<'a>,
-    /// The stored stamps of the files that this run has not come across.
-    unseen: HashMap<String, Option<Key>>,
+    /// The known files that this run has not come across.
+    unseen: HashMap<Key, sync_state::Known>,
     seen: HashSet<Key>,
     /// The files of which this run has so far read only what is pruned.
     pruned: HashSet<String>,
@@ -83,7 +83,7 @@ impl<'a> Run<'a> {
             writer.note_disputes();
         }
         let (files, seen, pruned, problems, synced) = Default::default();
-        let unseen = sync_state::stamps(writer.conn())?;
+        let unseen = sync_state::known(writer.conn())?;
         Ok(Self {
             writer,
             machine,
@@ -110,19 +110,21 @@ impl<'a> Run<'a> {
     fn jobs(&mut self, files: Vec<Found>) -> Result<Vec<Job>> {
         let mut jobs = Vec::new();
         self.seen.reserve(files.len());
-        for file in files.into_iter().filter(|file| {
-            self.seen
-                .insert(Key::of(file.path.as_os_str().as_encoded_bytes()))
-        }) {
-            let path = file.path.to_string_lossy();
-            let stamp = self
-                .unseen
-                .remove(&*path)
-                .or_else(|| self.unseen.remove(&sync_state::hidden(&path)));
+        for file in files {
+            let key = Key::of(file.path.as_os_str().as_encoded_bytes());
+            if !self.seen.insert(key) {
+                continue;
+            }
+            let path = || file.path.to_string_lossy();
+            // A path that is not Unicode is stored mended, and a pruned one as a hash.
+            let known = (self.unseen.remove(&key))
+                .or_else(|| self.unseen.remove(&Key::of(&*path())))
+                .or_else(|| self.unseen.remove(&Key::of(sync_state::hidden(&path()))));
+            let stamp = known.map(|known| known.stamp);
             self.files.extend(self.full.then(|| file.clone()));
             if self.full || stamp != Some(Some(file.stamp)) {
                 let stored = (stamp.is_some() && !self.full)
-                    .then(|| sync_state::load(self.writer.conn(), &path));
+                    .then(|| sync_state::load(self.writer.conn(), &path()));
                 jobs.push(Job {
                     stored: stored.transpose()?.flatten().map(Box::new),
                     file,
@@ -225,8 +227,11 @@ impl<'a> Run<'a> {
         if self.full {
             self.correct()?;
         }
-        for path in self.unseen.keys().filter(|path| !Path::new(path).exists()) {
-            sync_state::forget(self.writer.conn(), path)?;
+        for &store in self.unseen.values() {
+            let path = sync_state::path_of(self.conn(), store)?;
+            if let Some(path) = path.filter(|path| !Path::new(path).exists()) {
+                sync_state::forget(self.conn(), &path)?;
+            }
         }
         let mut warnings =
             bookkeeping::record_config(&self.writer, settings, &self.machine, config)?;

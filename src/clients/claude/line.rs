@@ -10,6 +10,7 @@ use crate::{
     time::Time,
 };
 use jiter::Peek;
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum LineKind {
@@ -80,16 +81,17 @@ pub struct Message<'a> {
     pub model: Option<Text<'a>>,
     pub stop_reason: Option<Text<'a>>,
     pub billing: Option<Billing>,
-    pub blocks: Vec<Block<'a>>,
+    /// Nearly always one.
+    pub blocks: SmallVec<[Block<'a>; 1]>,
 }
 
 impl<'a> Line<'a> {
-    pub fn read(bytes: &'a [u8], repeats: &mut Repeats) -> Parsed<Self> {
-        let mut line = Self::default();
-        Json::object(bytes, |json| line.read_fields(json, repeats))?;
-        match line.has_bad_time && line.message.is_some() {
+    /// Fills in an empty one, which is too large to be moved for nothing.
+    pub fn read(&mut self, bytes: &'a [u8], repeats: &mut Repeats) -> Parsed<()> {
+        Json::object(bytes, |json| self.read_fields(json, repeats))?;
+        match self.has_bad_time && self.message.is_some() {
             true => Err(Unreadable::BadTime),
-            false => Ok(line),
+            false => Ok(()),
         }
     }
 
@@ -141,13 +143,32 @@ impl<'a> Line<'a> {
             "modelUsage" => self.totals = json.raw()?,
             "hasUnknownModelCost" => self.totals = if json.is_true()? { &[] } else { self.totals },
             "rendered" => self.rendered_chars = Some(json.string_chars()?),
-            "message" if self.kind != LineKind::ApiRequestBlob => self.message = Message::read(json, repeats)?,
+            "message" if self.kind != LineKind::ApiRequestBlob => self.read_message(json, repeats)?,
             "content" | "agentSetting" => self.content = json.text()?,
             "attachment" | "shape" => self.payload = Some(json.spanned(Fields::read)?),
             "shapeHash" => self.shape_hash = json.text()?,
             "data" if !self.is_relayed => self.read_progress(json, repeats)?,
             "parentToolUseID" => self.parent_call = json.text()?,
             "toolUseResult" => self.read_client_result(json)?,
+        });
+        Ok(())
+    }
+
+    fn read_message(&mut self, json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<()> {
+        if json.peek()? != Peek::Object {
+            self.message = None;
+            return json.skip();
+        }
+        let message = self.message.insert(Message::default());
+        each_field!(json {
+            "id" => message.id = json.id()?,
+            "model" => message.model = json.text()?,
+            "stop_reason" => message.stop_reason = json.text()?,
+            "usage" => message.billing = repeats.usage(json)?,
+            "content" => match json.peek()? {
+                Peek::String => message.blocks.extend(json.text()?.map(Block::Text)),
+                _ => json.each_item(|json| Block::read(json).map(|block| message.blocks.push(block)))?,
+            },
         });
         Ok(())
     }
@@ -211,23 +232,5 @@ impl LineKind {
             Some(b"cost-state") => Self::CostState,
             _ => Self::Unknown,
         }
-    }
-}
-
-impl<'a> Message<'a> {
-    fn read(json: &mut Json<'a>, repeats: &mut Repeats) -> Parsed<Option<Self>> {
-        let is_object = json.peek()? == Peek::Object;
-        let mut message = Self::default();
-        each_field!(json {
-            "id" => message.id = json.id()?,
-            "model" => message.model = json.text()?,
-            "stop_reason" => message.stop_reason = json.text()?,
-            "usage" => message.billing = repeats.usage(json)?,
-            "content" => match json.peek()? {
-                Peek::String => message.blocks.extend(json.text()?.map(Block::Text)),
-                _ => json.each_item(|json| Block::read(json).map(|block| message.blocks.push(block)))?,
-            },
-        });
-        Ok(is_object.then_some(message))
     }
 }

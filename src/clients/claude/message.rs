@@ -24,8 +24,8 @@ use crate::{
 /// The model of messages that the client makes up itself, without a request.
 const SYNTHETIC_MODEL: &str = "<synthetic>";
 
-pub struct Recorder<'a> {
-    pub line: &'a Line<'a>,
+pub struct Recorder<'a, 'json> {
+    pub line: &'a Line<'json>,
     pub place: Place,
     /// `None` in a relayed fragment.
     pub timeline: Option<&'a mut Timeline>,
@@ -35,7 +35,7 @@ pub struct Recorder<'a> {
     pub events: &'a mut Events,
 }
 
-impl Recorder<'_> {
+impl Recorder<'_, '_> {
     /// Returns whether the message is a response from the API.
     pub fn record(mut self, message: &Message) -> bool {
         let model = message.model.map(Text::get);
@@ -133,8 +133,8 @@ impl Recorder<'_> {
     fn call(&mut self, tool_use: &ToolUse, response: Option<Key>, model: Option<&str>) {
         let mut input = CallInput {
             id: tool_use.id.owned(),
-            tool: tool_use.name.owned(),
-            model: model.map(str::to_owned),
+            tool: tool_use.name.get().into(),
+            model: model.map(Into::into),
             chars: tool_use.input.chars,
             hash: self.hasher.hash(tool_use.input.json),
             ..CallInput::default()

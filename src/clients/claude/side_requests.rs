@@ -29,7 +29,8 @@ pub struct Log {
 
 impl LineParser for Log {
     fn read_line(&mut self, bytes: &[u8], events: &mut Events) -> Parsed<()> {
-        let line = Line::read(bytes, &mut Repeats::default())?;
+        let mut line = Line::default();
+        line.read(bytes, &mut Repeats::default())?;
         let (Some(session), Some(at), Some((_, payload))) = (line.session, line.at, line.payload)
         else {
             return Ok(());

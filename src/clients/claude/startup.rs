@@ -20,7 +20,8 @@ pub fn delivered_at_startup(transcript: &Path) -> Vec<Delivered> {
         .into_iter()
         .flat_map(|file| BufReader::new(file).split(b'\n'));
     let read = |bytes: &[u8]| {
-        let line = Line::read(bytes, &mut Repeats::default())?;
+        let mut line = Line::default();
+        line.read(bytes, &mut Repeats::default())?;
         match (line.kind, line.payload) {
             (LineKind::Assistant, _) => Ok(None),
             (LineKind::Attachment, Some((fields, _))) if !line.is_sidechain => {

@@ -62,7 +62,8 @@ struct State {
 impl LineParser for Transcript {
     fn read_line(&mut self, bytes: &[u8], events: &mut Events) -> Parsed<()> {
         // All parsing comes first, so that a line that fails leaves nothing behind.
-        let mut line = Line::read(bytes, &mut self.repeats)?;
+        let mut line = Line::default();
+        line.read(bytes, &mut self.repeats)?;
         let circumstances = Circumstances {
             at_startup: self.state.timeline.is_at_startup(),
             has_shapes: !self.state.shapes.is_empty(),
@@ -100,8 +101,8 @@ impl LineParser for Transcript {
         }
         match line.kind {
             LineKind::Progress => {
-                if let Some(inner) = line.relayed.take() {
-                    self.relayed(&line, *inner, place, events);
+                if let Some(mut inner) = line.relayed.take() {
+                    self.relayed(&line, &mut inner, place, events);
                 }
             }
             LineKind::Attachment => self.attachment(&line, payload, place, events),
@@ -200,7 +201,7 @@ impl Transcript {
     fn relayed<'a>(
         &mut self,
         outer: &Line<'a>,
-        mut inner: Line<'a>,
+        inner: &mut Line<'a>,
         place: Place,
         events: &mut Events,
     ) {
@@ -227,7 +228,7 @@ impl Transcript {
                 at,
                 ..place
             };
-            self.message(&inner, place, events);
+            self.message(inner, place, events);
         }
     }
 

@@ -83,7 +83,7 @@ impl<'a> Conversation<'a> {
             let call = unique_key(&input.id).unwrap_or(key.with(&input.id));
             self.calls.insert(input.id.clone(), call);
             self.timeline.call(call);
-            let model = self.model.map(str::to_owned);
+            let model = self.model.map(Into::into);
             events.calls.add(Call {
                 input: Some(CallInput { model, ..input }),
                 ..Call::new(call, place.clone())

@@ -49,7 +49,7 @@ pub fn call(
     };
     let mut call = CallInput {
         id,
-        tool,
+        tool: tool.into(),
         chars: input.chars,
         hash: hasher.hash(input.json),
         ..CallInput::default()

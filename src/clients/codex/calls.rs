@@ -13,6 +13,7 @@ use crate::{
     },
     model::{Call, CallInput, CallResult, Events, Key, Place},
 };
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 /// More calls than this without an output have lost theirs.
@@ -24,7 +25,7 @@ const FINAL: i64 = 1;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Calls {
     directory: Option<String>,
-    model: Option<String>,
+    model: Option<CompactString>,
     counters: Counters,
     /// Those whose output has not come yet, with what the event at the end of an MCP call said.
     awaited: Vec<(Key, Option<CallResult>)>,
@@ -33,7 +34,7 @@ pub struct Calls {
 
 impl Calls {
     pub fn context(&mut self, line: &Line) {
-        self.model = line.model.map(Text::owned).or(self.model.take());
+        self.model = line.model.map(|it| it.get().into()).or(self.model.take());
         self.directory = line.cwd.map(Text::owned).or(self.directory.take());
     }
 

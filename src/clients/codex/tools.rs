@@ -37,7 +37,7 @@ pub fn input(line: &Line, id: String, directory: Option<&str>, hasher: ContentHa
     };
     let mut call = CallInput {
         id,
-        tool: tool_name(line),
+        tool: tool_name(line).into(),
         is_name_provisional: line.call.server.is_none_or(|server| {
             server.is("codex_apps") && line.call.name.is_some_and(|name| !name.get().contains('.'))
         }),
@@ -82,7 +82,7 @@ pub fn scripted_input(
         ..CallInput::default()
     };
     if line.call.changes.is_empty() {
-        (call.tool, call.hash) = ("exec_command".to_owned(), hasher.hash(line.call.command));
+        (call.tool, call.hash) = ("exec_command".into(), hasher.hash(line.call.command));
         let cwd = line.cwd.map(Text::get);
         let cwd = cwd.as_deref().map(|cwd| cwd.trim_start_matches("file://"));
         shell::classify(
@@ -91,7 +91,7 @@ pub fn scripted_input(
             &mut call,
         );
     } else {
-        (call.tool, call.hash) = ("apply_patch".to_owned(), hasher.hash(line.call.changes));
+        (call.tool, call.hash) = ("apply_patch".into(), hasher.hash(line.call.changes));
         let mut files = Vec::new();
         _ = Json::new(line.call.changes).each_member(|file, json| {
             json.skip()

@@ -176,7 +176,7 @@ impl State {
                 self.drift.without_calls = 0;
                 let key = (self.counters).call(&agent.thread.agent, &input.id, agent.response);
                 agent.timeline.call(key);
-                let model = agent.model.clone();
+                let model = agent.model.as_deref().map(Into::into);
                 events.calls.add(Call {
                     input: Some(CallInput { model, ..input }),
                     ..Call::new(key, place)

@@ -65,8 +65,8 @@ impl<'a> CallFields<'a> {
         let mut call = CallInput {
             id: self.id?.owned(),
             tool: match self.server.zip(self.tool.or(self.name)) {
-                Some((server, tool)) => names::mcp_tool(&server.get(), &tool.get()),
-                None => self.name?.owned(),
+                Some((server, tool)) => names::mcp_tool(&server.get(), &tool.get()).into(),
+                None => self.name?.get().into(),
             },
             chars: input.chars,
             hash: hasher.hash(input.json),

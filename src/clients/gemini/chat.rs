@@ -262,7 +262,7 @@ impl State {
             }
             events.calls.add(Call {
                 input: Some(CallInput {
-                    model: message.model.map(Text::owned),
+                    model: message.model.map(|it| it.get().into()),
                     ..call.input(id, self.directory.as_deref(), hasher)
                 }),
                 result,

@@ -89,7 +89,7 @@ impl<'a> ToolCall<'a> {
             Json::object(self.arguments, Input::read).unwrap_or_else(|_| Input::empty());
         let mut call = CallInput {
             id,
-            tool: self.tool_name(),
+            tool: self.tool_name().into(),
             chars: input.chars,
             hash: hasher.hash(input.json),
             ..CallInput::default()

@@ -126,7 +126,7 @@ impl Conversation {
             events.calls.add(Call {
                 statement: call.result.is_some().into(),
                 input: Some(CallInput {
-                    model: message.model.clone(),
+                    model: model.map(Into::into),
                     ..call.input
                 }),
                 result: call.result,

@@ -189,7 +189,9 @@ fn input(
     let is_mcp = name.contains('_') && !BUILT_IN.contains(&name);
     let mut call = CallInput {
         id,
-        tool: [if is_mcp { MCP_PREFIX } else { "" }, name].concat(),
+        tool: [if is_mcp { MCP_PREFIX } else { "" }, name]
+            .into_iter()
+            .collect(),
         chars: input.chars,
         hash: hasher.hash(input.json),
         ..CallInput::default()

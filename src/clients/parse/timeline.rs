@@ -6,6 +6,10 @@
 use crate::model::{Call, Changes, Events, Key, Money, Place, Response, ResponseKind, Usage, size};
 use crate::time::Time;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+/// Calls, each with a size.
+type Results = SmallVec<[(Key, u64); 4]>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Timeline {
@@ -29,7 +33,7 @@ struct Latest {
     has_stopped: bool,
     written_chars: u64,
     ran_server_tool: bool,
-    calls: Vec<Key>,
+    calls: SmallVec<[Key; 4]>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -46,7 +50,7 @@ struct Billed {
 #[derive(Default, Serialize, Deserialize)]
 struct Gap {
     /// Each result's call and size.
-    results: Vec<(Key, u64)>,
+    results: Results,
     has_other_content: bool,
     user_chars: u64,
     changes: Changes,
@@ -208,8 +212,7 @@ impl Timeline {
             user_chars: gap.user_chars,
             ..Latest::default()
         });
-        for (key, tokens) in previous.map_or_else(Vec::new, |previous| measure(previous, gap, line))
-        {
+        for (key, tokens) in previous.map_or_else(Results::new, |it| measure(it, gap, line)) {
             out.calls.add(Call {
                 measured_tokens: Some(tokens),
                 ..Call::new(key, at.clone())
@@ -220,9 +223,9 @@ impl Timeline {
 }
 
 /// Shares the prompt's growth among the results of `previous`, if nothing else can have caused it.
-fn measure(mut previous: Latest, mut gap: Gap, next: &ResponseLine) -> Vec<(Key, u64)> {
+fn measure(mut previous: Latest, mut gap: Gap, next: &ResponseLine) -> Results {
     let (Some(before), Some(after)) = (&previous.billed, next.usage) else {
-        return Vec::new();
+        return Results::new();
     };
     previous.calls.sort_unstable();
     previous.calls.dedup();
@@ -237,11 +240,11 @@ fn measure(mut previous: Latest, mut gap: Gap, next: &ResponseLine) -> Vec<(Key,
         && growth > 0
         && gap.results.iter().map(|(key, _)| key).eq(&previous.calls);
     if !is_measurable {
-        return Vec::new();
+        return Results::new();
     }
     size::share_out(
         growth,
-        &mut Vec::from_iter(gap.results.iter_mut().map(|(_, size)| size)),
+        &mut SmallVec::<[_; 4]>::from_iter(gap.results.iter_mut().map(|(_, size)| size)),
     );
     gap.results
 }

@@ -37,9 +37,9 @@ pub fn of_new_threads(
         vec![CallCost::default(); calls.len()],
         vec![AttachmentCost::default(); attachments.len()],
     );
-    let mut call_indexes = by_new_thread(conn, threads, calls)?;
-    let mut response_indexes = by_new_thread(conn, threads, responses)?;
-    let mut attachment_indexes = by_new_thread(conn, threads, attachments)?;
+    let mut call_indexes = by_new_thread(threads, calls)?;
+    let mut response_indexes = by_new_thread(threads, responses)?;
+    let mut attachment_indexes = by_new_thread(threads, attachments)?;
     for touched in threads
         .touched()
         .iter_mut()
@@ -110,13 +110,12 @@ pub fn of_new_threads(
 
 /// By thread, where its records stand in `records`, in the order of their table.
 fn by_new_thread<R: Record>(
-    conn: &Connection,
     threads: &mut Threads,
     records: &[R],
 ) -> Result<HashMap<i64, Vec<usize>>> {
     let mut indexes: HashMap<i64, Vec<usize>> = HashMap::default();
     for (index, record) in records.iter().enumerate() {
-        let touched = threads.touch(conn, record.place())?;
+        let touched = threads.get(&record.place().thread)?;
         if touched.is_new {
             indexes.entry(touched.id).or_default().push(index);
         }

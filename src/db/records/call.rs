@@ -68,8 +68,7 @@ impl Stored for Call {
         cost: CallCost,
     ) -> Result<CallRow<'_>> {
         let (input, result, place) = (self.input.as_ref(), self.result.as_ref(), &self.place);
-        let mut name =
-            |kind, name: &String| lookups.names.id(conn, kind, &place.thread.client, name);
+        let mut name = |kind, name: &str| lookups.names.id(conn, kind, &place.thread.client, name);
         Ok(CallRow {
             thread,
             position: place.position,
@@ -120,11 +119,11 @@ impl Stored for Call {
         let input = |tool| -> Result<_> {
             Ok(CallInput {
                 id: row.call_id.unwrap_or_default().into_owned(),
-                tool: lookups.names.name(conn, tool)?,
+                tool: lookups.names.name(conn, tool)?.into(),
                 is_name_provisional: row.is_provisional,
                 model: row
                     .model
-                    .map(|model| lookups.models.get(conn, model).map(|it| it.name.clone()))
+                    .map(|model| lookups.models.get(conn, model).map(|it| (&it.name).into()))
                     .transpose()?,
                 chars: row.input_chars.unwrap_or(0),
                 hash: row.input_hash.unwrap_or(0),

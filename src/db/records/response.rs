@@ -165,7 +165,7 @@ impl Stored for Response {
             )?,
             statement: row.statement,
             kind: row.kind,
-            model: lookups.models.get(conn, row.model)?.name.clone(),
+            model: (&lookups.models.get(conn, row.model)?.name).into(),
             usage: row.usage(),
             logged_cost: row.logged_cost,
             changes: row.changes(),

@@ -120,7 +120,7 @@ impl Store<'_> {
             }
             if let Some(merged) = merged_so_far {
                 self.replace(conn, &rows, &merged)?;
-                moved.extend(Some(self.row_id(conn, &merged)?.0).filter(|&id| id != copies[0].id));
+                moved.extend(Some(self.row_id(&merged)?.0).filter(|&id| id != copies[0].id));
             }
         }
         keys::redirect(conn, R::KEYS, moved)
@@ -151,7 +151,7 @@ impl Store<'_> {
     ) -> Result<Select<'c, R::Row<'static>>> {
         let sql = self.selects.entry(R::TABLE).or_insert_with(|| {
             R::select(&format!(
-                "{} AND EXISTS (SELECT 1 FROM thread_facts WHERE thread = ?1)",
+                "{} AND EXISTS (SELECT 1 FROM thread_facts WHERE thread = ?1 AND session_id IS NOT NULL)",
                 RowId::MATCHES
             ))
         });
@@ -176,8 +176,10 @@ impl Store<'_> {
         rows: &[R],
         merged: &R,
     ) -> Result<()> {
+        let places = rows.iter().chain([merged]).map(R::place);
+        self.threads.touch(conn, places)?;
         for row in rows.iter().filter(|&row| row != merged) {
-            let (id, _) = self.row_id(conn, row)?;
+            let (id, _) = self.row_id(row)?;
             conn.prepare_cached(&format!(
                 "DELETE FROM {} WHERE {}",
                 R::TABLE,
@@ -189,7 +191,7 @@ impl Store<'_> {
         if !rows.contains(merged) {
             let mut insert = conn.prepare_cached(self.insert_sql::<R>(1))?;
             self.insert(conn, &mut insert, std::slice::from_ref(merged), &[])?;
-            let (id, _) = self.row_id(conn, merged)?;
+            let (id, _) = self.row_id(merged)?;
             self.dirty.mark(id.thread, id.position);
         }
         Ok(())

@@ -107,6 +107,7 @@ impl<'a> Store<'a> {
                 .into_iter()
                 .for_each(|session| self.dirty.mark_unpriced(session));
         }
+        self.threads.touch(conn, events.places())?;
         let (call_costs, attachment_costs) =
             costs::of_new_threads(conn, events, &mut self.lookups, &mut self.threads)?;
         self.add_records(conn, events.calls.as_slice(), &call_costs, origin)?;
@@ -174,9 +175,9 @@ impl<'a> Store<'a> {
             .responses
             .as_slice()
             .iter()
-            .map(|response| &response.model);
+            .map(|response| &*response.model);
         let mut names: Vec<_> = of_responses
-            .chain(totals.map(|total| &total.model))
+            .chain(totals.map(|total| &*total.model))
             .collect();
         names.dedup();
         for name in names {
@@ -211,7 +212,7 @@ impl<'a> Store<'a> {
                     costs.get(start..).unwrap_or_default(),
                 )?;
                 for record in group {
-                    let (id, is_new_thread) = self.row_id(conn, record)?;
+                    let (id, is_new_thread) = self.row_id(record)?;
                     if record.place().inherited {
                         self.forks.insert(id.thread);
                     }
@@ -239,10 +240,10 @@ impl<'a> Store<'a> {
             .or_insert_with(|| R::Row::insert("INSERT OR IGNORE", R::TABLE, rows))
     }
 
-    /// Also says whether the record's thread is new.
-    fn row_id(&mut self, conn: &Connection, record: &impl Stored) -> Result<(RowId, bool)> {
+    /// Also says whether the record's thread is new. That must have been touched.
+    fn row_id(&mut self, record: &impl Stored) -> Result<(RowId, bool)> {
         let place = record.place();
-        let touched = self.threads.touch(conn, place)?;
+        let touched = self.threads.get(&place.thread)?;
         Ok((
             RowId {
                 thread: touched.id,
@@ -262,7 +263,7 @@ impl<'a> Store<'a> {
         costs: &[R::Cost],
     ) -> Result<usize> {
         for (index, record) in records.iter().enumerate() {
-            let thread = self.threads.touch(conn, record.place())?.id;
+            let thread = self.threads.get(&record.place().thread)?.id;
             let row = record.to_row(
                 conn,
                 &mut self.lookups,

@@ -47,7 +47,7 @@ fn events(turns: &[Turn]) -> Events {
         events.session(&place.thread, place.at);
         let key = Key::of(turn.number.to_le_bytes());
         let input = CallInput {
-            tool: "Bash".to_owned(),
+            tool: "Bash".into(),
             chars: 40,
             ..CallInput::default()
         };

@@ -150,6 +150,8 @@ impl<'a> Json<'a> {
         match self.peek()? {
             Peek::Object => self.each_value(|json| json.skip_within(depth))?,
             Peek::Array => self.each_item(|json| json.skip_within(depth))?,
+            Peek::Null => self.parse(Jiter::known_null)?,
+            peek @ (Peek::True | Peek::False) => _ = self.parse(|jiter| jiter.known_bool(peek))?,
             other => match Plain::at_start_of(self.rest) {
                 Some(plain) => self.rest = &self.rest[plain.bytes.len() + 2..],
                 None => self.parse(|jiter| jiter.known_skip(other))?,
@@ -278,7 +280,11 @@ impl<'a> Json<'a> {
         if !peek.is_num() {
             return self.skip().map(|()| None);
         }
-        self.parse(|jiter| jiter.known_float(peek)).map(Some)
+        // Nearly all are whole, which are quicker to parse.
+        match self.parse(|jiter| jiter.known_int(peek)) {
+            Ok(whole) => Ok(Some(whole.into())),
+            Err(_) => self.parse(|jiter| jiter.known_float(peek)).map(Some),
+        }
     }
 
     /// An amount of US dollars that one session can have cost.

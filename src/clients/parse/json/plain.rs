@@ -31,7 +31,7 @@ impl<'a> Plain<'a> {
         let (mut escapes, mut wide_bytes, mut continuations) = (0, 0, 0);
         let (mut start, mut is_first_escaped) = (0, 0);
         loop {
-            let block = block_of(simd, &text[start..]);
+            let block = u8x64::load_array(simd, padded(&text[start..]));
 
             let (quotes, backslashes) = (
                 block.simd_eq(b'"').to_bitmask(),
@@ -77,14 +77,15 @@ impl<'a> Plain<'a> {
 #[inline(always)]
 pub fn word(json: &[u8]) -> Option<(&[u8], &[u8])> {
     let text = json.strip_prefix(b"\"")?;
-    for (index, block) in text.as_chunks().0.iter().take(4).enumerate() {
+    for start in [0, 16, 32, 48] {
+        let block = padded(&text[start..]);
         let ends = dispatch!(Level::baseline(), simd => {
-            let block = u8x16::load_array_ref(simd, block);
+            let block = u8x16::load_array(simd, block);
             let is_unprintable = (block - b' ').simd_ge(0x80 - b' ');
             (block.simd_eq(b'"') | block.simd_eq(b'\\') | is_unprintable).to_bitmask()
         });
         if ends != 0 {
-            let (word, rest) = text.split_at(16 * index + ends.trailing_zeros() as usize);
+            let (word, rest) = text.split_at(start + ends.trailing_zeros() as usize);
             return Some((word, rest.strip_prefix(b"\"")?));
         }
     }
@@ -93,13 +94,14 @@ pub fn word(json: &[u8]) -> Option<(&[u8], &[u8])> {
 
 /// The NUL that fills a last block is a control character, which ends a string that never closes.
 #[inline(always)]
-fn block_of<S: Simd>(simd: S, text: &[u8]) -> u8x64<S> {
-    if let Some(block) = text.first_chunk() {
-        return u8x64::load_array_ref(simd, block);
+fn padded<const BYTES: usize>(text: &[u8]) -> [u8; BYTES] {
+    #[cold]
+    fn last<const BYTES: usize>(text: &[u8]) -> [u8; BYTES] {
+        let mut block = [0; BYTES];
+        block[..text.len()].copy_from_slice(text);
+        block
     }
-    let mut padded = [0; BLOCK];
-    padded[..text.len()].copy_from_slice(text);
-    u8x64::load_array(simd, padded)
+    text.first_chunk().copied().unwrap_or_else(|| last(text))
 }
 
 /// The first, third, fifth… bit of each run of set bits.

@@ -21,7 +21,7 @@ impl<'a> Text<'a> {
     /// The characters that are written within its first `bytes`.
     pub fn opening(self, bytes: usize) -> Cow<'a, str> {
         let unclosed = &self.0[..=bytes.min(self.escaped().len())];
-        if !unclosed.contains(&b'\\')
+        if memchr::memchr(b'\\', unclosed).is_none()
             && let Ok(plain) = simdutf8::basic::from_utf8(&unclosed[1..])
         {
             return Cow::Borrowed(plain);
@@ -48,6 +48,9 @@ impl<'a> Text<'a> {
 
     #[inline]
     pub fn is(self, text: &str) -> bool {
+        if self.escaped() == text.as_bytes() && memchr::memchr(b'\\', self.0).is_none() {
+            return true;
+        }
         // Only an escape, or a byte that is not ASCII, can decode to something else.
         let mut pairs = self.escaped().iter().zip(text.bytes());
         match pairs.find(|&(&own, other)| own != other || own == b'\\') {

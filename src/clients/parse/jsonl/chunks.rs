@@ -7,7 +7,10 @@ use std::{
     ops::Range,
 };
 
-const BUFFER_BYTES: usize = 256 * 1024;
+/// Small enough to stay in the processor's cache until it is parsed.
+const READ_BYTES: usize = 128 << 10;
+/// A longer line is measured before it is read. Only the part that is used takes memory.
+const BUFFER_BYTES: usize = 4 << 20;
 
 pub enum Chunk<'a> {
     /// One or more lines, each with its line feed.
@@ -41,11 +44,18 @@ impl<'a> Chunks<'a> {
     pub fn next(&mut self) -> io::Result<Option<Chunk<'_>>> {
         self.buffer.copy_within(self.pending.clone(), 0);
         let mut filled = self.pending.len();
-        // Also gives back the room that a long line took.
-        self.buffer.resize(BUFFER_BYTES, 0);
-        self.buffer.shrink_to(BUFFER_BYTES);
-        filled += self.fill(filled)?;
-        if filled == BUFFER_BYTES && memchr::memchr(b'\n', self.buffer).is_none() {
+        // This also gives back the room that a long line took.
+        if filled == 0 && self.buffer.len() != BUFFER_BYTES {
+            *self.buffer = vec![0; BUFFER_BYTES];
+        }
+        let mut has_line = false;
+        while !has_line && filled < self.buffer.len() {
+            let from = filled;
+            filled += self.fill(from..self.buffer.len().min(from + READ_BYTES))?;
+            has_line =
+                filled == from || memchr::memchr(b'\n', &self.buffer[from..filled]).is_some();
+        }
+        if !has_line {
             let start = self.unread.start - filled as u64;
             let length = self.skip_line()? + filled as u64;
             self.pending = 0..0;
@@ -55,7 +65,7 @@ impl<'a> Chunks<'a> {
             }
             self.seek(start)?;
             self.buffer.resize(length as usize, 0);
-            filled = self.fill(0)?;
+            filled = self.fill(0..length as usize)?;
         }
         let whole = memchr::memrchr(b'\n', &self.buffer[..filled]).map(|last| last + 1);
         self.pending = whole.unwrap_or(filled)..filled;
@@ -69,7 +79,7 @@ impl<'a> Chunks<'a> {
     fn skip_line(&mut self) -> io::Result<u64> {
         let start = self.unread.start;
         loop {
-            let filled = self.fill(0)?;
+            let filled = self.fill(0..READ_BYTES)?;
             if let Some(at) = memchr::memchr(b'\n', &self.buffer[..filled]) {
                 self.seek(self.unread.start - (filled - at - 1) as u64)?;
             } else if filled > 0 {
@@ -79,22 +89,58 @@ impl<'a> Chunks<'a> {
         }
     }
 
-    /// Reads into the buffer from index `from`, until it is full or the span or the file ends.
-    fn fill(&mut self, from: usize) -> io::Result<usize> {
+    /// Reads into this part of the buffer, until it is full or the span or the file ends.
+    fn fill(&mut self, part: Range<usize>) -> io::Result<usize> {
         let mut source = self.file.take(self.unread.end - self.unread.start);
-        let mut filled = from;
-        while filled < self.buffer.len() {
-            match source.read(&mut self.buffer[filled..])? {
+        let (part, mut filled) = (&mut self.buffer[part], 0);
+        while filled < part.len() {
+            match source.read(&mut part[filled..])? {
                 0 => break,
                 read => filled += read,
             }
         }
-        self.unread.start += (filled - from) as u64;
-        Ok(filled - from)
+        self.unread.start += filled as u64;
+        Ok(filled)
     }
 
     fn seek(&mut self, offset: u64) -> io::Result<()> {
         self.unread.start = self.file.seek(SeekFrom::Start(offset))?;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::Write;
+
+    #[test]
+    fn lines_come_whole_whatever_their_length() {
+        let around = |bytes| [bytes - 1, bytes, bytes + 1, 7];
+        let lengths = [around(READ_BYTES), around(BUFFER_BYTES)];
+        let lines = (lengths.as_flattened().iter()).map(|length| "x".repeat(length - 1) + "\n");
+        let whole: String = lines.collect();
+        for last in [0, 7, BUFFER_BYTES, BUFFER_BYTES + 1].map(|length| "y".repeat(length)) {
+            let mut file = tempfile::tempfile().unwrap();
+            write!(file, "{whole}{last}").unwrap();
+            let (mut buffer, mut read) = (Vec::new(), [Vec::<u8>::new(), Vec::new()]);
+            let span = 0..(whole.len() + last.len()) as u64;
+            let mut chunks = Chunks::new(&file, span, &mut buffer).unwrap();
+            while let Some(chunk) = chunks.next().unwrap() {
+                match chunk {
+                    Chunk::Lines(lines) => {
+                        assert!(lines.ends_with(b"\n"));
+                        read[0].extend(lines)
+                    }
+                    Chunk::Unfinished(line) => read[1].extend(line),
+                    Chunk::TooLong(length) => panic!("{length} bytes were passed over"),
+                }
+            }
+            assert!(
+                read == [whole.as_bytes(), last.as_bytes()],
+                "{}",
+                last.len()
+            );
+        }
     }
 }

@@ -7,7 +7,7 @@ mod edges;
 use super::json::{self, Parsed, Unreadable};
 use crate::{
     clients::{Cursor, ReadError, Sink, Store},
-    files::{self, MAX_BYTES},
+    files::MAX_BYTES,
     model::Events,
     text,
 };
@@ -15,7 +15,7 @@ use chunks::{Chunk, Chunks};
 use edges::Edges;
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader, Read, Seek},
     path::Path,
 };
 
@@ -49,7 +49,7 @@ pub fn read(
     parser: &mut dyn LineParser,
     sink: &mut Sink,
 ) -> Result<Cursor, ReadError> {
-    let file = files::open(store.path)?;
+    let file = store.file;
     let mut buffer = std::mem::take(sink.buffer);
     let mut reader = Reader {
         store,
@@ -63,11 +63,11 @@ pub fn read(
         .extension()
         .and_then(|extension| extension.to_str())
     {
-        Some("zst") => reader.read_zstd(&file, &mut buffer)?,
-        Some("json") => reader.read_document(&file, &mut buffer)?,
+        Some("zst") => reader.read_zstd(file, &mut buffer)?,
+        Some("json") => reader.read_document(file, &mut buffer)?,
         _ => {
-            reader.resume(&file, cursor)?;
-            reader.read_lines(&file, &mut buffer)?
+            reader.resume(file, cursor)?;
+            reader.read_lines(file, &mut buffer)?
         }
     }
     reader.parser.finish(&mut reader.sink.events);
@@ -116,7 +116,8 @@ impl Reader<'_, '_> {
     }
 
     /// Streams it: conversation text is never unpacked to disk.
-    fn read_zstd(&mut self, file: &File, line: &mut Vec<u8>) -> Result<(), ReadError> {
+    fn read_zstd(&mut self, mut file: &File, line: &mut Vec<u8>) -> Result<(), ReadError> {
+        file.rewind()?;
         let mut text = BufReader::new(zstd::Decoder::new(file)?);
         loop {
             line.clear();
@@ -137,7 +138,8 @@ impl Reader<'_, '_> {
     }
 
     /// One JSON value or, once its client has saved it again under the same name, lines.
-    fn read_document(&mut self, file: &File, text: &mut Vec<u8>) -> io::Result<()> {
+    fn read_document(&mut self, mut file: &File, text: &mut Vec<u8>) -> io::Result<()> {
+        file.rewind()?;
         text.clear();
         if self.store.size > MAX_BYTES {
             self.count(Err(Unreadable::TooLong));
