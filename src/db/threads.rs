@@ -32,8 +32,6 @@ pub struct Threads {
 pub struct Touched {
     pub thread: Arc<Thread>,
     pub id: i64,
-    /// Whether it had no row before this batch.
-    pub is_new: bool,
     /// Set only for a new thread.
     pub totals: Option<Totals>,
     span: Span,
@@ -110,12 +108,16 @@ impl Threads {
 }
 
 impl Touched {
+    /// Whether it had no row before this batch.
+    pub fn is_new(&self) -> bool {
+        self.stored_span.is_some()
+    }
+
     /// Without its id yet.
     fn at(place: &Place) -> Self {
         Self {
             thread: place.thread.clone(),
             id: 0,
-            is_new: false,
             totals: None,
             span: Span {
                 first_at: place.at,
@@ -151,7 +153,7 @@ impl Touched {
             span.last_at,
             span.oldest_parser,
         ))?;
-        (self.is_new, self.stored_span) = (true, Some(span));
+        self.stored_span = Some(span);
         Ok(())
     }
 }

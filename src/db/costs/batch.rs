@@ -43,7 +43,7 @@ pub fn of_new_threads(
     for touched in threads
         .touched()
         .iter_mut()
-        .filter(|touched| touched.is_new)
+        .filter(|touched| touched.is_new())
     {
         let thread = touched.id;
         let [mut call_indexes, response_indexes, mut attachment_indexes] = [
@@ -116,7 +116,7 @@ fn by_new_thread<R: Record>(
     let mut indexes: HashMap<i64, Vec<usize>> = HashMap::default();
     for (index, record) in records.iter().enumerate() {
         let touched = threads.get(&record.place().thread)?;
-        if touched.is_new {
+        if touched.is_new() {
             indexes.entry(touched.id).or_default().push(index);
         }
     }

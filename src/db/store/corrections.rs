@@ -18,7 +18,7 @@ impl Store<'_> {
         });
         for reading in &events.readings {
             let touched = self.threads.find(&reading.thread);
-            let (thread, is_new) = match touched.map(|touched| (touched.id, touched.is_new)) {
+            let (thread, is_new) = match touched.map(|touched| (touched.id, touched.is_new())) {
                 Some(touched) => touched,
                 None => match threads::find(conn, &reading.thread)? {
                     Some(thread) => (thread, false),

@@ -250,7 +250,7 @@ impl<'a> Store<'a> {
                 position: place.position,
                 key: record.key(),
             },
-            touched.is_new,
+            touched.is_new(),
         ))
     }
 
