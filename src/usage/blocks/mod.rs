@@ -170,6 +170,9 @@ impl Blocks {
         for listing in listings {
             blocks.add_listing(history, listing)?;
         }
+        for block in &mut blocks.all {
+            block.attachments.sort_by_key(|attached| attached.arrival);
+        }
         blocks.all.sort_by_key(|block| (block.start, block.tokens));
         Ok(blocks)
     }
