@@ -45,6 +45,13 @@ pub struct Optimization {
     pub applied: Vec<Proof>,
 }
 
+impl Optimization {
+    /// Whether `saving_usd_without_trade_offs` leaves out costs that are unknown.
+    pub fn is_free_saving_partial(&self) -> bool {
+        (self.advice.iter()).any(|one| one.is_free() && one.is_saving_partial)
+    }
+}
+
 pub fn optimize(history: &History, filter: &Filter, settings: &Settings) -> Result<Optimization> {
     let catalog = Catalog::load(&settings.env.config_dir)?;
     let (mut analysis, (mut waste, pricing)) = history.both(

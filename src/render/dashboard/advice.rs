@@ -99,8 +99,7 @@ impl Plan {
 
 /// `$1.32 and 873 tokens a start`
 fn free_saving(optimization: &Optimization) -> String {
-    let mut free = optimization.advice.iter().filter(|one| one.is_free());
-    let is_partial = free.any(|one| one.is_saving_partial);
+    let is_partial = optimization.is_free_saving_partial();
     let usd = (optimization.saving_usd_without_trade_offs)
         .map(|usd| units::usd_so_far(Some(usd), is_partial).short);
     let tokens = optimization

@@ -78,8 +78,7 @@ impl View for Optimization {
         }
         shortfalls(&mut page, &self.too_little_evidence);
         if let Some(command) = &self.apply_all_command {
-            let mut free = self.advice.iter().filter(|one| one.is_free());
-            let is_partial = free.any(|one| one.is_saving_partial);
+            let is_partial = self.is_free_saving_partial();
             let usd = (self.saving_usd_without_trade_offs)
                 .map(|usd| units::usd_so_far(Some(usd), is_partial).to_string());
             let tokens = self
